@@ -1,0 +1,68 @@
+"""Feature rows: a dense block, quantised where precision allows, beside a sparse one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from querist.arrays import Arrays, Floats, Ids
+
+
+def quantise(dense: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """8-bit codes and the scale of each row."""
+    scale = (np.abs(dense).max(axis=1, initial=0) / 127).astype(np.float32)
+    return np.rint(dense / np.where(scale > 0, scale, 1)[:, None]).astype(np.int8), scale
+
+
+@dataclass(frozen=True)
+class Features:
+    """Either block may have no columns. Read-only: rows are shared with the table they came from."""
+
+    codes: NDArray[Any]  # (n, d) int8 or float32
+    scale: Floats  # (n,), multiplies `codes`
+    sparse: csr_array  # (n, v) float32
+
+    @classmethod
+    def of(cls, dense: Floats | None = None, sparse: Any = None, *, exact: bool = False) -> Self:
+        """The dense block is quantised unless `exact`."""
+        rows = len(dense) if dense is not None else sparse.shape[0]
+        dense = np.empty((rows, 0), np.float32) if dense is None else dense
+        codes, scale = (dense.astype(np.float32), np.ones(rows, np.float32)) if exact else quantise(dense)
+        return cls(codes, scale, csr_array((rows, 0) if sparse is None else sparse, dtype=np.float32))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Ids | slice) -> "Features":
+        return Features(self.codes[rows], self.scale[rows], self.sparse[rows])
+
+    @cached_property
+    def dense(self) -> Floats:
+        dense = self.codes.astype(np.float32)
+        dense *= self.scale[:, None]
+        return dense
+
+    def dot(self, other: "Features") -> Floats:
+        """(len(self), len(other)) inner products over both blocks."""
+        products: Floats = self.dense @ other.dense.T
+        if self.sparse.shape[1]:
+            products += (self.sparse @ other.sparse.T).toarray()
+        return products
+
+    def arrays(self) -> Arrays:
+        return {
+            "codes": self.codes,
+            "scale": self.scale,
+            "data": self.sparse.data,
+            "indices": self.sparse.indices.astype(np.int32, copy=False),
+            "indptr": self.sparse.indptr.astype(np.int32, copy=False),
+            "shape": np.array(self.sparse.shape),
+        }
+
+    @classmethod
+    def load(cls, arrays: Arrays) -> Self:
+        parts = arrays["data"], arrays["indices"], arrays["indptr"]
+        return cls(arrays["codes"], arrays["scale"], csr_array(parts, shape=tuple(arrays["shape"])))

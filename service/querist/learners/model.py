@@ -1,0 +1,56 @@
+"""What every learner is given and gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+from numpy.random import Generator
+
+from querist.arrays import Arrays, Floats, Ids, Mask
+from querist.features.matrix import Features
+from querist.features.table import Table
+
+
+@dataclass(frozen=True)
+class Training:
+    """May be empty, and any class may have no label."""
+
+    rows: Ids  # (n,), in order of first labelling
+    targets: Mask  # (n, classes)
+    multi_label: bool
+    table: Table  # the whole pool, labelled or not
+    names: Features | None = None  # (classes,), from `Space.describe`
+
+    @cached_property
+    def features(self) -> Features:
+        return self.table.take(self.rows)
+
+
+class Model(Protocol):
+    """Never changes once fitted."""
+
+    def scores(self, features: Features) -> Floats:
+        """(n, classes) log-odds, up to a constant a row; they order what `probabilities` rounds to 0 or 1."""
+
+    def probabilities(self, scores: Floats) -> Floats:
+        """Rows sum to one, unless the session is multi-label."""
+
+    def arrays(self) -> Arrays:
+        """All that `scores` and `probabilities` need."""
+
+
+@dataclass(frozen=True)
+class Learner:
+    """`fit` may be handed another model of the same table, to save work: the result does not depend on it."""
+
+    fit: Callable[[Training, Generator, Model | None], Model]
+    load: Callable[[Arrays], Model]
+
+
+def decide(probabilities: Floats, multi_label: bool) -> Mask:
+    """(n, classes): the predicted classes."""
+    if multi_label:
+        return probabilities >= 0.5
+    chosen: Mask = probabilities.argmax(axis=1)[:, None] == range(probabilities.shape[1])
+    return chosen

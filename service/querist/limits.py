@@ -1,0 +1,16 @@
+"""The stated limits; docs/operations.md lists them."""
+
+BODY_BYTES = 256 * 2**20  # an upload, also after gunzip
+SMALL_BODY_BYTES = 32 * 2**20  # any other request
+NESTING = 32  # levels of metadata
+TEXT_CHARACTERS = 1_000_000
+ID_CHARACTERS = 1_000
+NAME_CHARACTERS = 200  # of a class or an annotator
+DOCUMENTS_PER_REQUEST = 250_000
+LABELS_PER_REQUEST = 100_000
+QUERIES_PER_REQUEST = 10_000
+PREDICTIONS_PER_REQUEST = 25_000
+CLASSES = 1_000
+DENSE_DIMENSIONS = 16_384
+SPARSE_DIMENSIONS = 2**22
+WAIT_SECONDS = 30

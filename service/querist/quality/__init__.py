@@ -1,0 +1,1 @@
+"""Estimates, stopping advice and labels to review."""

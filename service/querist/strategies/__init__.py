@@ -1,0 +1,1 @@
+"""What to label next. No I/O."""
