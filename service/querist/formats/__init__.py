@@ -1,1 +1,6 @@
-"""Files in and out."""
+"""Files in and out. The API, the CLI and the lab share one reader; `export` has the writers."""
+
+from querist.formats.options import ReadOptions
+from querist.formats.reader import ReadFile, read_bytes, read_file
+
+__all__ = ["ReadFile", "ReadOptions", "read_bytes", "read_file"]

@@ -1,0 +1,137 @@
+"""Delimited text and workbooks, as records of strings."""
+
+import csv
+import datetime
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from querist.errors import Invalid
+from querist.formats.columns import UNNAMED
+from querist.formats.formulas import unescape
+from querist.formats.header import SAMPLE_ROWS, Header, Row, find_header, is_blank
+from querist.formats.options import ReadOptions
+from querist.formats.records import Records, at_row, shown
+from querist.formats.unpack import unsupported
+
+csv.field_size_limit(2**31 - 1)  # the default refuses long documents
+
+_DELIMITERS = "\t;,|"
+_ONE_COLUMN = "\x1f"  # as a delimiter, it leaves the commas of a one-column table in its texts
+_EXCEL_HINT = re.compile(rb'"?sep=(.)"?\r?\n', re.I)
+
+
+def sniff(data: bytes, options: ReadOptions) -> tuple[str, Header] | None:
+    """The delimiter under which the likeliest header appears."""
+    hint = _EXCEL_HINT.match(data)
+    found = []
+    for delimiter in hint[1].decode() if hint else _ONE_COLUMN + _DELIMITERS:
+        sample: list[Row] = []
+        with suppress(csv.Error):
+            sample.extend(islice(csv.reader(_lines(data), delimiter=delimiter), SAMPLE_ROWS))
+        if header := find_header(sample, options):
+            found.append((delimiter, header, len(sample[header.position])))
+    return max(found, key=lambda each: (each[1], each[2]))[:2] if found else None
+
+
+def read_delimited(data: bytes, delimiter: str, header: Header) -> Records:
+    if data.count(b"\n") == data.count(b"\r\n"):  # saved on Windows, line breaks in cells included
+        data = data.replace(b"\r\n", b"\n")
+    names = next(islice(csv.reader(_lines(data), delimiter=delimiter), header.position, None))
+    spaced = len(names) > 1 and all(name.startswith(" ") for name in names[1:])
+    try:
+        rows = list(_rows(data, delimiter, spaced, quoted=True))
+    except Invalid:
+        if delimiter != "\t" or re.match(rb'[^\n]*"', data):
+            raise
+        rows = list(_rows(data, delimiter, spaced, quoted=False))  # in plain TSV a quote is only a quote
+    return _records(rows, header)
+
+
+def read_workbook(data: bytes, options: ReadOptions) -> Records:
+    """The first visible sheet with a text column; people put notes on the sheets around it."""
+    found = []
+    for rows in _sheets(data):
+        if header := find_header(rows[:SAMPLE_ROWS], options):
+            found.append((header, rows))
+    if not found:
+        return Records([], [])
+    header, rows = max(found, key=lambda each: each[0][:2])
+    return _records(rows, header)
+
+
+def _lines(data: bytes) -> Iterable[str]:
+    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
+
+
+def _rows(data: bytes, delimiter: str, spaced: bool, quoted: bool) -> Iterator[Row]:
+    done = 0
+    try:
+        for row in csv.reader(
+            _lines(data),
+            delimiter=delimiter,
+            skipinitialspace=spaced,
+            quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+            strict=True,
+        ):
+            yield [unescape(cell) if cell[:1] == "'" else cell for cell in row]
+            done += 1
+    except csv.Error as error:
+        raise at_row(
+            done + 1,
+            "a cell opens with a quote but does not close with one; "
+            'put the whole cell in quotes and double those inside it ("")',
+        ) from error
+
+
+def _sheets(data: bytes) -> Iterator[list[Row]]:
+    try:
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        for sheet in workbook.sheets_metadata:
+            if sheet.visible == SheetVisibleEnum.Visible:
+                rows = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                yield [[_as_typed(cell) for cell in row] for row in rows]
+    except CalamineError as error:
+        raise unsupported(f"an Office document or a damaged or locked workbook ({error})") from error
+
+
+def _as_typed(cell: object) -> str:
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    if isinstance(cell, datetime.date):
+        return cell.isoformat()
+    return unescape(str(cell))
+
+
+def _records(rows: list[Row], header: Header) -> Records:
+    top = rows[header.position]
+    names = _distinct([cell.strip() or f"{UNNAMED}{n}" for n, cell in enumerate(top, 1)])
+    numbered = []
+    for number, row in enumerate(rows[header.position + 1 :], header.position + 2):
+        if is_blank(row) or (row == top and len(top) > 1):  # joined files repeat their header
+            continue
+        if not is_blank(extra := row[len(names) :]):
+            raise at_row(
+                number,
+                f"{len(row)} cells under a header of {len(names)}, with {shown(extra[0])} left over; "
+                "put cells that contain the delimiter in quotes",
+            )
+        numbered.append((number, dict(zip(names, row, strict=False))))
+    return Records(numbered, names, cells=True)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A repeated name gets trailing underscores: no column is lost, and two `text`s stay ambiguous."""
+    seen: Counter[str] = Counter()
+    distinct = []
+    for name in names:
+        distinct.append(name + "_" * seen[name])
+        seen[name] += 1
+    return distinct
