@@ -1,34 +1,88 @@
-"""Audits: queries drawn uniformly from the pool, so that quality can be estimated without bias."""
+"""Audits: queries drawn uniformly from the pool, so that quality can be estimated without bias.
+
+The seed fixes one random order of the pool, and an audit is the first document in it that nobody has
+dealt with. So the documents up to the last audit are a uniform sample, however each came by its label.
+"""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
-from querist.arrays import NO_IDS, Ids, lottery
+from querist.arrays import NO_IDS, Floats, Ids, lottery
+from querist.ledger import Ledger
+from querist.strategies.pool import lowest
 from querist.study import Study
 
 AUDIT = "audit"
-DEFAULT_SHARE = 0.1
+# Queries, and the default audits among them: the earliest labels are worth most to the model.
+SCHEDULE = (20, 100, 400, 10**10), (0, 5, 40, 10**9)
+SHORTEST_ORDER = 8192
 
 
-def audit_share(study: Study) -> float:
-    if study.spec.audit_share is not None:
-        return study.spec.audit_share
-    return DEFAULT_SHARE if study.spec.strategy.name == "auto" else 0
+def audit_order(study: Study, length: int) -> Ids:
+    """At least the first `length` rows of the pool's random order. Later documents slot in anywhere."""
+    size = study.size
+    drawn_for, order = study.cache.get("audit order", (0, NO_IDS))
+    if drawn_for != size or len(order) < min(length, size):
+        tickets = lottery(study.spec.seed, AUDIT, size)
+        order = lowest(np.arange(size), tickets, max(2 * length, SHORTEST_ORDER))
+        study.cache["audit order"] = size, order
+    return np.asarray(order)
 
 
 def due_audits(study: Study, pending: Mapping[int, str], count: int) -> tuple[Ids, Ids]:
     """Places among the next `count` queries that go to audits, ascending, and the rows to put there."""
     ledger = study.ledger
-    served = {**ledger.reasons, **pending}
-    done = sum(reason == AUDIT for reason in served.values())
-    asked = len(served) + np.arange(1, count + 1)
-    owed = np.floor(audit_share(study) * asked).astype(np.int64) + study.spec.extra_audits - done
-    due = np.clip(owed, 0, np.arange(1, count + 1))
-    places = np.flatnonzero(np.diff(due, prepend=0))
-    if not len(places):
-        return NO_IDS, NO_IDS
-    order = np.argsort(lottery(study.spec.seed, AUDIT, study.size))
-    taken = [*ledger.votes, *ledger.skipped, *ledger.deleted, *pending]
-    rows = order[~np.isin(order, taken)][: len(places)]
+    progress: _Progress = study.cache.setdefault("audit progress", _Progress())
+    progress.follow(ledger, study.size)
+    unanswered = [reason for row, reason in pending.items() if row not in ledger.reasons]
+    ahead = np.arange(1, count + 1)
+    scheduled = _scheduled(study, len(ledger.reasons) + len(unanswered) + ahead)
+    owed = (scheduled + 1e-9).astype(np.int64) + study.spec.extra_audits
+    due = np.minimum(np.maximum(owed - progress.audits - unanswered.count(AUDIT), 0), ahead)
+    places = np.searchsorted(due, ahead[: due[-1] if count else 0])
+    rows = _next_free(study, progress, pending, len(places)) if len(places) else NO_IDS
     return places[: len(rows)], rows
+
+
+def _scheduled(study: Study, queries: Ids) -> Floats:
+    """The audits that belong among so many queries."""
+    if study.spec.audit_share is not None:
+        return study.spec.audit_share * queries
+    if study.spec.strategy.name != "auto":
+        return np.zeros(len(queries))
+    return np.interp(queries, *SCHEDULE)
+
+
+@dataclass
+class _Progress:
+    """What earlier rounds have read of the ledger."""
+
+    events: int = 0
+    served: int = 0
+    audits: int = 0  # among those served
+    size: int = 0
+    settled: int = 0  # rows at the front of the order that are labelled, skipped or deleted
+
+    def follow(self, ledger: Ledger, size: int) -> None:
+        newest = islice(reversed(ledger.reasons.values()), len(ledger.reasons) - self.served)
+        self.audits += list(newest).count(AUDIT)
+        if size != self.size or any(event.kind == "retract" for event in ledger.events[self.events :]):
+            self.settled = 0
+        self.events, self.served, self.size = len(ledger), len(ledger.reasons), size
+
+
+def _next_free(study: Study, progress: _Progress, pending: Mapping[int, str], count: int) -> Ids:
+    votes, skipped, deleted = study.ledger.votes, study.ledger.skipped, study.ledger.deleted
+    order = audit_order(study, len(votes) + len(skipped) + len(deleted) + len(pending) + count)
+    free: list[int] = []
+    for place, row in enumerate(map(int, order[progress.settled :]), progress.settled):
+        if row in votes or row in skipped or row in deleted:
+            progress.settled += place == progress.settled
+        elif row not in pending:
+            free.append(row)
+            if len(free) == count:
+                break
+    return np.array(free, np.int64)

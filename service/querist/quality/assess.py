@@ -1,0 +1,76 @@
+"""All the quality figures at one point of the label log."""
+
+import numpy as np
+
+from querist.arrays import Floats, Ids, Mask
+from querist.features.matrix import Features
+from querist.history import Fit
+from querist.learners.model import decide
+from querist.quality import estimate
+from querist.quality.heldout import held_out, refit
+from querist.quality.report import Advice, ClassScores, Quality
+from querist.quality.sample import Samples
+from querist.quality.scores import Counts, all_right, cem, held_out_scores
+from querist.quality.stopping import Evidence, advise, spent
+from querist.study import Study
+
+NO_MODEL = Advice(advised=False, reason="There is no model yet.")
+
+
+def assess(study: Study, seq: int, test: tuple[Features, Mask] | None = None) -> Quality:
+    """The quality after `seq` log events. `test` holds the labelled test documents, with their targets."""
+    names, multi_label = study.spec.class_names, study.spec.multi_label
+    labelled, targets = study.ledger.at(seq)
+    labels = targets.sum(axis=0).tolist()
+    fit = study.history.at(seq)
+    samples = Samples.at(study, seq, labelled, fit.training.rows)
+    finished = spent(study.spec.stop, len(labelled), samples.remaining)
+    quality = Quality(
+        labels=len(labelled),
+        audits=samples.audits,
+        skipped_audits=samples.skipped_audits,
+        classes=[ClassScores(name=name, labels=count) for name, count in zip(names, labels, strict=True)],
+        stop=finished or NO_MODEL,
+    )
+    if not len(fit.training.rows) or not len(samples.pool):
+        return quality
+
+    features = study.table.take(samples.pool)
+    proba = fit.proba(features)
+    predicted = decide(proba, multi_label)
+    unlabelled = ~np.isin(samples.pool, labelled)
+    if len(samples.audited) >= estimate.FEWEST_AUDITS:
+        unseen, audited, truth = _as_if_unseen(study, fit, samples, proba)
+        verdicts = decide(audited, multi_label)
+        quality.accuracy = estimate.accuracy(
+            float(estimate.confidence(unseen, multi_label).mean()),
+            estimate.confidence(audited, multi_label),
+            all_right(verdicts, truth),
+            samples.unknown,
+        )
+        counts = estimate.class_counts(
+            unseen, quality.accuracy.estimate, Counts.of(verdicts, truth), multi_label
+        )
+        quality.classes = counts.by_class(names, labels)
+    if unlabelled.any():
+        quality.cem = cem(predicted[unlabelled], multi_label)
+        quality.confidence = float(estimate.confidence(proba[unlabelled], multi_label).mean())
+    if half := len(fit.training.rows) // 2:
+        earlier = refit(study, fit, np.arange(half)).proba(features)
+        quality.stability = float(all_right(decide(earlier, multi_label), predicted).mean())
+    if test and len(test[0]):
+        quality.test = held_out_scores(decide(fit.proba(test[0]), multi_label), test[1], names)
+    quality.stop = finished or advise(Evidence(study, fit, samples.pool[unlabelled], quality))
+    return quality
+
+
+def _as_if_unseen(study: Study, fit: Fit, samples: Samples, proba: Floats) -> tuple[Floats, Floats, Mask]:
+    """Held-out probabilities of the pool sample and of the audited rows, and the labels of the latter."""
+    rows = fit.training.rows
+    _, in_sample, sampled = np.intersect1d(samples.pool, rows, return_indices=True)
+    audited: Ids = np.flatnonzero(np.isin(rows, samples.audited))
+    places = np.union1d(sampled, audited)
+    unlearnt = held_out(study, fit, places)
+    unseen = proba.copy()
+    unseen[in_sample] = unlearnt[np.searchsorted(places, sampled)]
+    return unseen, unlearnt[np.searchsorted(places, audited)], fit.training.targets[audited]

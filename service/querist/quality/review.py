@@ -1,0 +1,42 @@
+"""The labels that the model most doubts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from querist.arrays import Mask
+from querist.learners.model import decide
+from querist.ledger import Classes
+from querist.quality.heldout import held_out
+from querist.strategies.pool import lowest
+from querist.study import Study
+
+
+class Doubt(NamedTuple):
+    row: int
+    label: Classes
+    suggestion: Classes  # of a model that has not learnt this label; it may agree with it
+    doubt: float  # 0 to 1; above a half, that model prefers another label
+
+
+def to_review(study: Study, seq: int, count: int) -> list[Doubt]:
+    """At most `count` of the labels after `seq` log events, most doubted first."""
+    fit = study.history.at(seq)
+    rows, targets, multi_label = fit.training.rows, fit.training.targets, fit.training.multi_label
+    if len(rows) < 2 or count < 1:
+        return []
+    places = np.arange(len(rows))
+    proba = held_out(study, fit, places)
+    if multi_label:
+        doubt = np.abs(proba - targets).max(axis=1)
+    else:
+        doubt = (1 + np.where(targets, 0, proba).max(axis=1) - proba[targets]) / 2
+    suggested = decide(proba, multi_label)
+    return [
+        Doubt(int(rows[place]), _classes(targets[place]), _classes(suggested[place]), float(doubt[place]))
+        for place in lowest(places, -doubt, count)
+    ]
+
+
+def _classes(chosen: Mask) -> Classes:
+    return tuple(np.flatnonzero(chosen).tolist())

@@ -1,0 +1,56 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from quality.world import World
+from querist.arrays import lottery
+from querist.quality.audits import AUDIT, due_audits
+
+
+def audited(world):
+    return [event.reason == AUDIT for event in world.study.ledger.events]
+
+
+def test_default_schedule_spares_the_first_labels_and_stays_within_a_tenth():
+    so_far = np.cumsum(audited(World(size=1000).label(600, batch=50)))
+    assert so_far[[19, 99, 399, 599]].tolist() == [0, 5, 40, 60]
+    assert (so_far <= np.arange(1, 601) / 10).all()
+
+
+def test_other_strategies_have_audits_only_when_asked():
+    assert not any(audited(World(strategy="uncertainty").label(100)))
+    asked = World(strategy="uncertainty", audit_share=0.25).label(100)
+    assert audited(asked) == [False, False, False, True] * 25
+
+
+def test_extra_audits_come_next_and_open_ones_count():
+    study = World(extra_audits=3).study
+    places, rows = due_audits(study, {}, 5)
+    assert places.tolist() == [0, 1, 2]
+    places, rest = due_audits(study, {int(rows[0]): AUDIT}, 5)
+    assert places.tolist() == [0, 1]
+    assert rest.tolist() == rows[1:].tolist()
+
+
+def test_audits_do_not_depend_on_the_batch_size():
+    assert audited(World().label(120, batch=3)) == audited(World().label(120, batch=60))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_audits_are_the_first_free_tickets_whatever_is_cached(seed):
+    world = World(size=40, seed=seed, audit_share=0.7)
+    study, ledger, rng = world.study, world.study.ledger, world.rng
+    for _ in range(120):
+        pending = {int(row): AUDIT for row in rng.choice(study.size, 2) if row not in ledger.votes}
+        places, rows = due_audits(study, pending, 6)
+        taken = {*ledger.votes, *ledger.skipped, *ledger.deleted, *pending}
+        free = [row for row in np.argsort(lottery(seed, AUDIT, study.size)) if row not in taken]
+        assert rows.tolist() == free[: len(places)]
+        assert places.tolist() == due_audits(replace(study, cache={}), pending, 6)[0].tolist()
+
+        world.log(rows[:1], rng.choice(["label", "skip"]), [AUDIT] * len(rows[:1]))
+        if (row := rng.integers(study.size)) not in ledger.deleted:
+            world.log([row], rng.choice(["label", "retract", "retract", "delete"]), ["uncertain"])
+        if rng.random() < 0.1:
+            world.add(*world.draw(10))
