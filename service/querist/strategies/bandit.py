@@ -1,0 +1,86 @@
+"""Follow the perturbed leader (Davy 2009, 7.5): a bandit picks a strategy each round.
+
+A request of labels earns the gain in CEM that it brought, shared among its labels. Arms are compared
+by their mean reward, since a sum would favour whichever was played first. All of it is read from the
+label log; the memory only saves computing the CEM of a past model again.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+from numpy.random import Generator
+
+from querist.arrays import Floats, lottery
+from querist.history import History
+from querist.learners.model import decide
+from querist.ledger import Ledger
+from querist.strategies.compose import ARM, RANDOM
+from querist.strategies.measures import entropies
+from querist.strategies.pool import Memory, Plan, Policy, Pool, lowest
+
+WINDOW = 100  # the latest requests of labels that count towards an arm's reward
+SAMPLE = 2_000  # unlabelled documents that CEM is measured on
+
+
+def cem(proba: Floats, multi_label: bool) -> float:
+    """The entropy, in bits, of the classes' shares of the predictions (eq. 7.5)."""
+    shares = decide(proba, multi_label).sum(axis=0) / max(len(proba), 1)
+    return float(entropies(shares, multi_label) / np.log(2))
+
+
+def _cem_at(history: History, seq: int) -> float:
+    fit, rows = history.at(seq), history.table.rows
+    rows = rows[~np.isin(rows, fit.training.rows)]
+    tickets = lottery(history.seed, "cem", rows.max(initial=0) + 1)
+    proba = history.table.apply(fit.proba, lowest(rows, tickets[rows], SAMPLE))
+    return cem(proba, fit.training.multi_label)
+
+
+def credit(ledger: Ledger, score: Callable[[int], float]) -> dict[str, list[float]]:
+    """Reason -> the reward of each of its labels; `score` judges the model after so many events."""
+    rewards: dict[str, list[float]] = {}
+    steps = [0, *ledger.steps[-WINDOW - 1 :]][-WINDOW - 1 :]
+    for before, after in pairwise(steps):
+        labels = [event for event in ledger.events[before:after] if event.kind == "label" and event.row >= 0]
+        for event in labels:
+            if event.reason.startswith(ARM):
+                rewards.setdefault(event.reason, []).append((score(after) - score(before)) / len(labels))
+    return rewards
+
+
+def perturbed_leader(rewards: Sequence[Sequence[float]], rng: Generator) -> int:
+    """The arm whose mean reward leads after exponential noise, which shrinks as the arm is played."""
+    plays = np.array([len(earned) for earned in rewards])
+    noise = rng.exponential(size=len(rewards))
+    if not plays.all():
+        return int(np.argmax(noise * (plays == 0)))
+    spread = np.concatenate(rewards).std() or 1
+    return int(np.argmax([np.mean(earned) for earned in rewards] + noise * spread / np.sqrt(plays)))
+
+
+def fpl(arms: Mapping[str, Policy]) -> Policy:
+    def plan(pool: Pool, memory: Memory, rng: Generator) -> Plan:
+        ledger = pool.history.ledger
+        known, used = memory.get("cem", {}), dict[str, float]()
+
+        @cache
+        def score(seq: int) -> float:
+            used[str(seq)] = known[str(seq)] if str(seq) in known else _cem_at(pool.history, seq)
+            return used[str(seq)]
+
+        earned = credit(ledger, score)
+        rewards = {arm: earned.get(ARM + arm, []) for arm in arms}
+        chosen = list(arms)[perturbed_leader(list(rewards.values()), rng)]
+        plays = Counter(ledger.reasons.get(row) for row in ledger.votes)
+        summary = {
+            arm: {"plays": plays[ARM + arm], "reward": float(np.mean(rewards[arm] or 0))} for arm in arms
+        }
+        planned = arms[chosen].plan(pool, {}, rng)
+        stood_in = planned.reason == RANDOM != chosen
+        reason = RANDOM if stood_in else ARM + chosen
+        return Plan(planned.strategy, reason, {"arms": summary, "chosen": chosen, "cem": used})
+
+    return Policy(plan)

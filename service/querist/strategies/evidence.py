@@ -1,0 +1,64 @@
+"""Uncertainty told apart by its evidence (Sharma and Bilgic 2017), and Sasaki's effective features."""
+
+from typing import Annotated
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field
+
+from querist.arrays import Floats, Ids
+from querist.features.terms import document_frequency
+from querist.learners.bayes import bayes_tasks
+from querist.strategies.classic import entropy
+from querist.strategies.compose import funnel
+from querist.strategies.pool import Pool, Strategy, lowest
+
+
+def evidence(pool: Pool) -> Floats:
+    """log E(+) + log E(-): all that a document's terms say for either of its top two classes.
+
+    With overlapping labels, for and against the class that is most in doubt.
+    """
+    totals = np.zeros(len(pool.ids))
+    tasks = bayes_tasks(pool.fit.model)
+    multi_label = pool.fit.training.multi_label
+    for place, scores in enumerate(pool.scores):
+        _, task, bayes = min(tasks, key=lambda each: abs(scores[each[0]]))
+        rivals = [0, 1] if multi_label else np.argsort(scores[task.counts > 0])[-2:]
+        rows = pool.features.sparse
+        span = slice(*rows.indptr[place : place + 2])
+        logs = np.log(bayes.smoothed(rows.indices[span]) / bayes.totals)[:, rivals].mean(axis=2)
+        totals[place] = rows.data[span] @ np.abs(logs[:, 0] - logs[:, 1])
+    return totals
+
+
+def conflicting_evidence(pool: Pool, k: int, rng: Generator) -> Ids:
+    return lowest(pool.ids, -evidence(pool), k)
+
+
+def insufficient_evidence(pool: Pool, k: int, rng: Generator) -> Ids:
+    return lowest(pool.ids, evidence(pool), k)
+
+
+def effective_features(
+    min_share: Annotated[
+        float, Field(ge=0, le=1, description="A feature counts if this share of the pool has it")
+    ] = 0.01,
+    top: Annotated[
+        int, Field(ge=1, le=1_000, description="The most uncertain documents whose evidence is compared")
+    ] = 10,
+) -> Strategy:
+    afterwards = funnel(entropy, conflicting_evidence, top)
+
+    def select(pool: Pool, k: int, rng: Generator) -> Ids:
+        table = pool.history.table
+        whole = table.whole
+        unseen = document_frequency(whole.sparse) >= min_share * len(whole)
+        unseen[pool.fit.training.features.sparse.indices] = False
+        novel = table.apply(lambda features: features.sparse @ unseen.astype(np.float32), pool.ids) > 0
+        first = entropy(pool.only(pool.ids[novel]), k, rng)
+        if len(first) == k:
+            return first
+        return np.concatenate([first, afterwards(pool.only(pool.ids[~novel]), k - len(first), rng)])
+
+    return select
