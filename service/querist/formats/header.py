@@ -8,6 +8,7 @@ from querist.formats.options import ReadOptions
 
 Row = list[str]
 SAMPLE_ROWS = 60
+_TITLE_ROWS = 20
 
 
 class Header(NamedTuple):
@@ -33,11 +34,12 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header | None:
     for position, row in enumerate(rows):
         names = [plain(cell) for cell in row if cell.strip()]
         named = {kinds[name] for name in names if name in kinds}
-        # A row of data may hold a word such as "comment". Under rows as wide as itself it needs more to show.
-        set_apart = position > 0 and is_blank(rows[position - 1]) and "text" in names
-        if len(names) > widest or len(named) > 1 or set_apart or (names == ["text"] and widest == 1):
-            below = [len(each) == len(row) for each in rows[position + 1 :] if not is_blank(each)]
-            regular = len(names) > 1 and sum(below) >= 0.8 * len(below) > 0
+        below = [len(each) == len(row) for each in rows[position + 1 :] if not is_blank(each)]
+        regular = len(names) > 1 and sum(below) >= 0.8 * len(below) > 0
+        # A row of data may hold a word such as "comment", so any row but the first must stand out.
+        set_apart = "text" in names and (is_blank(rows[position - 1]) or len(names) == widest == 1)
+        titled = position <= _TITLE_ROWS and ((regular and len(names) > widest) or set_apart)
+        if names and (not widest or titled or len(named) > 1):
             candidates.append(Header("text" in named, len(named), regular, -position))
         widest = max(widest, len(names))
     return max(candidates, default=None)

@@ -14,6 +14,10 @@ from querist.formats.records import Record, Records, at_row, of_objects, shown
 
 def read_json(data: bytes, options: ReadOptions) -> Records:
     """One value a line, or one value in all. Rows are lines in the first case and items in the second."""
+    if not data or data.isspace():
+        return Records([], [])
+    if b"\n" not in data:  # as old Macs end lines
+        data = data.replace(b"\r", b"\n")
     lines = _lines(data)
     first, second = next(lines, None), next(lines, None)
     values: Iterable[tuple[int, Any]]

@@ -13,7 +13,7 @@ from querist.formats.options import ReadOptions
 from querist.formats.records import Records, of_objects
 from querist.formats.tables import read_delimited, read_workbook, sniff
 from querist.formats.tools import from_tools
-from querist.formats.unpack import as_utf8, unpack
+from querist.formats.unpack import as_utf8, unfenced, unpack
 
 _DEFAULTS = ReadOptions()
 _BY_SUFFIX = {
@@ -68,21 +68,18 @@ def _parse(data: bytes, content_type: str, filename: str, options: ReadOptions) 
     file = unpack(data, filename, options.max_bytes)
     if file.workbook:
         return read_workbook(file.data, options)
-    data = as_utf8(file.data, options.encoding)
+    data = unfenced(as_utf8(file.data, options.encoding))
     said = _BY_SUFFIX.get(PurePath(file.name).suffix.lower()) or _said_by(content_type)
     if _holds_json(data, said):
         return read_json(data, options)
     if sniffed := sniff(data, options):
         delimiter, header = sniffed
-        if said == "lines":
-            named = header.known > 1 or (header.has_text and header.position == 0)
-            is_table = named or (header.regular and (header.known > 0 or delimiter == "\t"))
-        else:
-            is_table = said == "table" or header.has_text or header.regular
-        if is_table or options.vectors or options.text_column:
+        # Prose has commas too, so among plain lines even columns are not proof enough.
+        columns = header.regular and (said != "lines" or header.known > 0 or delimiter == "\t")
+        if said == "table" or header.has_text or columns or options.vectors or options.text_column:
             return read_delimited(data, delimiter, header)
-    lines = enumerate(io.TextIOWrapper(io.BytesIO(data), encoding="utf-8"), 1)
-    return of_objects([(number, {"text": line.rstrip("\n")}) for number, line in lines if not line.isspace()])
+    lines = enumerate(map(str.strip, io.TextIOWrapper(io.BytesIO(data), encoding="utf-8")), 1)
+    return of_objects([(number, {"text": line}) for number, line in lines if line])
 
 
 def _said_by(content_type: str) -> str | None:
@@ -94,5 +91,5 @@ def _holds_json(data: bytes, said: str | None) -> bool:
     """A line of prose may open with a bracket too, but not with a bracket and a quote."""
     opening = b"".join(data[:4096].split())[:3]
     if said == "json":
-        return opening.startswith((b"{", b"[", b'"'))
+        return True
     return opening.startswith((b'{"', b'[{"')) or (opening.startswith((b'["', b"[]")) and is_json(data))

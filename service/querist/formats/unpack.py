@@ -95,6 +95,12 @@ def as_utf8(data: bytes, encoding: str | None) -> bytes:
     return data
 
 
+def unfenced(data: bytes) -> bytes:
+    """Without the Markdown fence around a table pasted from a chat. Lines keep their numbers."""
+    fenced = re.fullmatch(rb"```\w*(\r?\n.*\n)```\s*", data, re.DOTALL)
+    return fenced[1] if fenced else data
+
+
 def _check_size(size: int, max_bytes: int | None) -> None:
     if max_bytes is not None and size > max_bytes:
         raise TooLarge(

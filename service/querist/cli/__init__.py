@@ -1,0 +1,54 @@
+"""The `querist` command. Its modules import little but click until a command runs, so help is instant."""
+
+from typing import Any
+
+import click
+
+from querist.cli import access, backups, labelling, results, sessions
+from querist.cli.output import one_line
+from querist.errors import QueristError
+
+_EXIT_CODES = {400: 3, 413: 3, 415: 3, 422: 3, 404: 4, 409: 5, 401: 6, 403: 6, 429: 7, 502: 7, 503: 7, 504: 7}
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except QueristError as error:
+            click.echo(f"Error: {one_line(str(error))}", err=True)
+            ctx.exit(_EXIT_CODES.get(error.status, 1))
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="querist")
+def main() -> None:
+    """Active learning for text: label the documents that teach a model most.
+
+    Start with `querist serve`. The other commands find the service at QUERIST_URL, and its key in
+    QUERIST_API_KEY or, on the same machine, in its data folder.
+
+    \b
+    Exit codes: 0 done, 1 failed, 2 wrong usage, 3 bad input, 4 not found,
+    5 conflict, 6 key refused, 7 service unavailable.
+    """
+
+
+for command in (
+    sessions.create,
+    sessions.import_file,
+    sessions.list_sessions,
+    sessions.status,
+    sessions.update,
+    sessions.delete,
+    labelling.label,
+    results.predict,
+    results.export,
+    results.quality,
+    results.review,
+    access.keys,
+    access.link,
+    backups.backup,
+    backups.restore,
+):
+    main.add_command(command)

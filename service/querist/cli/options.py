@@ -1,0 +1,75 @@
+"""Options that several commands share."""
+
+import functools
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from querist.client import Client
+
+Command = Callable[..., Any]
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+def together(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    return lambda command: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
+
+
+def with_client(command: Command) -> Command:
+    """Adds `--url`, and passes a client as the first argument."""
+
+    @click.option("--url", metavar="URL", help="The service. [default: QUERIST_URL or http://127.0.0.1:8000]")
+    @functools.wraps(command)
+    def connected(url: str | None, **arguments: Any) -> Any:
+        from querist.client import Client
+
+        with Client(url, retry_seconds=2) as client:  # a wrong address should be said at once
+            return command(client, **arguments)
+
+    return connected
+
+
+def be_patient(client: "Client") -> None:
+    """For long work, once the service has answered: outlast a restart."""
+    client.connection.retry_seconds = 60
+
+
+file_options = together(
+    click.option("--text-column", metavar="NAME", help="The column of texts."),
+    click.option("--id-column", metavar="NAME", help="The column of ids; - for none."),
+    click.option(
+        "--encoding", metavar="NAME", help="The file's encoding, such as cp1250. [default: detected]"
+    ),
+)
+label_options = together(
+    click.option("--label-column", metavar="NAME", help="The column of labels; - for none."),
+    click.option("--ignore-labels", is_flag=True, help="Leave the file's labels out."),
+)
+
+
+def _method(context: click.Context, option: click.Parameter, value: str | None) -> Any:
+    try:
+        return json.loads(value) if value and value.lstrip().startswith("{") else value
+    except ValueError as error:
+        raise click.BadParameter(
+            f'{error}; write a name, or JSON like {{"name": "husf", "depth": 7}}'
+        ) from error
+
+
+_HOW = 'A name, or JSON with "name" and parameters.'
+setting_options = together(
+    click.option("--strategy", callback=_method, help=f"How to choose queries. {_HOW}"),
+    click.option("--learner", callback=_method, help=f"The model. {_HOW}"),
+    click.option("--features", callback=_method, help=f"How texts become vectors. {_HOW}"),
+    click.option("--instructions", help="Shown to annotators."),
+    click.option("--overlap", type=int, help="Annotators a document."),
+    click.option("--lease-seconds", type=float, help="How long a query stays with its annotator."),
+    click.option("--audit-share", type=float, help="Share of queries drawn at random, to measure quality."),
+    click.option("--stop", callback=_method, metavar="JSON", help='When to stop, such as {"budget": 500}.'),
+)

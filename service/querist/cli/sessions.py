@@ -1,0 +1,255 @@
+"""Commands that make, fill, show, change and delete sessions."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from querist.cli.options import (
+    FILE,
+    be_patient,
+    file_options,
+    json_option,
+    label_options,
+    setting_options,
+    with_client,
+)
+from querist.cli.output import progress_bar, report, table
+from querist.errors import Invalid
+
+if TYPE_CHECKING:
+    from querist.client import Client, Session
+    from querist.client.replies import Added, Status
+    from querist.formats import ReadFile
+
+wait_option = click.option("--wait", is_flag=True, help="Return only when all background work is done.")
+
+
+@click.command()
+@click.argument("session")
+@click.argument("file", type=FILE, required=False)
+@click.option("--classes", metavar="A,B,...", help="The classes. [default: the labels in FILE]")
+@click.option(
+    "--class", "described", metavar="NAME[=DESCRIPTION]", multiple=True, help="One class; repeat it."
+)
+@click.option("--multi-label", is_flag=True, default=None, help="A document may have any number of classes.")
+@click.option("--seed", type=int, help="Of every random choice.")
+@setting_options
+@file_options
+@label_options
+@wait_option
+@json_option
+@with_client
+def create(
+    client: "Client",
+    session: str,
+    file: Path | None,
+    classes: str | None,
+    described: tuple[str, ...],
+    wait: bool,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Create a session, and fill it from FILE if one is given."""
+    from querist.client.session import FileOptions
+
+    reading = {name: settings.pop(name) for name in FileOptions.__annotations__}
+    listed = _classes(classes, described)
+    if not listed and not file:
+        raise click.UsageError("Name the classes with --classes, or give a FILE that has labels.")
+    read = None
+    if file:
+        read, listed = _checked_file(file, listed, settings, reading)
+    created = client.create_session(session, listed, **settings)
+    be_patient(client)
+    result, lines = {}, [f"Created session {session} with {len(listed)} classes."]
+    if read:
+        with progress_bar("Uploading") as progress:
+            added = created.add_file(read, progress)
+        result = added.model_dump()
+        lines += [
+            _counts(added),
+            f"Label it with `querist label {session}`, or in a browser: `querist link`.",
+        ]
+    report(as_json, _status(created, wait).model_dump() | result, "\n".join(lines))
+
+
+@click.command("import")
+@click.argument("session")
+@click.argument("file", type=FILE)
+@file_options
+@label_options
+@wait_option
+@json_option
+@with_client
+def import_file(
+    client: "Client", session: str, file: Path, wait: bool, as_json: bool, **reading: Any
+) -> None:
+    """Add the documents of a file to a session.
+
+    FILE is CSV, TSV, XLSX, JSON, JSON Lines, plain lines or an export of Label Studio or doccano, and may
+    be compressed. It is checked whole before any of it is sent. After an interruption, run the same
+    command again.
+    """
+    target = client.session(session)
+    target.status()
+    be_patient(client)
+    with progress_bar("Uploading") as progress:
+        added = target.upload(file, progress, **reading)
+    _status(target, wait)
+    report(as_json, added, _counts(added))
+
+
+@click.command("list")
+@json_option
+@with_client
+def list_sessions(client: "Client", as_json: bool) -> None:
+    """List the sessions."""
+    sessions = client.sessions()
+    rows = [(each.id, each.documents, each.labelled, len(each.classes), _state(each)) for each in sessions]
+    listing = table(rows, ("session", "documents", "labelled", "classes", "state"))
+    report(as_json, sessions, listing if rows else "No sessions yet. Make one with `querist create`.")
+
+
+@click.command()
+@click.argument("session")
+@wait_option
+@json_option
+@with_client
+def status(client: "Client", session: str, wait: bool, as_json: bool) -> None:
+    """Show a session's counts, methods and background work."""
+    _report_status(as_json, _status(client.session(session), wait))
+
+
+@click.command()
+@click.argument("session")
+@click.option(
+    "--add-class", "added", metavar="NAME[=DESCRIPTION]", multiple=True, help="Add or describe a class."
+)
+@click.option("--rename", nargs=2, metavar="OLD NEW", multiple=True, help="Rename a class.")
+@click.option("--merge", nargs=2, metavar="OLD INTO", multiple=True, help="Merge a class into another.")
+@setting_options
+@json_option
+@with_client
+def update(
+    client: "Client",
+    session: str,
+    added: tuple[str, ...],
+    rename: tuple[tuple[str, str], ...],
+    merge: tuple[tuple[str, str], ...],
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Change a session's classes or settings. Labels are kept."""
+    from querist.spec import fold
+
+    target = client.session(session)
+    if added:
+        new_names = {fold(old): new for old, new in rename}
+        classes = {}
+        for each in target.status().classes:
+            name = new_names.get(fold(each.name), each.name)
+            classes[fold(name)] = {"name": name, "description": each.description}
+        for old, _ in merge:
+            classes.pop(fold(old), None)
+        for new in _classes(None, added):
+            classes[fold(new["name"])] = classes.get(fold(new["name"]), {}) | new
+        settings["classes"] = list(classes.values())
+    _report_status(as_json, target.update(rename=dict(rename) or None, merge=dict(merge) or None, **settings))
+
+
+@click.command()
+@click.argument("session")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@json_option
+@with_client
+def delete(client: "Client", session: str, yes: bool, as_json: bool) -> None:
+    """Delete a session with its documents and labels."""
+    target = client.session(session)
+    doomed = target.status()
+    if not yes:
+        question = (
+            f"Delete {doomed.id} with {doomed.documents:,} documents and {doomed.labelled:,} labels for good?"
+        )
+        click.confirm(question, abort=True, err=True)
+    target.delete()
+    report(as_json, {"deleted": session}, f"Deleted session {session}.")
+
+
+def _classes(names: str | None, described: tuple[str, ...]) -> list[dict[str, str]]:
+    plain = [{"name": name} for name in (names or "").split(",") if name.strip()]
+    return plain + [
+        dict(zip(("name", "description"), each.split("=", 1), strict=False)) for each in described
+    ]
+
+
+def _checked_file(
+    file: Path, classes: list[dict[str, str]], settings: dict[str, Any], reading: dict[str, Any]
+) -> tuple["ReadFile", list[dict[str, str]]]:
+    """Runs first, so that a bad file leaves no session behind. Fills in what the file's labels tell."""
+    from querist.client import uploads
+    from querist.formats import ReadOptions, read_file
+    from querist.spec import fold
+
+    features = settings["features"]
+    vectors = (features.get("name") if isinstance(features, dict) else features) == "vectors"
+    ignore_labels = reading.pop("ignore_labels")
+    options = ReadOptions(
+        multi_label=settings["multi_label"] or None,
+        vectors=vectors,
+        ignore_labels=ignore_labels and bool(classes),  # they still name the classes
+        **reading,
+    )
+    read = read_file(file, options)
+    settings["multi_label"] = options.multi_label or any(
+        isinstance(each.label, list) for each in read.documents
+    )
+    if not classes:
+        names = {
+            fold(name): name for each in reversed(read.documents) for name in uploads.names_in(each.label)
+        }
+        classes = [{"name": names[folded]} for folded in sorted(names)]
+        if not classes:
+            raise Invalid(f"{file.name} has no labels to take the classes from; name them with --classes")
+        if ignore_labels:
+            read.documents = [each.model_copy(update={"label": None}) for each in read.documents]
+    uploads.check(read.documents, read.rows, [each["name"] for each in classes], settings["multi_label"])
+    return read, classes
+
+
+def _status(session: "Session", wait: bool) -> "Status":
+    if not wait:
+        return session.status()
+    with progress_bar("Preparing") as progress:
+        return session.wait_until_ready(progress=progress)
+
+
+def _counts(added: "Added") -> str:
+    parts = [f"Added {added.added:,} documents"]
+    if added.unchanged:
+        parts.append(f"{added.unchanged:,} were there already")
+    if added.empty:
+        parts.append(f"{added.empty:,} rows had no text")
+    return "; ".join(parts) + "."
+
+
+def _state(session: "Status") -> str:
+    if session.error:
+        return "failing"
+    if work := session.progress:
+        return f"{work.stage} {work.done:,} of {work.total:,}"
+    return "stopped" if session.stopped else "ready" if session.ready else "preparing"
+
+
+def _report_status(as_json: bool, session: "Status") -> None:
+    rows: list[tuple[str, object]] = [
+        ("session", session.id),
+        ("state", _state(session)),
+        *([("error", session.error)] if session.error else []),
+        ("documents", f"{session.documents:,} ({session.pool:,} pool, {session.test:,} test)"),
+        ("labelled", session.labelled),
+        ("leased", session.leased),
+        ("classes (multi-label)" if session.multi_label else "classes", session.class_names),
+        *((kind, method.name) for kind, method in session.methods.items()),
+    ]
+    report(as_json, session, table(rows))
