@@ -1,5 +1,6 @@
 """Texts to counts of hashed word stems."""
 
+import re
 import unicodedata
 import zlib
 from collections import Counter
@@ -13,7 +14,7 @@ from Stemmer import Stemmer
 HASHES = 2**31 - 1
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = regex.compile(rf"(?V1)[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]{{2,}}|\p{{So}}")
-_ASCII_WORD = regex.compile(r"[a-z0-9]{2,}")
+_ASCII_WORD = re.compile(r"[a-z0-9]{2,}")  # the same, faster
 _PAIR = regex.compile(rf"[{_UNSPACED}]{{1,2}}")
 
 
@@ -22,7 +23,7 @@ def words(text: str) -> list[str]:
     if text.isascii():
         return _ASCII_WORD.findall(text.lower())
     text = unicodedata.normalize("NFKC", text).lower()
-    return _WORD.findall(text) + _PAIR.findall(text, overlapped=True)
+    return [*_WORD.findall(text), *_PAIR.findall(text, overlapped=True)]
 
 
 class TermHashes(dict[str, int]):

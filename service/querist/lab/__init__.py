@@ -1,1 +1,1 @@
-"""Simulation, statistics and reports."""
+"""Simulation, statistics and reports. Start at `querist.lab.simulation.simulate`."""

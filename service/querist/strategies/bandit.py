@@ -7,28 +7,21 @@ label log; the memory only saves computing the CEM of a past model again.
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
 
-from querist.arrays import Floats, lottery
+from querist.arrays import lottery
 from querist.history import History
 from querist.learners.model import decide
 from querist.ledger import Ledger
+from querist.quality.scores import cem
 from querist.strategies.compose import ARM, RANDOM
-from querist.strategies.measures import entropies
 from querist.strategies.pool import Memory, Plan, Policy, Pool, lowest
 
 WINDOW = 100  # the latest requests of labels that count towards an arm's reward
 SAMPLE = 2_000  # unlabelled documents that CEM is measured on
-
-
-def cem(proba: Floats, multi_label: bool) -> float:
-    """The entropy, in bits, of the classes' shares of the predictions (eq. 7.5)."""
-    shares = decide(proba, multi_label).sum(axis=0) / max(len(proba), 1)
-    return float(entropies(shares, multi_label) / np.log(2))
 
 
 def _cem_at(history: History, seq: int) -> float:
@@ -36,7 +29,8 @@ def _cem_at(history: History, seq: int) -> float:
     rows = rows[~np.isin(rows, fit.training.rows)]
     tickets = lottery(history.seed, "cem", rows.max(initial=0) + 1)
     proba = history.table.apply(fit.proba, lowest(rows, tickets[rows], SAMPLE))
-    return cem(proba, fit.training.multi_label)
+    multi_label = fit.training.multi_label
+    return cem(decide(proba, multi_label), multi_label) if len(proba) else 0
 
 
 def credit(ledger: Ledger, score: Callable[[int], float]) -> dict[str, list[float]]:
@@ -66,10 +60,10 @@ def fpl(arms: Mapping[str, Policy]) -> Policy:
         ledger = pool.history.ledger
         known, used = memory.get("cem", {}), dict[str, float]()
 
-        @cache
         def score(seq: int) -> float:
-            used[str(seq)] = known[str(seq)] if str(seq) in known else _cem_at(pool.history, seq)
-            return used[str(seq)]
+            if (key := str(seq)) not in used:
+                used[key] = known[key] if key in known else _cem_at(pool.history, seq)
+            return used[key]
 
         earned = credit(ledger, score)
         rewards = {arm: earned.get(ARM + arm, []) for arm in arms}

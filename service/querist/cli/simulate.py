@@ -1,0 +1,85 @@
+"""`querist simulate`: compare strategies on a labelled file."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+
+class Method(click.ParamType[Any]):
+    """A name, or JSON with parameters."""
+
+    name = "name"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return json.loads(value) if value.lstrip().startswith("{") else value
+        except ValueError as error:
+            self.fail(f'{value!r} is not JSON like {{"name": "husf", "depth": 5}}: {error}', param, ctx)
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="Folder to write."
+)
+@click.option(
+    "--strategy", "strategies", multiple=True, type=Method(), help="Repeat to compare. [default: auto]"
+)
+@click.option("--learner", default="auto", type=Method(), help="By default, what suits each strategy.")
+@click.option("--features", default="auto", type=Method(), help="By default, what suits the learner.")
+@click.option("--budget", type=int, help="Labels a trial. [default: 200]")
+@click.option("--batch", type=int, help="Labels a round. [default: 5]")
+@click.option("--trials", type=int, help="Trials, or repeats of the folds. [default: 5, or 1 with --folds]")
+@click.option("--seed", type=int, help="The first trial's seed. [default: 0]")
+@click.option("--folds", type=int, help="Cross-validate instead of holding documents out.")
+@click.option("--test-share", type=float, help="Held out if the file has no test split. [default: 0.25]")
+@click.option("--pool", type=int, help="Draw a pool of at most so many documents a trial.")
+@click.option("--start", type=int, help="Labels of each class to start with. [default: 0]")
+@click.option("--every", type=int, help="Rounds between measurements. [default: 1]")
+@click.option("--one-against-rest", is_flag=True, help="Run a two-class session for each class.")
+@click.option("--stop-rule", default="stability", show_default=True, help="The advice to record, or none.")
+@click.option("--text-column", help="If it has no usual name.")
+@click.option("--label-column", help="If it has no usual name.")
+@click.option("--jobs", type=click.IntRange(min=1), help="Processes. [default: one a core]")
+def simulate(
+    file: Path,
+    out: Path,
+    strategies: tuple[Any, ...],
+    features: Any,
+    stop_rule: str,
+    text_column: str | None,
+    label_column: str | None,
+    **options: Any,
+) -> None:
+    """Compare strategies with random sampling on a labelled FILE; needs no server.
+
+    Writes report.html and results.json. A strategy, learner or kind of features is a name, or JSON
+    such as '{"name": "husf", "depth": 5}'.
+    """
+    from querist.formats import ReadOptions, read_file
+    from querist.lab import simulation
+
+    given = {name: value for name, value in options.items() if value is not None}
+    if "folds" in given:
+        given.setdefault("trials", 1)
+    vectors = (features.get("name") if isinstance(features, dict) else features) == "vectors"
+    try:
+        reading = ReadOptions(text_column=text_column, label_column=label_column, vectors=vectors)
+        documents = read_file(file, reading).documents
+        if 0 < (unlabelled := sum(document.label is None for document in documents)) < len(documents):
+            click.echo(f"Leaving out {unlabelled:,} documents that have no label.", err=True)
+        out.mkdir(parents=True, exist_ok=True)  # before the long part
+        stop = None if stop_rule == "none" else {"rule": stop_rule}
+        results = simulation.simulate(
+            documents, strategies or ["auto"], features=features, progress=True, stop=stop, **given
+        )
+        results.save(out, file.name)
+    except OSError as error:
+        raise click.ClickException(str(error)) from error
+    width = max(map(len, results.runs))
+    for name in results.runs:
+        last = f"{results.measure} {results.curves(name)[:, -1].mean():.3f} at {results.labels[-1]} labels"
+        click.echo(f"{name:{width}}  {last}, deficiency {results.deficiency(name):.2f}")
+    click.echo(f"Report: {out / 'report.html'}")

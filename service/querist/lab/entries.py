@@ -1,0 +1,64 @@
+"""What a simulation compares: strategies, each with the learner and features that the service gives it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from querist.arrays import Mask
+from querist.lab.selections import SELECTIONS, selection
+from querist.methods import Recipe, resolve
+from querist.spec import Choice, Spec
+
+Chosen = str | Mapping[str, Any] | Choice
+RANDOM = Choice(name="random")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """The learner and the features have every parameter filled in."""
+
+    strategy: Choice
+    learner: Choice
+    features: Choice
+
+    @classmethod
+    def of(cls, strategy: Chosen, learner: Chosen = "auto", features: Chosen = "auto") -> "Entry":
+        named = cls(*map(Choice.model_validate, (strategy, learner, features)))
+        picked = resolve(named.spec(["no", "yes"])).choices
+        name = named.features.name if named.features.name in SELECTIONS else picked["features"].name
+        return cls(named.strategy, picked["learner"], Choice(name=name, **picked["features"].parameters))
+
+    @property
+    def model(self) -> str:
+        """Equal for entries that learn alike."""
+        return self.learner.model_dump_json() + self.features.model_dump_json()
+
+    def spec(self, classes: Sequence[str], **settings: Any) -> Spec:
+        features = self.features
+        if features.name in SELECTIONS:
+            features = Choice(name="terms", **features.parameters)
+        methods = {"strategy": self.strategy, "learner": self.learner, "features": features}
+        return Spec.model_validate({"classes": classes, **methods, **settings})
+
+    def recipe(self, targets: Mask) -> Recipe:
+        """For a pool with these targets."""
+        recipe = resolve(self.spec(["no", "yes"]))
+        if self.features.name in SELECTIONS:
+            return replace(recipe, featurizer=selection(self.features, targets))
+        return recipe
+
+
+def title(choice: Choice) -> str:
+    return " ".join([choice.name, *(f"{name}={value}" for name, value in choice.parameters.items())])
+
+
+def with_baselines(strategies: Sequence[Chosen], learner: Chosen, features: Chosen) -> dict[str, Entry]:
+    """The strategies by title, and random sampling with each learner and features among them."""
+    named = [Entry.of(strategy, learner, features) for strategy in strategies]
+    entries = {title(entry.strategy): entry for entry in named if entry.strategy != RANDOM}
+    baselines: dict[str, Entry] = {}
+    for entry in entries.values() or named:
+        if all(entry.model != baseline.model for baseline in baselines.values()):
+            name = f"random ({entry.learner.name})" if baselines else "random"
+            baselines[name] = replace(entry, strategy=RANDOM)
+    return baselines | entries

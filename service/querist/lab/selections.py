@@ -1,0 +1,51 @@
+"""Term selections that the thesis compares against (Davy 2009, 6.4.6 and 6.4.7).
+
+They are for the lab alone: one is there to be bad, and the other reads the labels of the whole pool.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+from numpy.random import Generator
+from scipy.sparse import csr_array
+from scipy.special import entr
+
+from querist.arrays import Floats, Ids, Mask
+from querist.features.space import Featurizer
+from querist.features.terms import selected_terms
+from querist.spec import Choice
+
+RANDOM_SHARE = 0.1
+MOST_INFORMATIVE = 500
+
+
+def random_terms(counts: csr_array, targets: Mask, rng: Generator) -> Ids:
+    return rng.permutation(counts.shape[1])[: ceil(RANDOM_SHARE * counts.shape[1])]
+
+
+def information_gain(counts: csr_array, targets: Mask, rng: Generator) -> Ids:
+    """By what a term's presence tells about each class against the rest, summed over the classes."""
+
+    def doubt(positive: Floats, documents: Floats) -> Floats:
+        total: Floats = entr(positive) + entr(documents - positive) - entr(documents)
+        return total
+
+    present = (counts > 0).astype(np.float64).T
+    positive, documents = present @ targets, present.sum(axis=1)[:, None]
+    left = doubt(positive, documents) + doubt(targets.sum(axis=0) - positive, len(targets) - documents)
+    return np.argsort(left.sum(axis=1), kind="stable")[:MOST_INFORMATIVE]
+
+
+SELECTIONS: dict[str, Callable[[csr_array, Mask, Generator], Ids]] = {
+    "random-terms": random_terms,
+    "information-gain": information_gain,
+}
+
+
+def selection(features: Choice, targets: Mask) -> Featurizer:
+    """For a pool with these targets. The parameters are those of `terms`."""
+    select = SELECTIONS[features.name]
+    featurizer = selected_terms(lambda counts, rng: select(counts, targets, rng), **features.parameters)
+    return replace(featurizer, sample=len(targets))
