@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from querist.cli import access, backups, labelling, results, sessions
+from querist.cli import access, backups, labelling, results, sessions, simulate
 from querist.cli.output import one_line
 from querist.errors import QueristError
 
@@ -50,5 +50,6 @@ for command in (
     access.link,
     backups.backup,
     backups.restore,
+    simulate.simulate,
 ):
     main.add_command(command)

@@ -1,34 +1,32 @@
 """`querist simulate`: compare strategies on a labelled file."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 import click
 
+from querist.cli.options import FILE, _method
+from querist.cli.output import say
 
-class Method(click.ParamType[Any]):
-    """A name, or JSON with parameters."""
 
-    name = "name"
-
-    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        try:
-            return json.loads(value) if value.lstrip().startswith("{") else value
-        except ValueError as error:
-            self.fail(f'{value!r} is not JSON like {{"name": "husf", "depth": 5}}: {error}', param, ctx)
+def _methods(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[Any]:
+    return [_method(context, option, value) for value in values]
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=FILE)
 @click.option(
     "--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="Folder to write."
 )
 @click.option(
-    "--strategy", "strategies", multiple=True, type=Method(), help="Repeat to compare. [default: auto]"
+    "--strategy",
+    "strategies",
+    multiple=True,
+    callback=_methods,
+    help="Repeat to compare. [default: auto]",
 )
-@click.option("--learner", default="auto", type=Method(), help="By default, what suits each strategy.")
-@click.option("--features", default="auto", type=Method(), help="By default, what suits the learner.")
+@click.option("--learner", default="auto", callback=_method, help="By default, what suits each strategy.")
+@click.option("--features", default="auto", callback=_method, help="By default, what suits the learner.")
 @click.option("--budget", type=int, help="Labels a trial. [default: 200]")
 @click.option("--batch", type=int, help="Labels a round. [default: 5]")
 @click.option("--trials", type=int, help="Trials, or repeats of the folds. [default: 5, or 1 with --folds]")
@@ -46,7 +44,7 @@ class Method(click.ParamType[Any]):
 def simulate(
     file: Path,
     out: Path,
-    strategies: tuple[Any, ...],
+    strategies: list[Any],
     features: Any,
     stop_rule: str,
     text_column: str | None,
@@ -81,5 +79,5 @@ def simulate(
     width = max(map(len, results.runs))
     for name in results.runs:
         last = f"{results.measure} {results.curves(name)[:, -1].mean():.3f} at {results.labels[-1]} labels"
-        click.echo(f"{name:{width}}  {last}, deficiency {results.deficiency(name):.2f}")
-    click.echo(f"Report: {out / 'report.html'}")
+        say(f"{name:{width}}  {last}, deficiency {results.deficiency(name):.2f}")
+    say(f"Report: {out / 'report.html'}")

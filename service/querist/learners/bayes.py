@@ -1,7 +1,7 @@
 """Multinomial naive Bayes, alone or as a bagged committee (Davy 2009, 2.6 and 7.6.1)."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Annotated
 
 import numpy as np
@@ -25,7 +25,7 @@ def log_sum(logs: Floats, axis: int) -> Floats:
     return total
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class NaiveBayes:
     counts: csr_array  # (terms, classes x members), before smoothing
     documents: Floats  # (classes, members)
@@ -38,26 +38,28 @@ class NaiveBayes:
         totals: Floats = seen + self.smoothing * max(self.counts.shape[0], 1)
         return totals
 
-    def smoothed(self, terms: Ids) -> Floats:
-        """(terms, classes, members) counts."""
-        counts: Floats = self.counts[terms].toarray().reshape(len(terms), *self.documents.shape)
+    def smoothed(self, terms: Ids, label: int) -> Floats:
+        """(terms, members) counts in one class."""
+        members = self.documents.shape[1]
+        counts: Floats = self.counts[terms][:, label * members : (label + 1) * members].toarray()
         return counts + np.float32(self.smoothing)
+
+    def gains(self) -> tuple[csr_array, Floats]:
+        """A term's weight is its sparse gain over one that the class never saw, plus the weight of that."""
+        gains = self.counts.copy()
+        gains.data = np.log1p(gains.data / np.float32(self.smoothing))
+        return gains, np.log(self.totals[0] / self.totals).astype(np.float32)[:, :, None]
 
     def joint(self, rows: csr_array) -> Floats:
         """(classes, members, n) log-probabilities of class and document, less those of the first class."""
-        classes, members = self.documents.shape
-        gains = self.counts.copy()  # what a term scores above one that the class has never seen
-        gains.data = np.log1p(gains.data / np.float32(self.smoothing))
-        unseen = np.log(self.totals[0] / self.totals).astype(np.float32)
-        if rows.shape[1] * classes * members <= min(DENSE_WEIGHTS, 100 * rows.nnz):
-            weights = gains.T.toarray(order="C").reshape(classes, members, -1)
-            weights = weights[1:] - weights[0] + unseen[1:, :, None]
-            joint = np.zeros((classes, members, rows.shape[0]), np.float32)
-            products = rows @ weights.reshape((classes - 1) * members, -1).T
-            joint[1:] = products.T.reshape(joint[1:].shape)
+        shape = *self.documents.shape, rows.shape[0]
+        if rows.shape[1] * self.documents.size <= DENSE_WEIGHTS:
+            joint = np.zeros(shape, np.float32)
+            joint[1:] = (rows @ _dense_weights(self)).T.reshape(joint[1:].shape)
         else:
-            joint = (rows @ gains).T.toarray(order="C").reshape(classes, members, rows.shape[0])
-            joint = joint - joint[0] + unseen[:, :, None] * rows.sum(axis=1)
+            gains, unseen = self.gains()
+            joint = (rows @ gains).T.toarray(order="C").reshape(shape)
+            joint = joint - joint[0] + unseen * rows.sum(axis=1)
         joint += np.log((self.documents + 1) / (self.documents[0] + 1))[:, :, None]
         return joint
 
@@ -78,6 +80,15 @@ class NaiveBayes:
     @classmethod
     def load(cls, arrays: Arrays) -> "NaiveBayes":
         return cls(Features.load(arrays).sparse, arrays["documents"], float(arrays["smoothing"][0]))
+
+
+@lru_cache(maxsize=2)  # a round scores several times, but the History should not keep these
+def _dense_weights(bayes: NaiveBayes) -> Floats:
+    """(terms, classes but the first x members)"""
+    gains, unseen = bayes.gains()
+    weights = gains.T.toarray(order="C").reshape(*bayes.documents.shape, -1)
+    weights = weights[1:] - weights[0] + unseen[1:]
+    return np.ascontiguousarray(np.concatenate(weights).T)
 
 
 def bayes_tasks(model: Model) -> list[tuple[int, Task, NaiveBayes]]:

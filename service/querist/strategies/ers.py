@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array, hstack
 
 from querist.arrays import Floats, Ids
 from querist.learners.bayes import NaiveBayes, bayes_tasks, log_sum
@@ -20,7 +20,7 @@ from querist.strategies.measures import plogp
 from querist.strategies.pool import Pool, Strategy, lowest
 
 MOST_CANDIDATES = 5_000
-BLOCK = 2**23  # probabilities in memory at a time
+BLOCK = 2**18  # probabilities at a time: few enough to stay in the cache
 
 
 class Outlook:
@@ -28,60 +28,63 @@ class Outlook:
 
     def __init__(self, bayes: NaiveBayes, documents: csr_array) -> None:
         self.bayes = bayes
-        self.by_term = documents.T.tocsr()
-        self.lengths = documents.sum(axis=1)
-        joint = bayes.joint(documents)
-        self.joint = joint
-        # Each class against the rest. Subtracting a dominant class from the total would lose all precision.
-        best = joint.argmax(axis=0) == np.arange(len(joint))[:, None, None]
-        total = log_sum(joint, 0)
-        rest = total + np.log1p(-np.exp(np.where(best, -np.inf, joint - total)))
-        self.rest = np.where(best, log_sum(np.where(best, -np.inf, joint), 0), rest)
-        self.odds = joint - self.rest
+        self.by_term = _with_lengths(documents).T.tocsr()
+        self.joint = bayes.joint(documents)
 
-    def errors(self, candidates: csr_array, labels: Ids, loss: str) -> Floats:
-        """The mean loss after learning each candidate with each of its `labels`, in the shape of those."""
-        classes, members, size = self.joint.shape
-        against = self._against(candidates, labels)
-        if classes == 2:
-            other = against.reshape(-1, size)
-            return _loss(np.stack([other, 1 - other]), loss).reshape(labels.shape)
-        errors = np.empty(labels.shape)
-        for label in np.unique(labels):
-            # The other classes keep their proportions, and share what this one leaves.
-            shares = np.exp(np.minimum(self.joint - self.rest[label], 0)) / members
-            shares[label] = 0
-            left = against[labels == label]
-            proba = (left.transpose(2, 0, 1).copy() @ shares.T.copy()).T
-            proba[label] = 1 - left.mean(axis=1)
-            errors[labels == label] = _loss(proba, loss)
-        return errors
+    def errors(self, candidates: csr_array, label: int, loss: str) -> Floats:
+        """For each candidate, the documents' mean loss once it is learnt with this label."""
+        _, members, documents = self.joint.shape
+        others = np.delete(self.joint, label, axis=0)
+        rest = log_sum(others, 0)
+        prior_gain = np.log1p(1 / (self.bayes.documents[label] + 1))
+        half_odds = np.ascontiguousarray((self.joint[label] - rest[0]).T + prior_gain) / 2
+        # The other classes keep their proportions, and share what the label leaves.
+        shares = np.ascontiguousarray(np.exp(others - rest).T) / members
+        added = _with_lengths(candidates)
+        gains = self._half_gains(added, label)
+        errors = []
+        size = max(1, BLOCK // (documents * max(members, len(others))))
+        for start in range(0, candidates.shape[0], size):
+            lean = self._moves(added.indices, added.indptr[start : start + size + 1], gains)
+            lean += half_odds
+            np.tanh(lean, out=lean)  # twice the label's probability, less one
+            if len(others) == 1:
+                left = (0.5 - lean.reshape(-1, members) @ (shares[0, :, 0] / 2)).reshape(1, -1, documents)
+            else:
+                left = ((0.5 - lean / 2).transpose(1, 0, 2) @ shares).T
+            errors.append(_mean_loss(np.concatenate([left, 1 - left.sum(axis=0, keepdims=True)]), loss))
+        return np.concatenate(errors)
 
-    def _against(self, candidates: csr_array, labels: Ids) -> Floats:
-        """(candidates, labels, members, documents) probability of any class but the label.
+    def _half_gains(self, added: csr_array, label: int) -> Floats:
+        """(entries of `added`, members) half of what an occurrence of that term gains in log-odds."""
+        is_term = added.indices < added.shape[1] - 1
+        before = np.tile(self.bayes.totals[label].astype(np.float32), (added.nnz, 1))
+        before[is_term] = self.bayes.smoothed(added.indices[is_term], label)
+        gains: Floats = np.log1p(added.data[:, None] / before) / 2
+        gains[~is_term] *= -1
+        return gains
 
-        With two classes, only the members' mean is kept.
+    def _moves(self, terms: Ids, bounds: Ids, gains: Floats) -> Floats:
+        """(candidates, documents, members) summed gains, for the candidates whose entries `bounds` marks.
+
+        It is one sparse product, in which each candidate has its own copy of the documents.
         """
-        bayes, (classes, members, size) = self.bayes, self.joint.shape
-        tried = labels.shape[1]
-        owner = np.repeat(np.arange(len(labels)), np.diff(candidates.indptr))
-        counts = np.take_along_axis(bayes.smoothed(candidates.indices), labels[owner, :, None], axis=1)
-        gains = np.log1p(candidates.data[:, None, None] / counts).reshape(-1, tried * members)
-        dilution = np.log1p(candidates.sum(axis=1)[:, None, None] / bayes.totals[labels]).astype(np.float32)
-        start = self.odds + np.log1p(1 / (bayes.documents + 1))[:, :, None]
-        shared = self.by_term[candidates.indices]
-        against = np.empty((len(labels), tried, 1 if classes == 2 else members, size), np.float32)
-        for place, (first, last) in enumerate(pairwise(candidates.indptr)):
-            odds = (gains[first:last].T @ shared[first:last].toarray()).reshape(tried, members, size)
-            odds += start[labels[place]]
-            odds -= dilution[place, :, :, None] * self.lengths
-            left = 0.5 - 0.5 * np.tanh(0.5 * odds)
-            against[place] = left.mean(axis=1, keepdims=True) if classes == 2 else left
-        return against
+        count, documents, entries = len(bounds) - 1, self.joint.shape[2], slice(bounds[0], bounds[-1])
+        shared = self.by_term[terms[entries]]
+        for place, (first, last) in enumerate(pairwise(shared.indptr[bounds - bounds[0]])):
+            shared.indices[first:last] += place * documents
+        shape = count * documents, shared.shape[0]
+        moves: Floats = csc_array((shared.data, shared.indices, shared.indptr), shape=shape) @ gains[entries]
+        return moves.reshape(count, documents, -1)
 
 
-def _loss(proba: Floats, loss: str) -> Floats:
-    """(classes, cases, documents) -> (cases,)"""
+def _with_lengths(rows: csr_array) -> csr_array:
+    """A last column holds each row's length, which meets a class's total as a term meets its count."""
+    return hstack([rows, csr_array(rows.sum(axis=1)[:, None])], format="csr")
+
+
+def _mean_loss(proba: Floats, loss: str) -> Floats:
+    """(classes, candidates, documents) -> (candidates,)"""
     each = -plogp(proba).sum(axis=0) if loss == "log" else 1 - proba.max(axis=0)
     mean: Floats = each.mean(axis=1, dtype=np.float64)
     return mean
@@ -93,14 +96,12 @@ def expected_errors(pool: Pool, measured_on: Ids, loss: str, classes: int) -> Fl
     expected = np.zeros(len(candidates))
     for _, _, bayes in bayes_tasks(pool.fit.model):
         outlook = Outlook(bayes, documents)
-        proba = probabilities(bayes.scores(candidates), multi_label=False).astype(np.float64)
-        labels = np.sort(np.argsort(-proba, axis=1, kind="stable")[:, :classes], axis=1)
-        weights = np.take_along_axis(proba, labels, axis=1)
-        size = max(1, BLOCK // (labels.shape[1] * outlook.joint[0].size))
-        for start in range(0, len(candidates), size):
-            block = slice(start, start + size)
-            errors = outlook.errors(candidates.sparse[block], labels[block], loss)
-            expected[block] += np.average(errors, axis=1, weights=weights[block])
+        weights = probabilities(bayes.scores(candidates), multi_label=False).astype(np.float64)
+        np.put_along_axis(weights, np.argsort(-weights, axis=1, kind="stable")[:, classes:], 0, axis=1)
+        weights /= weights.sum(axis=1, keepdims=True)
+        for label, chances in enumerate(weights.T):
+            if len(tried := np.flatnonzero(chances)):
+                expected[tried] += chances[tried] * outlook.errors(candidates.sparse[tried], label, loss)
     return expected
 
 

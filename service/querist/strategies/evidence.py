@@ -19,16 +19,23 @@ def evidence(pool: Pool) -> Floats:
 
     With overlapping labels, for and against the class that is most in doubt.
     """
-    totals = np.zeros(len(pool.ids))
-    tasks = bayes_tasks(pool.fit.model)
-    multi_label = pool.fit.training.multi_label
+    tasks, rows = bayes_tasks(pool.fit.model), pool.features.sparse
+    contests: dict[tuple[int, ...], list[int]] = {}  # task and its two classes -> documents
+    contest: tuple[int, ...]
     for place, scores in enumerate(pool.scores):
-        _, task, bayes = min(tasks, key=lambda each: abs(scores[each[0]]))
-        rivals = [0, 1] if multi_label else np.argsort(scores[task.counts > 0])[-2:]
-        rows = pool.features.sparse
-        span = slice(*rows.indptr[place : place + 2])
-        logs = np.log(bayes.smoothed(rows.indices[span]) / bayes.totals)[:, rivals].mean(axis=2)
-        totals[place] = rows.data[span] @ np.abs(logs[:, 0] - logs[:, 1])
+        if pool.fit.training.multi_label:
+            contest = int(np.abs(scores[[number for number, _, _ in tasks]]).argmin()), 0, 1
+        else:
+            contest = 0, *sorted(np.argsort(scores[tasks[0][1].counts > 0])[-2:].tolist())
+        contests.setdefault(contest, []).append(place)
+    totals = np.zeros(len(pool.ids))
+    for (task, *rivals), places in contests.items():
+        bayes, terms = tasks[task][2], rows[places]
+        first, second = (
+            np.log(bayes.smoothed(terms.indices, c) / bayes.totals[c]).mean(axis=1) for c in rivals
+        )
+        terms.data = terms.data * np.abs(first - second)
+        totals[places] = terms.sum(axis=1)
     return totals
 
 
