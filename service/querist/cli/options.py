@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import functools
+import gc
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -29,6 +30,7 @@ def with_client(command: Command) -> Command:
     def connected(url: str | None, **arguments: Any) -> Any:
         from querist.client import Client
 
+        gc.set_threshold(100_000)  # looking for cycles would take a third of the time to read a large file
         with Client(url, retry_seconds=2) as client:  # a wrong address should be said at once
             return command(client, **arguments)
 
@@ -53,7 +55,7 @@ label_options = together(
 )
 
 
-def _method(context: click.Context, option: click.Parameter, value: str | None) -> Any:
+def name_or_json(context: click.Context, option: click.Parameter, value: str | None) -> Any:
     try:
         return json.loads(value) if value and value.lstrip().startswith("{") else value
     except ValueError as error:
@@ -64,12 +66,14 @@ def _method(context: click.Context, option: click.Parameter, value: str | None) 
 
 _HOW = 'A name, or JSON with "name" and parameters.'
 setting_options = together(
-    click.option("--strategy", callback=_method, help=f"How to choose queries. {_HOW}"),
-    click.option("--learner", callback=_method, help=f"The model. {_HOW}"),
-    click.option("--features", callback=_method, help=f"How texts become vectors. {_HOW}"),
+    click.option("--strategy", callback=name_or_json, help=f"How to choose queries. {_HOW}"),
+    click.option("--learner", callback=name_or_json, help=f"The model. {_HOW}"),
+    click.option("--features", callback=name_or_json, help=f"How texts become vectors. {_HOW}"),
     click.option("--instructions", help="Shown to annotators."),
     click.option("--overlap", type=int, help="Annotators a document."),
     click.option("--lease-seconds", type=float, help="How long a query stays with its annotator."),
     click.option("--audit-share", type=float, help="Share of queries drawn at random, to measure quality."),
-    click.option("--stop", callback=_method, metavar="JSON", help='When to stop, such as {"budget": 500}.'),
+    click.option(
+        "--stop", callback=name_or_json, metavar="JSON", help='When to stop, such as {"budget": 500}.'
+    ),
 )

@@ -67,7 +67,8 @@ def find_columns(names: Sequence[str], options: ReadOptions) -> Columns:
             found[kind] = matches[0] if matches else None
     if found["text"] is None and not options.vectors:
         raise Invalid(
-            f"no text column among {_listed(names)}; {_naming('text')}, add a header row, or save plain lines as .txt"
+            f"no text column among {_listed(names)}; {_naming('text')}, "
+            "add a header row, or save plain lines as .txt"
         )
     return Columns(**found)
 

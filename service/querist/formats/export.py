@@ -101,7 +101,7 @@ def prediction_format(name: str, class_names: Sequence[str]) -> Format:
         return _json_lines()
     if name == "csv":
         return _csv(
-            ["id", "label", *(f"p({each})" for each in class_names)],
+            ["id", "label", *(f"p({' '.join(each.split())})" for each in class_names)],
             lambda record: [record["id"], record["label"], *map(record["probabilities"].get, class_names)],
         )
     raise Invalid(f"predictions come as 'jsonl' or 'csv', not {name!r}")

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import orjson
@@ -9,7 +10,7 @@ import orjson
 from querist.errors import Invalid
 from querist.formats.columns import plain, wanted_names
 from querist.formats.options import ReadOptions
-from querist.formats.records import Record, Records, at_row, of_objects, shown
+from querist.formats.records import Record, Records, at_row, limited, of_objects, shown
 
 
 def read_json(data: bytes, options: ReadOptions) -> Records:
@@ -18,14 +19,15 @@ def read_json(data: bytes, options: ReadOptions) -> Records:
         return Records([], [])
     if b"\n" not in data:  # as old Macs end lines
         data = data.replace(b"\r", b"\n")
-    lines = _lines(data)
-    first, second = next(lines, None), next(lines, None)
+    first, *more = (line.strip() for _, line in islice(_lines(data), 2))
     values: Iterable[tuple[int, Any]]
-    if first and second and (is_json(first[1]) or (is_json(second[1]) and first[1].lstrip()[:1] != b"[")):
+    if more and first[:1] + first[-1:] in (b"{}", b'""', b"[]"):
         values = ((number, _parse(line, number)) for number, line in _lines(data))
     else:
         values = enumerate(_items(_parse(data, 1), options), 1)
-    return of_objects([(number, _record(value, number, options)) for number, value in values])
+    return of_objects(
+        [(number, _record(value, number, options)) for number, value in limited(values, options)]
+    )
 
 
 def is_json(data: bytes) -> bool:

@@ -14,4 +14,5 @@ class ReadOptions:
     multi_label: bool | None = None  # None: true if any row has a list of several labels
     vectors: bool = False  # read a `vector` field, or else the numeric columns; text is then optional
     max_bytes: int | None = None  # after gunzip or unzip
+    max_rows: int | None = None
     encoding: str | None = None  # None detects it

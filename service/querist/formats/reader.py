@@ -10,10 +10,11 @@ from querist.errors import Invalid
 from querist.formats.fields import documents_of
 from querist.formats.objects import is_json, read_json
 from querist.formats.options import ReadOptions
-from querist.formats.records import Records, of_objects
-from querist.formats.tables import read_delimited, read_workbook, sniff
+from querist.formats.records import Records, limited, of_objects
+from querist.formats.tables import read_delimited, sniff
 from querist.formats.tools import from_tools
 from querist.formats.unpack import as_utf8, unfenced, unpack
+from querist.formats.workbooks import read_workbook
 
 _DEFAULTS = ReadOptions()
 _BY_SUFFIX = {
@@ -50,7 +51,10 @@ def read_bytes(
     options: ReadOptions = _DEFAULTS,
 ) -> ReadFile:
     """Raises `Invalid` with the row and the cause, `Unsupported` or `TooLarge`."""
-    records = _parse(data, content_type or "", filename or "", options)
+    try:
+        records = _parse(data, content_type or "", filename or "", options)
+    except UnicodeDecodeError as error:
+        raise Invalid("the file is not valid UTF-8; save it as UTF-8, or name its encoding") from error
     if not records.numbered:
         raise Invalid("the file has no rows; it needs at least one text")
     read = ReadFile()
@@ -77,9 +81,10 @@ def _parse(data: bytes, content_type: str, filename: str, options: ReadOptions) 
         # Prose has commas too, so among plain lines even columns are not proof enough.
         columns = header.regular and (said != "lines" or header.known > 0 or delimiter == "\t")
         if said == "table" or header.has_text or columns or options.vectors or options.text_column:
-            return read_delimited(data, delimiter, header)
+            return read_delimited(data, delimiter, header, options)
     lines = enumerate(map(str.strip, io.TextIOWrapper(io.BytesIO(data), encoding="utf-8")), 1)
-    return of_objects([(number, {"text": line}) for number, line in lines if line])
+    filled = ((number, line) for number, line in lines if line)
+    return of_objects([(number, {"text": line}) for number, line in limited(filled, options)])
 
 
 def _said_by(content_type: str) -> str | None:

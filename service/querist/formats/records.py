@@ -1,13 +1,18 @@
 """What every kind of file is parsed into, before its columns mean anything."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 
-from querist.errors import Invalid
+from querist.errors import Invalid, TooLarge
+from querist.formats.options import ReadOptions
 
 Record = dict[str, Any]
+T = TypeVar("T")
+
+USE_CHUNKS = "send it with `querist import`, which uses chunks"
 
 
 @dataclass(frozen=True)
@@ -15,6 +20,14 @@ class Records:
     numbered: list[tuple[int, Record]]  # with the row or line as the user's editor counts, from 1
     columns: list[str]
     cells: bool = False  # values are a table's strings, so lists and objects are spelt inside them
+
+
+def limited(rows: Iterable[T], options: ReadOptions) -> Iterator[T]:
+    """Many tiny rows take far more memory than their bytes."""
+    for count, row in enumerate(rows):
+        if count == options.max_rows:
+            raise TooLarge(f"the file has more than {count:,} rows; {USE_CHUNKS}")
+        yield row
 
 
 def of_objects(numbered: list[tuple[int, Record]]) -> Records:

@@ -1,7 +1,6 @@
-"""Delimited text and workbooks, as records of strings."""
+"""Delimited text and other tables, as records of strings."""
 
 import csv
-import datetime
 import io
 import re
 from collections import Counter
@@ -9,15 +8,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
 from querist.errors import Invalid
 from querist.formats.columns import UNNAMED
 from querist.formats.formulas import unescape
 from querist.formats.header import SAMPLE_ROWS, Header, Row, find_header, is_blank
 from querist.formats.options import ReadOptions
-from querist.formats.records import Records, at_row, shown
-from querist.formats.unpack import unsupported
+from querist.formats.records import Records, at_row, limited, shown
 
 csv.field_size_limit(2**31 - 1)  # the default refuses long documents
 
@@ -39,30 +35,18 @@ def sniff(data: bytes, options: ReadOptions) -> tuple[str, Header] | None:
     return max(found, key=lambda each: (each[1], each[2]))[:2] if found else None
 
 
-def read_delimited(data: bytes, delimiter: str, header: Header) -> Records:
+def read_delimited(data: bytes, delimiter: str, header: Header, options: ReadOptions) -> Records:
     if data.count(b"\n") == data.count(b"\r\n"):  # saved on Windows, line breaks in cells included
         data = data.replace(b"\r\n", b"\n")
     names = next(islice(csv.reader(_lines(data), delimiter=delimiter), header.position, None))
     spaced = len(names) > 1 and all(name.startswith(" ") for name in names[1:])
     try:
-        rows = list(_rows(data, delimiter, spaced, quoted=True))
+        return records_of(_rows(data, delimiter, spaced, quoted=True), header, options)
     except Invalid:
         if delimiter != "\t" or re.match(rb'[^\n]*"', data):
             raise
-        rows = list(_rows(data, delimiter, spaced, quoted=False))  # in plain TSV a quote is only a quote
-    return _records(rows, header)
-
-
-def read_workbook(data: bytes, options: ReadOptions) -> Records:
-    """The first visible sheet with a text column; people put notes on the sheets around it."""
-    found = []
-    for rows in _sheets(data):
-        if header := find_header(rows[:SAMPLE_ROWS], options):
-            found.append((header, rows))
-    if not found:
-        return Records([], [])
-    header, rows = max(found, key=lambda each: each[0][:2])
-    return _records(rows, header)
+    # In plain TSV a quote is only a quote.
+    return records_of(_rows(data, delimiter, spaced, quoted=False), header, options)
 
 
 def _lines(data: bytes) -> Iterable[str]:
@@ -89,39 +73,20 @@ def _rows(data: bytes, delimiter: str, spaced: bool, quoted: bool) -> Iterator[R
         ) from error
 
 
-def _sheets(data: bytes) -> Iterator[list[Row]]:
-    try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        for sheet in workbook.sheets_metadata:
-            if sheet.visible == SheetVisibleEnum.Visible:
-                rows = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
-                yield [[_as_typed(cell) for cell in row] for row in rows]
-    except CalamineError as error:
-        raise unsupported(f"an Office document or a damaged or locked workbook ({error})") from error
-
-
-def _as_typed(cell: object) -> str:
-    if isinstance(cell, bool):
-        return str(cell).upper()
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    if isinstance(cell, datetime.date):
-        return cell.isoformat()
-    return unescape(str(cell))
-
-
-def _records(rows: list[Row], header: Header) -> Records:
-    top = rows[header.position]
+def records_of(rows: Iterable[Row], header: Header, options: ReadOptions) -> Records:
+    numbered_rows = islice(enumerate(rows, 1), header.position, None)
+    _, top = next(numbered_rows)
     names = _distinct([cell.strip() or f"{UNNAMED}{n}" for n, cell in enumerate(top, 1)])
+    repeated = top if len(top) > 1 else None  # joined files repeat their header
     numbered = []
-    for number, row in enumerate(rows[header.position + 1 :], header.position + 2):
-        if is_blank(row) or (row == top and len(top) > 1):  # joined files repeat their header
-            continue
+    for number, row in limited(
+        ((n, r) for n, r in numbered_rows if r != repeated and not is_blank(r)), options
+    ):
         if not is_blank(extra := row[len(names) :]):
             raise at_row(
                 number,
-                f"{len(row)} cells under a header of {len(names)}, with {shown(extra[0])} left over; "
-                "put cells that contain the delimiter in quotes",
+                f"{shown(next(filter(str.strip, extra)))} lies beyond the header's {len(names)} columns; "
+                "give its column a name, or put cells that contain the delimiter in quotes",
             )
         numbered.append((number, dict(zip(names, row, strict=False))))
     return Records(numbered, names, cells=True)

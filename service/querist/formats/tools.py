@@ -1,7 +1,7 @@
 """Exports of other annotation tools, reduced to plain records."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from querist.formats.columns import USUAL_NAMES, plain
@@ -24,16 +24,19 @@ def from_tools(records: Records, options: ReadOptions) -> Records:
 
 
 def _each(records: Records, convert: Callable[[Record], Record]) -> Records:
-    converted = of_objects([(number, convert(record)) for number, record in records.numbered])
-    return replace(converted, cells=records.cells)
+    own = _own_id(name for name in records.columns if name != "id")
+    numbered = []
+    for number, row in records.numbered:
+        record = convert(row)
+        numbered.append((number, _identified(record, own, record.pop("id", None))))
+    return replace(of_objects(numbered), cells=records.cells)
 
 
 def _label_studio_tasks(records: Records, options: ReadOptions) -> Records:
+    own = _own_id(name for _, task in records.numbered for name in task["data"])
     numbered = []
     for number, task in records.numbered:
-        record = dict(task["data"])
-        if "id" in task and not _has_id(record):
-            record["id"] = task["id"]
+        record = _identified(task["data"], own, task.get("id"))
         try:
             choices = _majority(task.get("annotations") or [])
         except (AttributeError, KeyError, TypeError) as error:
@@ -60,7 +63,7 @@ def _majority(annotations: list[Record]) -> list[str] | None:
 def _label_studio_row(row: Record) -> Record:
     """JSON-MIN and CSV: flat, with several choices as `{"choices": [...]}`."""
     record = {}
-    for name, value in _own_id_first(row).items():
+    for name, value in row.items():
         if name not in _ANNOTATION_FIELDS:
             inner = embedded(value)
             record[name] = (
@@ -71,14 +74,15 @@ def _label_studio_row(row: Record) -> Record:
 
 def _doccano_row(row: Record) -> Record:
     """doccano writes `[]` for a row that nobody has labelled."""
-    return {name: value for name, value in _own_id_first(row).items() if name != "Comments" and value != []}
+    return {name: value for name, value in row.items() if name != "Comments" and value != []}
 
 
-def _own_id_first(row: Record) -> Record:
-    """The tool's row number gives way to an id that the document brought along."""
-    rest = {name: value for name, value in row.items() if name != "id"}
-    return rest if _has_id(rest) else row
+def _own_id(names: Iterable[str]) -> str:
+    """The field of the ids that documents brought along to the tool."""
+    present = dict.fromkeys(names)
+    return next((name for group in USUAL_NAMES["id"] for name in present if plain(name) in group), "id")
 
 
-def _has_id(record: Record) -> bool:
-    return any(plain(name) in group for name in record for group in USUAL_NAMES["id"])
+def _identified(record: Record, own: str, number: object) -> Record:
+    """The tool's number serves a document that has no id of its own."""
+    return record | {own: number} if record.get(own) in (None, "") else record

@@ -13,18 +13,20 @@ import chardet
 from isal import igzip, isal_zlib
 
 from querist.errors import Invalid, TooLarge, Unsupported
+from querist.formats.records import USE_CHUNKS
 
 # Every further code page makes short Windows-1252 files likelier to be misread.
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 ENCODINGS_OF_OTHER_SCRIPTS = ("cp1251", "cp932", "gb18030")
 
 _GZIP, _ZIP, _OLD_OFFICE = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_ODS = b"application/vnd.oasis.opendocument.spreadsheet"
 _MARKUP = re.compile(rb"\s*(?:(?P<HTML><!doctype html|<html)|(?P<XML><\?xml)|(?P<RTF>\{\\rtf))", re.I)
 _OFFICE_PARTS = {
     "word/document.xml": "a Word document (.docx)",
     "ppt/presentation.xml": "a PowerPoint presentation (.pptx)",
-    "content.xml": "an OpenDocument text or presentation",
+    "content.xml": "an OpenDocument file (.ods, .odt)",
+    "xl/workbook.bin": "a binary workbook (.xlsb)",
+    "Index/Document.iwa": "a Numbers or Pages document",
 }
 _DAMAGED: tuple[Any, ...] = (
     OSError,
@@ -56,20 +58,22 @@ def unpack(data: bytes, name: str, max_bytes: int | None) -> Unpacked:
     """Take off gzip and zip, without ever holding much more than `max_bytes`."""
     try:
         for _ in range(_LAYERS):
-            _check_size(len(data), max_bytes)
+            check_size(len(data), max_bytes)
             if data.startswith(_GZIP):
                 with igzip.open(io.BytesIO(data)) as stream:  # type: ignore[no-untyped-call]
                     data = stream.read(-1 if max_bytes is None else max_bytes + 1)
                 name = re.sub(r"(?i)\.gz(ip)?$", "", name)
             elif data.startswith(_ZIP):
                 with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                    _check_size(_unzipped_size(archive, max_bytes), max_bytes)
-                    if "xl/workbook.xml" in archive.namelist() or _ODS in data[:200]:
+                    check_size(_unzipped_size(archive, max_bytes), max_bytes)
+                    if "xl/workbook.xml" in archive.namelist():
                         return Unpacked(data, name, workbook=True)
                     name = _only_file(archive)
                     data = archive.read(name)
+            elif data.startswith(_OLD_OFFICE):
+                raise unsupported("an old Office file (.xls, .doc) or one locked with a password")
             else:
-                return Unpacked(data, name, workbook=data.startswith(_OLD_OFFICE))
+                return Unpacked(data, name)
     except _DAMAGED as error:
         raise Invalid(
             f"the compressed file is damaged, cut short or locked ({error}); save it again"
@@ -101,11 +105,9 @@ def unfenced(data: bytes) -> bytes:
     return fenced[1] if fenced else data
 
 
-def _check_size(size: int, max_bytes: int | None) -> None:
+def check_size(size: int, max_bytes: int | None) -> None:
     if max_bytes is not None and size > max_bytes:
-        raise TooLarge(
-            f"the file holds more than {max_bytes:,} bytes; send it with `querist import`, which uses chunks"
-        )
+        raise TooLarge(f"the file holds more than {max_bytes:,} bytes; {USE_CHUNKS}")
 
 
 def _unzipped_size(archive: zipfile.ZipFile, max_bytes: int | None) -> int:

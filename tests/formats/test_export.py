@@ -1,0 +1,69 @@
+"""Exports are safe in a spreadsheet and import again unchanged."""
+
+import csv
+import io
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from querist.errors import Invalid
+from querist.formats import ReadOptions, read_bytes
+from querist.formats.export import FORMATS, prediction_format
+
+AWKWARD = [*"=+-@'\",;\t\r\n []{}\0\x1b\ufeff", "\r\n", "007", "text", "label", "id", "é", "日本", "null"]
+STRINGS = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=3), min_size=1, max_size=5).map("".join)
+TEXTS = STRINGS.filter(str.strip)
+NAMES = TEXTS.map(str.strip)
+VALUES = st.none() | st.booleans() | st.integers(-9, 9) | st.just(0.1) | STRINGS
+METADATA = st.none() | st.dictionaries(STRINGS, VALUES | st.lists(VALUES, max_size=2), min_size=1, max_size=2)
+
+
+def written(format, records, size=2):
+    chunks = [records[start : start + size] for start in range(0, len(records), size)]
+    return format.head + b"".join(format.body(chunk, not n) for n, chunk in enumerate(chunks)) + format.tail
+
+
+def rows_of(data):
+    return list(csv.reader(io.StringIO(data.decode("utf-8-sig"), newline="")))
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(data=st.data())
+def test_every_export_imports_again_unchanged(multi_label, data):
+    label = st.lists(NAMES, max_size=3) if multi_label else NAMES
+    record = st.fixed_dictionaries(
+        {"id": STRINGS.filter(bool), "text": TEXTS, "label": label, "metadata": METADATA}
+    )
+    records = data.draw(st.lists(record, min_size=1, max_size=4))
+    for format in FORMATS.values():
+        file = read_bytes(written(format, records), options=ReadOptions(multi_label=multi_label))
+        assert [each.model_dump(include=set(records[0])) for each in file.documents] == records
+
+
+@pytest.mark.parametrize("formula", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", "  =1"])
+def test_no_cell_is_a_formula(formula):
+    labels = written(FORMATS["csv"], [{"id": formula, "text": formula, "label": formula, "metadata": None}])
+    record = {"id": formula, "label": formula, "probabilities": {formula: 0.25}}
+    predictions = written(prediction_format("csv", [formula]), [record])
+    escaped = "'" + formula
+    assert rows_of(labels)[1] == [escaped, escaped, escaped, ""]
+    assert rows_of(predictions) == [["id", "label", f"p({formula.strip()})"], [escaped, escaped, "0.25"]]
+
+
+def test_other_tools_get_their_own_shapes():
+    records = [{"id": "d0", "text": "The kettle leaks.", "label": "neg", "metadata": {}}]
+    data = {"text": "The kettle leaks.", "doc_id": "d0"}
+    result = {"from_name": "label", "to_name": "text", "type": "choices", "value": {"choices": ["neg"]}}
+    assert json.loads(written(FORMATS["label-studio"], records)) == [
+        {"data": data, "annotations": [{"result": [result]}]}
+    ]
+    assert json.loads(written(FORMATS["label-studio"], [])) == []
+    assert json.loads(written(FORMATS["doccano"], records)) == {**data, "label": ["neg"]}
+
+
+def test_an_unknown_prediction_format_is_named():
+    with pytest.raises(Invalid, match="doccano"):
+        prediction_format("doccano", ["a", "b"])
