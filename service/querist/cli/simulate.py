@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
-from querist.cli.options import FILE, _method
+from querist.cli.options import FILE, name_or_json
 from querist.cli.output import say
 
 
 def _methods(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[Any]:
-    return [_method(context, option, value) for value in values]
+    return [name_or_json(context, option, value) for value in values]
 
 
 @click.command()
@@ -25,8 +25,8 @@ def _methods(context: click.Context, option: click.Parameter, values: tuple[str,
     callback=_methods,
     help="Repeat to compare. [default: auto]",
 )
-@click.option("--learner", default="auto", callback=_method, help="By default, what suits each strategy.")
-@click.option("--features", default="auto", callback=_method, help="By default, what suits the learner.")
+@click.option("--learner", default="auto", callback=name_or_json, help="By default, what suits each strategy.")
+@click.option("--features", default="auto", callback=name_or_json, help="By default, what suits the learner.")
 @click.option("--budget", type=int, help="Labels a trial. [default: 200]")
 @click.option("--batch", type=int, help="Labels a round. [default: 5]")
 @click.option("--trials", type=int, help="Trials, or repeats of the folds. [default: 5, or 1 with --folds]")
