@@ -124,7 +124,8 @@ def test_keys_and_links(service, client, session):
         assert bob.me().annotator == "bob"
         with pytest.raises(errors.Forbidden):
             bob.session(session.id).delete()
-        assert key.id in [each.id for each in client.keys()]
+        listed = client.keys()
+        assert key.id in [each.id for each in listed]
         client.revoke_key(key.id)
         with pytest.raises(errors.Unauthorized):
             bob.me()

@@ -77,8 +77,9 @@ def _scalar(value: Any, what: str) -> str:
 
 
 def _has_several(records: Records, column: str | None) -> bool:
+    """In JSON, lists of one say nothing: the annotation tools write those for single labels too."""
     labels = (embedded(_get(record, column)) for _, record in records.numbered)
-    return any(isinstance(label, list) and len(label) > 1 for label in labels)
+    return any(isinstance(label, list) and (records.cells or len(label) > 1) for label in labels)
 
 
 def _label(value: Any, multi_label: bool, cell: bool) -> Label | None:
