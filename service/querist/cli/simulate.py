@@ -1,5 +1,6 @@
 """`querist simulate`: compare strategies on a labelled file."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,9 @@ def _methods(context: click.Context, option: click.Parameter, values: tuple[str,
     callback=_methods,
     help="Repeat to compare. [default: auto]",
 )
-@click.option("--learner", default="auto", callback=name_or_json, help="By default, what suits each strategy.")
+@click.option(
+    "--learner", default="auto", callback=name_or_json, help="By default, what suits each strategy."
+)
 @click.option("--features", default="auto", callback=name_or_json, help="By default, what suits the learner.")
 @click.option("--budget", type=int, help="Labels a trial. [default: 200]")
 @click.option("--batch", type=int, help="Labels a round. [default: 5]")
@@ -63,12 +66,14 @@ def simulate(
     if "folds" in given:
         given.setdefault("trials", 1)
     vectors = (features.get("name") if isinstance(features, dict) else features) == "vectors"
+    nearest = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):  # better said before the long part
+        raise click.BadParameter(f"cannot write in {str(nearest)!r}", param_hint="--out")
     try:
         reading = ReadOptions(text_column=text_column, label_column=label_column, vectors=vectors)
         documents = read_file(file, reading).documents
         if 0 < (unlabelled := sum(document.label is None for document in documents)) < len(documents):
             click.echo(f"Leaving out {unlabelled:,} documents that have no label.", err=True)
-        out.mkdir(parents=True, exist_ok=True)  # before the long part
         stop = None if stop_rule == "none" else {"rule": stop_rule}
         results = simulation.simulate(
             documents, strategies or ["auto"], features=features, progress=True, stop=stop, **given

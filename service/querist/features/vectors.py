@@ -17,6 +17,7 @@ from querist.features.matrix import Features
 from querist.features.space import Featurizer, Inputs
 
 QUANTISED_FROM = 64  # dimensions; fewer are cheap to keep exact
+LEAST_LENGTH = 10  # counts with a smaller mean sum are scaled up to it, or smoothing would drown them
 
 
 def _stack(inputs: Inputs, split_signs: bool) -> csr_array:
@@ -48,7 +49,8 @@ class VectorSpace:
         rows = keep_columns(_stack(inputs, self.weighting == "counts"), self.columns)
         standard = self.weighting == "standard"
         if not self.dense:
-            return Features.of(sparse=unit_rows(weigh_columns(rows, self.weights)) if standard else rows)
+            rows = weigh_columns(rows, self.weights)
+            return Features.of(sparse=unit_rows(rows) if standard else rows)
         values = rows.toarray()
         if standard:  # arcsinh tames outliers; rows come out at a length of about one
             values = np.arcsinh((values - self.centre) * self.weights) / np.sqrt(0.6 * len(self.columns))
@@ -79,10 +81,12 @@ def vectors(
         columns = np.arange(max(lengths)) if dense else np.unique(rows.indices).astype(np.int64)
         rows = keep_columns(rows, columns)
         centre, spread = np.zeros((2, len(columns)))
-        if dense:
+        if weighting == "counts":
+            spread += min(1, rows.sum() / (LEAST_LENGTH * max(len(given), 1)))
+        elif weighting == "standard" and dense:
             values = rows.toarray()
             centre, spread = values.mean(axis=0), values.std(axis=0)
-        else:
+        elif weighting == "standard":
             np.maximum.at(spread, rows.indices, np.abs(rows.data))
         varies = spread > 1e-12 * np.abs(centre) + 1e-100
         return VectorSpace(columns, centre, 1 / np.where(varies, spread, 1), weighting, dense)

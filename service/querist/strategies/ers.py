@@ -20,7 +20,7 @@ from querist.strategies.measures import plogp
 from querist.strategies.pool import Pool, Strategy, lowest
 
 MOST_CANDIDATES = 5_000
-BLOCK = 2**18  # probabilities at a time: few enough to stay in the cache
+BLOCK = 2**17  # probabilities at a time: few enough to stay in the cache
 
 
 class Outlook:

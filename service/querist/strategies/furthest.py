@@ -49,7 +49,9 @@ def _to_labelled(pool: Pool, metric: str) -> Floats:
     nearest: Floats = np.full(rows[-1] + 1, np.nan, np.float32)
     nearest[: len(apart)] = apart
     if len(arrived := rows[np.isnan(nearest[rows])]):
-        nearest[arrived] = _nearest(table.take(arrived), table.take(covered), metric)
+        nearest[arrived] = (
+            _nearest(table.take(arrived), table.take(covered), metric) if len(covered) else np.inf
+        )
     if len(new := np.setdiff1d(labelled, covered)):
         others = table.take(new)
         nearest[rows] = np.minimum(nearest[rows], table.apply(lambda f: _nearest(f, others, metric), rows))

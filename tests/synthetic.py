@@ -1,0 +1,53 @@
+"""Generated texts whose words lean towards their classes, and studies on them."""
+
+import numpy as np
+
+from querist.documents import Document
+from querist.features.space import Inputs
+from querist.lab.prepare import prepare
+from querist.lab.session import answer
+from querist.methods import resolve
+from querist.spec import Spec
+from querist.study import Study
+
+
+def topic_texts(size=120, classes=3, multi_label=False, seed=0, signal=0.25):
+    """Texts and their (size, classes) targets. With one class a text, the classes take turns."""
+    rng = np.random.default_rng(seed)
+    turns = np.arange(size)[:, None] % classes == np.arange(classes)
+    targets = rng.random((size, classes)) < 0.4 if multi_label else turns
+
+    def word(own):
+        if len(own) and rng.random() < signal:
+            return f"t{rng.choice(own)}w{rng.integers(12)}"
+        return f"w{int(80 * rng.random() ** 2)}"
+
+    return [
+        " ".join(word(np.flatnonzero(row)) for _ in range(rng.integers(8, 30))) for row in targets
+    ], targets
+
+
+def topic_documents(size=120, classes=3, multi_label=False, **options):
+    texts, targets = topic_texts(size, classes, multi_label, **options)
+    labels = [[f"c{c}" for c in np.flatnonzero(row)] for row in targets]
+    return [
+        Document(text=text, label=label if multi_label else label[0])
+        for text, label in zip(texts, labels, strict=True)
+    ]
+
+
+def study_of(texts, targets, labelled=0, **settings):
+    """A study on `terms` whose first rows were labelled in one request."""
+    spec = Spec(classes=[f"c{c}" for c in range(targets.shape[1])], **{"features": "terms"} | settings)
+    recipe = resolve(spec)
+    inputs = texts if isinstance(texts, Inputs) else Inputs(texts)
+    study = Study.begin(spec, recipe, prepare(spec, recipe.featurizer, inputs).table, None, len(targets))
+    answer(study, targets, np.arange(labelled))
+    return study
+
+
+def restarted(study):
+    """What a new worker makes of the same log: no models, no cache and no memory."""
+    cold = Study.begin(study.spec, resolve(study.spec), study.table, None, study.size)
+    cold.ledger.extend(study.ledger.events)
+    return cold
