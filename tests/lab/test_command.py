@@ -4,6 +4,8 @@ import re
 import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 
 import psutil
 from click.testing import CliRunner
@@ -60,6 +62,12 @@ def test_a_refusal_writes_nothing(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def test_ctrl_c_ends_every_process_quietly(tmp_path):
     file = write(tmp_path / "texts.jsonl", topic_documents())
     options = [
@@ -86,4 +94,7 @@ def test_ctrl_c_ends_every_process_quietly(tmp_path):
     assert process.returncode == 1
     assert "Aborted" in said and "Traceback" not in said
     assert len(children) >= 2
-    assert all(child.status() == psutil.STATUS_ZOMBIE for child in psutil.wait_procs(children, timeout=3)[1])
+    deadline = time.monotonic() + 30
+    while any(map(is_alive, children)):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)

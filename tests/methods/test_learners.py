@@ -5,6 +5,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
 from querist.arrays import pack, unpack
+from querist.lab.session import rounds
 from querist.learners.model import decide
 from querist.registry import LEARNERS
 from synthetic import study_of, topic_texts
@@ -75,3 +76,13 @@ def test_the_scores_of_the_svm_are_decision_values():
     rows = study.table.whole.sparse
     decisions = LinearSVC(loss="hinge").fit(rows[:40], targets[:40, 1]).decision_function(rows)
     assert study.fit.model.scores(study.table.whole) == pytest.approx(np.c_[-decisions, decisions], abs=0.03)
+
+
+@pytest.mark.parametrize("features", ["dfg", "pca"])
+def test_knn_that_extends_its_last_search_equals_one_that_starts_anew(features):
+    texts, targets = topic_texts()
+    study = study_of(texts, targets, learner="knn", features=features, strategy="uncertainty")
+    whole = study.table.whole
+    for _ in rounds(study, targets, 30, 2):
+        for fit in (study.fit, study.history.at(2), study.fit):
+            assert np.array_equal(fit.model.scores(whole), fit.model.scores(whole[:]))
