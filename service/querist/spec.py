@@ -1,5 +1,6 @@
 """What a user says about a session. The API, the lab and the model file share it."""
 
+import unicodedata
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
@@ -12,8 +13,8 @@ Name = Annotated[
 
 
 def fold(name: str) -> str:
-    """Names that differ only by case or outer spaces are one name."""
-    return name.strip().casefold()
+    """Names that differ only by case, outer spaces or Unicode form are one name."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 class Strict(BaseModel):

@@ -1,0 +1,1 @@
+"""Celery workers: rounds on one queue, bulk work on another."""

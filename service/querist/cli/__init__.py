@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from querist.cli import access, backups, labelling, results, sessions, simulate
+from querist.cli import access, backups, labelling, results, serve, sessions, simulate
 from querist.cli.output import one_line
 from querist.errors import QueristError
 
@@ -35,6 +35,9 @@ def main() -> None:
 
 
 for command in (
+    serve.serve,
+    serve.api,
+    serve.worker,
     sessions.create,
     sessions.import_file,
     sessions.list_sessions,

@@ -1,0 +1,80 @@
+"""The FastAPI application."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+
+from querist_api import problems
+from querist_api.exposition import flush
+from querist_api.gate import Gate
+from querist_api.routes import (
+    documents,
+    health,
+    keys,
+    labelling,
+    labels,
+    predictions,
+    quality,
+    sessions,
+    uploads,
+)
+from querist_api.services import Services
+
+ROUTES = (
+    labelling,
+    predictions,
+    sessions,
+    uploads,
+    documents,
+    labels,
+    quality,
+    keys,
+    health,
+)  # busiest first
+FLUSH_SECONDS = 1
+
+
+class Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """With the body of an upload, which is read by hand because it may also be a file."""
+        schema = super().openapi()
+        upload = uploads.Upload.model_json_schema(ref_template="#/components/schemas/{model}")
+        known = schema["components"]["schemas"]
+        schema["components"]["schemas"] = upload.pop("$defs") | {"Upload": upload} | known
+        return schema
+
+
+def create_app(services: Services) -> FastAPI:
+    async def keep_flushing() -> None:
+        while True:
+            await asyncio.sleep(FLUSH_SECONDS)
+            await flush(services)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        tasks = [asyncio.create_task(services.signals.listen()), asyncio.create_task(keep_flushing())]
+        yield
+        for task in tasks:
+            task.cancel()
+        await flush(services)
+        await services.store.close()
+
+    app = Api(
+        title="Querist",
+        summary="Active learning for text.",
+        version=version("querist"),
+        lifespan=lifespan,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.services = services
+    app.add_middleware(Gate, services=services)
+    problems.install(app)
+    for module in ROUTES:
+        app.include_router(module.router)
+    return app

@@ -1,0 +1,134 @@
+"""The metrics as Prometheus text. All of them come from Redis, so every replica reports the same."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from querist.metrics import BUCKETS, COUNTERS, HISTOGRAMS
+from querist.store import monitoring, sessions
+from querist.store.connection import RedisError
+from querist.store.grants import Grant
+from querist.store.status import Status
+from querist_api.services import Services
+
+GAUGES: dict[str, tuple[str, tuple[str, ...]]] = {
+    "workers": ("Living worker processes.", ("queue",)),
+    "queue_depth": ("Celery messages waiting.", ("queue",)),
+    "redis_memory_bytes": ("Memory that Redis uses.", ()),
+    "redis_memory_limit_bytes": ("Its `maxmemory`, or 0.", ()),
+    "pool_documents": ("Documents in the pool.", ("session",)),
+    "labelled_documents": ("Pool documents with a label.", ("session",)),
+    "leased_documents": ("Queries out with annotators.", ("session",)),
+    "session_ready": ("1 when no background work is left.", ("session",)),
+    "session_failing": ("1 while this kind of work fails.", ("session", "work")),
+    "ranking_lag_seconds": ("Age of the oldest label that the ranking does not cover.", ("session",)),
+    "accuracy": ("Estimated accuracy and its 95% interval.", ("session", "bound")),
+    "test_score": ("Scores on the labelled test documents.", ("session", "score")),
+    "class_score": ("Estimated precision, recall and prevalence.", ("session", "class", "score")),
+    "class_labels": ("Labels of each class.", ("session", "class")),
+    "audits": ("Audit queries that were labelled.", ("session",)),
+    "cem": ("Entropy of the predicted class shares.", ("session",)),
+    "prediction_stability": ("Share of predictions that have stayed the same.", ("session",)),
+    "stop_advised": ("1 when stopping is advised.", ("session",)),
+    "fpl_plays": ("Rounds credited to an arm.", ("session", "arm")),
+    "fpl_reward": ("An arm's mean reward.", ("session", "arm")),
+    "fpl_chosen": ("1 for the arm of the latest round.", ("session", "arm")),
+}
+Sample = tuple[str, tuple[str, ...], float | None]  # gauge, label values, value
+
+
+@dataclass(eq=False)
+class Snapshot(Collector):
+    families: list[Metric]
+
+    def collect(self) -> Iterable[Metric]:
+        return self.families
+
+
+async def flush(services: Services) -> None:
+    """Adds this replica's counts to the totals. Those of a moment when Redis is away wait for the next."""
+    increments = services.recorder.drain()
+    try:
+        await monitoring.add_totals(services.store, increments)
+    except RedisError:
+        services.recorder.restore(increments)
+
+
+async def scrape(services: Services, grant: Grant) -> bytes:
+    store = services.store
+    await flush(services)
+    used, limit = await monitoring.memory(store)
+    samples: list[Sample] = [("redis_memory_bytes", (), used), ("redis_memory_limit_bytes", (), limit)]
+    samples += [("workers", (queue,), n) for queue, n in (await monitoring.workers(store)).items()]
+    samples += [("queue_depth", (queue,), n) for queue, n in (await monitoring.queue_depths(store)).items()]
+    statuses = [status for status in await sessions.every_status(store) if grant.covers(status.id)]
+    for status, (lag, quality) in zip(statuses, await monitoring.vitals(store, statuses), strict=True):
+        own = (*_of_session(status, lag), *_of_quality(quality))
+        samples += [(name, (status.id, *labels), value) for name, labels, value in own]
+
+    gauges = {
+        name: GaugeMetricFamily(f"querist_{name}", help, labels=labels)
+        for name, (help, labels) in GAUGES.items()
+    }
+    for name, labels, value in samples:
+        if value is not None:
+            gauges[name].add_metric(labels, value)
+    return generate_latest(Snapshot([*_of_totals(await monitoring.totals(store)), *gauges.values()]))
+
+
+def _of_totals(totals: dict[str, float]) -> Iterator[Metric]:
+    series: defaultdict[str, defaultdict[tuple[str, ...], dict[str, float]]] = defaultdict(
+        lambda: defaultdict(dict)
+    )
+    for key, total in sorted(totals.items()):
+        name, *values, part = key.split("|")
+        series[name][tuple(values)][part] = total
+    for metric in COUNTERS:
+        counter = CounterMetricFamily(metric.name, metric.help, labels=metric.labels)
+        for labels, parts in series[metric.name].items():
+            counter.add_metric(labels, parts["sum"])
+        yield counter
+    bounds = [*map(str, map(float, BUCKETS)), "+Inf"]
+    for metric in HISTOGRAMS:
+        histogram = HistogramMetricFamily(metric.name, metric.help, labels=metric.labels)
+        for labels, parts in series[metric.name].items():
+            counts = accumulate(parts.get(str(index), 0) for index in range(len(bounds)))
+            histogram.add_metric(labels, list(zip(bounds, counts, strict=True)), parts.get("sum", 0))
+        yield histogram
+
+
+def _of_session(status: Status, lag: float) -> Iterator[Sample]:
+    yield "pool_documents", (), status.counters["pool"]
+    yield "labelled_documents", (), status.counters["labelled"]
+    yield "leased_documents", (), status.leased
+    yield "session_ready", (), status.ready
+    yield "ranking_lag_seconds", (), lag
+    for work in {"round", "features", *status.errors}:
+        yield "session_failing", (work,), work in status.errors
+    for arm, record in status.memory.get("arms", {}).items():
+        yield "fpl_plays", (arm,), record["plays"]
+        yield "fpl_reward", (arm,), record["reward"]
+        yield "fpl_chosen", (arm,), arm == status.memory.get("chosen")
+
+
+def _of_quality(quality: dict[str, Any]) -> Iterator[Sample]:
+    if not quality:
+        return
+    yield "audits", (), quality["audits"]
+    yield "cem", (), quality["cem"]
+    yield "prediction_stability", (), quality["stability"]
+    yield "stop_advised", (), quality["stop"]["advised"]
+    for bound, value in (quality["accuracy"] or {}).items():
+        yield "accuracy", (bound,), value
+    for score in ("accuracy", "macro_f1", "micro_f1") if quality["test"] else ():
+        yield "test_score", (score,), quality["test"][score]
+    for each in quality["classes"]:
+        yield "class_labels", (each["name"],), each["labels"]
+        for score in ("precision", "recall", "prevalence"):
+            yield "class_score", (each["name"], score), each[score]

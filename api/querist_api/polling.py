@@ -1,0 +1,41 @@
+"""Holding a call until there is something to say."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from time import monotonic
+from typing import Annotated
+
+from pydantic import Field
+
+from querist import limits
+from querist.errors import TooMany
+from querist.store.signals import until
+from querist_api.services import Services
+
+Wait = Annotated[float, Field(ge=0, le=limits.WAIT_SECONDS, description="Seconds to wait for a fresh model")]
+
+
+class Patience:
+    def __init__(self, services: Services, seconds: float, pause: Callable[[float], Awaitable[None]]) -> None:
+        self._services, self._deadline, self._pause = services, monotonic() + seconds, pause
+
+    @property
+    def left(self) -> bool:
+        return monotonic() < self._deadline and not self._services.draining
+
+    async def pause(self, at_most: float | None = None) -> None:
+        """Until the session changes."""
+        left = self._deadline - monotonic()
+        await self._pause(left if at_most is None else min(left, at_most))
+
+
+@asynccontextmanager
+async def waiting(services: Services, session: str, seconds: float) -> AsyncIterator[Patience]:
+    if seconds and services.long_polls >= (most := services.settings.long_polls):
+        raise TooMany(f"{most:,} calls are waiting already. Try again, or without `wait`.")
+    services.long_polls += bool(seconds)
+    try:
+        with services.signals.watch(session) as changed:
+            yield Patience(services, seconds, lambda timeout: until(changed, timeout))
+    finally:
+        services.long_polls -= bool(seconds)

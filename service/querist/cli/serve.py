@@ -1,0 +1,60 @@
+"""Commands that run the service."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+_host = click.option("--host", help="Address to listen on.  [default: 127.0.0.1]")
+_port = click.option("--port", type=click.IntRange(1, 65535), help="[default: 8000]")
+_data_dir = click.option(
+    "--data-dir", type=click.Path(file_okay=False, path_type=Path), help="Keeps data and key."
+)
+
+
+@click.command()
+@_host
+@_port
+@_data_dir
+@click.option("--workers", type=click.IntRange(1), help="Of each kind.  [default: one a core, up to 4]")
+@click.option("--sample", is_flag=True, help="Load a sample session, and print a sign-in link.")
+def serve(sample: bool, **given: Any) -> None:
+    """Run the API, the workers and, without QUERIST_REDIS_URL, a private Redis."""
+    from querist.logs import configure_logs
+    from querist.serving import whole
+    from querist.settings import load_settings
+
+    settings = load_settings(**given)
+    configure_logs(settings.log_level)
+    whole.serve(settings, sample)
+
+
+@click.command()
+@_host
+@_port
+@_data_dir
+def api(**given: Any) -> None:
+    """Run one API replica, on the Redis at QUERIST_REDIS_URL."""
+    from querist.serving import parts
+    from querist.settings import load_settings
+
+    parts.become(parts.api(load_settings(**given)))
+
+
+@click.command()
+@click.option("--queue", type=click.Choice(["rounds", "bulk"]), help="Only this one.  [default: both]")
+def worker(queue: str | None) -> None:
+    """Run a worker process for each queue, on the Redis at QUERIST_REDIS_URL."""
+    from querist.logs import configure_logs
+    from querist.serving import parts, whole
+    from querist.serving.supervisor import Supervisor
+    from querist.settings import load_settings
+
+    settings = load_settings()
+    if queue:
+        parts.become(parts.worker(settings, queue))
+    configure_logs(settings.log_level)
+    parts.redis_trouble(settings)  # raises if it is unfit; the workers wait for one that is only away
+    with Supervisor() as supervisor:
+        supervisor.start(*whole.workers(settings, 1))
+        supervisor.watch()

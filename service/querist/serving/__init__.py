@@ -1,0 +1,1 @@
+"""Starting the parts of the service, and keeping them running."""

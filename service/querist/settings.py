@@ -1,0 +1,68 @@
+"""Settings, from `QUERIST_*` environment variables; docs/operations.md lists them."""
+
+import os
+import secrets
+import tempfile
+from pathlib import Path
+from typing import Any, Literal
+
+from platformdirs import user_data_path
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from querist.errors import Invalid
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="QUERIST_", env_ignore_empty=True, hide_input_in_errors=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=1, le=65535)
+    data_dir: Path = user_data_path("querist")
+    api_key: SecretStr | None = None
+    redis_url: SecretStr | None = None
+    accept_data_loss: bool = False  # run on a Redis that could lose acknowledged labels
+    workers: int = Field(min(os.cpu_count() or 1, 4), ge=1)  # of each kind: rounds and bulk
+    warm_megabytes: int = Field(4096, ge=1)  # features that one round worker keeps in memory
+    requests_per_second: int = Field(5000, ge=1)  # a key, at each API replica
+    long_polls: int = Field(2000, ge=1)  # open at each API replica
+    log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
+
+    @property
+    def key_file(self) -> Path:
+        return self.data_dir / "api-key"
+
+    def stored_key(self) -> str | None:
+        return self.key_file.read_text().strip() if self.key_file.is_file() else None
+
+    def root_key(self) -> str:
+        """The admin key: the configured one, or one made at first start and kept for its owner alone."""
+        if self.api_key:
+            return self.api_key.get_secret_value()
+        if key := self.stored_key():
+            return key
+        self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        key = secrets.token_hex(24)
+        with tempfile.NamedTemporaryFile("w", dir=self.data_dir, delete=False) as draft:
+            draft.write(key + "\n")
+        Path(draft.name).replace(self.key_file)
+        return key
+
+    def redis(self) -> str:
+        if not self.redis_url:
+            raise Invalid(
+                "QUERIST_REDIS_URL is not set. Set it, or use `querist serve`, which brings a Redis."
+            )
+        url = self.redis_url.get_secret_value()
+        if not url.startswith(("redis://", "rediss://", "unix://")):
+            raise Invalid("QUERIST_REDIS_URL must begin with redis://, rediss:// or unix://.")
+        return url
+
+
+def load_settings(**given: Any) -> Settings:
+    """What is given, unless it is None, goes before the environment."""
+    try:
+        return Settings(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise Invalid(f"QUERIST_{str(fault['loc'][0]).upper()}: {fault['msg']}.") from None

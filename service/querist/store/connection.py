@@ -1,0 +1,64 @@
+"""Connections to Redis, the scripts, and what its failures mean to a user."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import redis
+import redis.asyncio
+from redis import exceptions
+
+from querist.errors import Full, QueristError, Unavailable
+from querist.store.layout import Keys
+
+RedisError = exceptions.RedisError
+OPTIONS: dict[str, Any] = {
+    "protocol": 2,
+    "socket_connect_timeout": 1,
+    "socket_timeout": 10,  # the largest upload holds Redis for a few seconds
+    "max_connections": 256,
+    "timeout": 5,  # to get a connection from the pool
+}
+
+
+def connect(url: str) -> Any:
+    return redis.Redis.from_pool(redis.BlockingConnectionPool.from_url(url, **OPTIONS))
+
+
+def connect_async(url: str) -> Any:
+    return redis.asyncio.Redis.from_pool(redis.asyncio.BlockingConnectionPool.from_url(url, **OPTIONS))
+
+
+@cache
+def _source(name: str) -> str:
+    folder = files("querist.store") / "lua"
+    flags, body = (folder / f"{name}.lua").read_text("utf-8").split("\n", 1)
+    return "\n".join((flags, (folder / "common.lua").read_text("utf-8"), body))
+
+
+class Scripts:
+    """Runs `lua/NAME.lua` on a session, through either kind of connection."""
+
+    def __init__(self, connection: Any) -> None:
+        self._script = cache(lambda name: connection.register_script(_source(name)))
+
+    def __call__(self, name: str, keys: Keys, *arguments: Any, client: Any = None) -> Any:
+        return self._script(name)([keys.prefix], arguments, client=client)
+
+
+def flat(fields: dict[str, Any]) -> list[Any]:
+    return [part for pair in fields.items() for part in pair]
+
+
+def explain(error: RedisError) -> QueristError:
+    if isinstance(error, exceptions.OutOfMemoryError) or "OOM " in str(error):
+        return Full("Redis is out of memory, so nothing was stored. Raise `maxmemory` or delete a session.")
+    if "MISCONF" in str(error):
+        return Full("Redis cannot write to its disk, so nothing was stored. Free some space there.")
+    if isinstance(error, exceptions.BusyLoadingError):
+        return Unavailable("Redis is loading its data. Try again in a moment.")
+    if isinstance(error, exceptions.AuthenticationError):
+        return Unavailable("Redis refuses the password. Check QUERIST_REDIS_URL.")
+    if isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError):
+        return Unavailable(f"Redis does not answer ({type(error).__name__}). Try again when it is back.")
+    return Unavailable(f"Redis refused the command: {str(error)[:200]}")

@@ -1,0 +1,76 @@
+"""API keys and sign-in tokens. Only their hashes are stored."""
+
+import hashlib
+import secrets
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from querist.errors import NotFound, Unauthorized
+from querist.spec import Name, Strict
+from querist.store.layout import API_KEYS, SIGN_IN
+from querist.store.store import Store
+
+Role = Literal["admin", "writer", "annotator", "monitor"]
+SESSION_ID = r"^[A-Za-z0-9_-]{1,64}$"
+SIGN_IN_SECONDS = 86_400
+
+
+class Grant(Strict):
+    """What a key may do."""
+
+    role: Role
+    name: str = Field("", max_length=200, description="To tell keys apart")
+    annotator: Name | None = Field(None, description="The only name that the key may label under")
+    sessions: list[Annotated[str, Field(pattern=SESSION_ID)]] | None = Field(None, description="Null: all")
+
+    @model_validator(mode="after")
+    def _annotators_have_names(self) -> Self:
+        if self.role == "annotator" and not self.annotator:
+            raise ValueError("a key with the role `annotator` needs the `annotator` whose it is")
+        return self
+
+    def covers(self, session: str) -> bool:
+        return self.sessions is None or session in self.sessions
+
+
+def key_id(key: str) -> str:
+    """Keys are long and random, so a plain hash hides them."""
+    return hashlib.sha256(key.encode()).hexdigest()[:32]
+
+
+async def issue(store: Store, grant: Grant) -> str:
+    key = secrets.token_hex(24)
+    await store.redis.hset(API_KEYS, key_id(key), grant.model_dump_json())
+    return key
+
+
+async def look_up(store: Store, key: str) -> Grant | None:
+    stored = await store.redis.hget(API_KEYS, key_id(key))
+    return Grant.model_validate_json(stored) if stored else None
+
+
+async def every_key(store: Store) -> dict[str, Grant]:
+    stored = await store.redis.hgetall(API_KEYS)
+    return {id.decode(): Grant.model_validate_json(grant) for id, grant in sorted(stored.items())}
+
+
+async def revoke(store: Store, id: str) -> None:
+    if not await store.redis.hdel(API_KEYS, id):
+        raise NotFound(f"There is no key with the id {id!r}. GET /v1/keys lists them.")
+
+
+async def invite(store: Store, grant: Grant) -> str:
+    token = secrets.token_hex(24)
+    await store.redis.set(SIGN_IN + key_id(token), grant.model_dump_json(), ex=SIGN_IN_SECONDS)
+    return token
+
+
+async def sign_in(store: Store, token: str) -> tuple[str, Grant]:
+    stored = await store.redis.getdel(SIGN_IN + key_id(token))
+    if not stored:
+        raise Unauthorized(
+            "This sign-in link was used already, or has expired. `querist link` makes a new one."
+        )
+    grant = Grant.model_validate_json(stored)
+    return await issue(store, grant), grant

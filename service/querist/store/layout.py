@@ -1,0 +1,57 @@
+"""Where everything lives in Redis. `lua/common.lua` spells the same names for the scripts."""
+
+FORMAT_VERSION = 1
+
+FORMAT = "querist:format"
+SESSIONS = "querist:sessions"  # set of ids
+DIRTY = "querist:dirty"  # sessions that need a round
+UNPREPARED = "querist:unprepared"  # sessions that need bulk work
+API_KEYS = "querist:keys"  # hash of a key -> its grant
+SIGN_IN = "querist:sign-in:"  # + hash of a token
+WORKERS = "querist:workers"  # "queue:name" by time of last heartbeat
+METRICS = "querist:metrics"
+REWRITE_DUE = "querist:rewrite-due"  # deletions whose text is still in the append-only file
+REPLIES = "querist:replies:"  # + API replica (a channel), or + call (a key, for a large reply)
+QUEUES = {"rounds": "querist:queue:rounds", "bulk": "querist:queue:bulk"}
+CHANGES = "querist:changes"  # channel: the id of a session that may have something new to serve
+
+
+class Keys:
+    """A session's keys. Pool documents have rows from 0 up, test documents from -1 down."""
+
+    def __init__(self, session: str) -> None:
+        self.prefix = prefix = f"querist:{{{session}}}:"
+        # The user's data, and the pool state that changes in the same scripts
+        self.session = prefix + "session"  # definition, version, counters
+        self.documents = prefix + "documents"  # row -> {id, text, metadata, vector}
+        self.ids = prefix + "ids"  # id -> "row digest"
+        self.log = prefix + "log"  # [step, row, annotator, kind, class keys, reason, milliseconds, id]
+        self.served = prefix + "served"  # row -> reason, until it is answered and the log holds that
+        self.votes = prefix + "votes"  # row -> {annotator: "cursor:class keys" or "skip"}
+        self.open = prefix + "open"  # unlabelled rows in random order; skipped ones score 1 or more
+        self.partial = prefix + "partial"  # rows that need more annotators
+        self.caught_up = prefix + "caught-up"  # annotator -> how far into `partial` they have answered all
+        self.leases = prefix + "leases"  # rows by expiry
+        self.held = prefix + "held"  # "annotator hash:serial:row", in lexical order
+        self.holders = prefix + "holders"  # row -> its entry in `held`
+        self.once = prefix + "once"  # idempotency key -> hash of its request
+        self.once_order = prefix + "once-order"  # those keys by time
+        self.label_studio = prefix + "label-studio"
+        # Derived: rebuilt if lost
+        self.ranking = prefix + "derived:ranking"
+        self.epoch = prefix + "derived:epoch"  # the space in use and blocks of feature rows
+        self.staging = prefix + "derived:staging"  # the next epoch, while it is built
+        self.embeddings = prefix + "derived:embeddings"  # digest of a text -> 8-bit vector; "encoder"
+        self.quality = prefix + "derived:quality"  # "latest", and the learning curve by log length
+        self.trouble = prefix + "derived:trouble"  # errors and failed attempts, by kind of work
+        self.owner = prefix + "derived:owner"  # the lease of the worker that runs the rounds
+        self.summoned = prefix + "derived:summoned"  # a Celery message is on its way
+        self.demand = prefix + "derived:demand"  # the largest recent batch
+
+    @property
+    def inbox(self) -> str:
+        """The channel that the session's worker listens on."""
+        return self.prefix + "inbox"
+
+    def all(self) -> list[str]:
+        return [key for name, key in vars(self).items() if name != "prefix"]

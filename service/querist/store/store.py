@@ -1,0 +1,81 @@
+"""The asynchronous handle that `sessions`, `documents`, `labelling` and `grants` work through."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple, TypeVar
+
+from querist.definition import Definition
+from querist.errors import Invalid, NotFound
+from querist.store.connection import Scripts, connect_async
+from querist.store.layout import Keys
+from querist.store.records import parse_definition
+
+T = TypeVar("T")
+Dispatch = Callable[[str, str], None]  # sends a wake-up call: queue, session
+
+
+class Session(NamedTuple):
+    id: str
+    keys: Keys
+    version: str  # new with every change of the definition; scripts refuse an old one
+    definition: Definition
+
+
+class Stale(Exception):
+    """The definition changed after it was read."""
+
+
+def no_session(id: str) -> NotFound:
+    return NotFound(f"There is no session {id!r}. Create it with POST /v1/sessions.")
+
+
+def no_document(id: str) -> NotFound:
+    return NotFound(f"There is no document {id!r} in this session. Post it first.")
+
+
+class Store:
+    def __init__(self, url: str, dispatch: Dispatch) -> None:
+        self.redis = connect_async(url)
+        self.script = Scripts(self.redis)
+        self._dispatch = dispatch
+        self._known: dict[str, Session] = {}
+
+    async def session(self, id: str) -> Session:
+        keys = Keys(id)
+        version, definition = await self.redis.hmget(keys.session, "version", "definition")
+        if version is None:
+            self._known.pop(id, None)
+            raise no_session(id)
+        self._known[id] = Session(id, keys, version.decode(), parse_definition(definition))
+        return self._known[id]
+
+    async def within(self, id: str, action: Callable[[Session], Awaitable[T]]) -> T:
+        """Runs `action` on the definition last seen, which saves a round trip, and again if that was old."""
+        session = self._known.get(id) or await self.session(id)
+        while True:
+            try:
+                return await action(session)
+            except (Stale, Invalid):
+                tried, session = session, await self.session(id)
+                if session.version == tried.version:
+                    raise
+
+    async def run(self, name: str, keys: Keys, *arguments: Any) -> tuple[str, list[Any]]:
+        """A script's outcome and its details. Raises for the outcomes that scripts share."""
+        outcome, *details = await self.script(name, keys, *arguments)
+        if outcome == b"stale":
+            raise Stale
+        if outcome == b"missing":
+            raise no_document(details[0].decode())
+        if outcome == b"reused":
+            raise Invalid(
+                "This Idempotency-Key came with another request before. Use a new key for each write."
+            )
+        return outcome.decode(), details
+
+    def wake(self, queue: str, session: str) -> None:
+        """Nobody waits for the message: if it is lost, a sweeper sends another."""
+        asyncio.get_running_loop().run_in_executor(None, self._dispatch, queue, session)
+
+    async def close(self) -> None:
+        await self.redis.aclose()
