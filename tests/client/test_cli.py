@@ -42,7 +42,7 @@ def name():
 
 @pytest.fixture
 def tickets(querist, name):
-    created = querist("create", name, "tickets.csv", "--features", "tfidf", "--wait", "--json")
+    created = querist("create", name, "tickets.csv", "--features", "terms", "--wait", "--json")
     assert [each["name"] for each in created["classes"]] == ["Billing", "bug"]
     assert (created["added"], created["empty"], created["labelled"], created["ready"]) == (4, 1, 2, True)
     return name
@@ -62,14 +62,14 @@ def test_a_session_from_creation_to_deletion(querist, tickets):
     ]
     assert "terms: " in querist("predict", tickets, "--file", "tickets.csv", "--explain")
     assert "cannot be estimated yet" in querist("quality", tickets)
-    assert querist("review", tickets, "--json") == []
+    assert {each["id"] for each in querist("review", tickets, "--json")} <= {"001", "002"}
 
     querist("export", tickets, "predictions", "-o", "p.csv")
     assert Path("p.csv").read_text("utf-8-sig").startswith("id,label,p(Billing),p(bug)\n")
     querist("export", tickets, "model", "-o", "model")
     from querist import load_model
 
-    assert load_model("model").predict(["it crashes"]) == ["bug"]
+    assert load_model("model").predict(["it crashes"])[0]["label"] == "bug"
 
     changed = querist(
         "update", tickets, "--rename", "bug", "fault", "--add-class", "other=The rest", "--json"
@@ -88,6 +88,7 @@ def test_each_export_imports_again(querist, tickets):
 
 def test_backup_and_restore(querist, tickets):
     before = labels_of(querist, tickets)
+    assert before == {"001": "Billing", "002": "bug"}
     querist("backup", tickets, "--to", "backups")
     querist("restore", "backups", code=5)
     querist("delete", tickets, "--yes")
@@ -110,7 +111,7 @@ def test_leaving_hands_the_query_back(querist, tickets):
 def test_documents_cannot_send_codes_to_the_terminal(querist, name):
     rows = [{"id": HOSTILE + label, "text": HOSTILE, "label": label} for label in (HOSTILE, "b", "")]
     Path("bad.json").write_text(json.dumps(rows))
-    querist("create", name, "bad.json", "--features", "tfidf", "--instructions", HOSTILE, "--wait")
+    querist("create", name, "bad.json", "--features", "terms", "--instructions", HOSTILE, "--wait")
     outputs = [
         querist("status", name),
         querist("predict", name, "--file", "bad.json", "--explain"),

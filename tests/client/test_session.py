@@ -23,7 +23,7 @@ def client(service):
 @pytest.fixture
 def session(client):
     session = client.create_session(
-        uuid.uuid4().hex, ["pos", {"name": "neg", "description": "bad"}], features="tfidf"
+        uuid.uuid4().hex, ["pos", {"name": "neg", "description": "bad"}], features="terms"
     )
     yield session
     session.delete()
@@ -102,6 +102,7 @@ def test_an_interrupted_upload_resumes(session, small_chunks, monkeypatch):
         ({"text": "x", "label": "poss"}, errors.Invalid, "row 13: the label 'poss'"),
         ({"text": "x", "label": ["pos", "neg"]}, errors.Invalid, "row 13: .*multi-label"),
         ({"id": "pos1", "text": "other"}, errors.Conflict, "row 13: the id 'pos1' is also in row 2"),
+        ({"text": "x", "vector": [1]}, errors.Invalid, "row 13 has a vector of 1 numbers"),
         ({"txt": "x"}, errors.Invalid, "row 13: txt"),
     ],
 )
@@ -111,9 +112,16 @@ def test_a_fault_in_the_last_row_stores_nothing(session, small_chunks, last, kin
     assert session.status().documents == 0
 
 
+def test_a_repeat_with_another_label_stores_nothing(session, small_chunks):
+    twins = [{"text": "x", "label": label} for label in ("pos", "POS", None, "neg")]
+    with pytest.raises(errors.Conflict, match="row 4 repeats row 1"):
+        session.add(twins + DOCUMENTS)
+    assert session.status().documents == 0
+
+
 def test_a_conflict_in_a_later_chunk_says_what_is_stored(session, small_chunks):
     session.add([{"id": "neg5", "text": "other"}])
-    with pytest.raises(errors.Conflict, match="before row 8 are stored"):
+    with pytest.raises(errors.Conflict, match=r"^row 12: .*before row 8 are stored"):
         session.add(DOCUMENTS)
     assert session.status().documents == 8
 

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
 _grant_options = together(
     click.option(
-        "--role", help="admin or annotator. [default: annotator with --annotator or --session, else admin]"
+        "--role",
+        type=click.Choice(["admin", "writer", "annotator", "monitor"]),
+        help="[default: annotator with --annotator; else admin for a link and writer for a key]",
     ),
     click.option("--annotator", "-a", metavar="NAME", help="Label only under this name."),
     click.option(
@@ -23,9 +25,9 @@ _grant_options = together(
 
 
 def _grant(
-    role: str | None, annotator: str | None, sessions: tuple[str, ...], name: str | None
+    usual_role: str, role: str | None, annotator: str | None, sessions: tuple[str, ...], name: str | None
 ) -> dict[str, Any]:
-    role = role or ("annotator" if annotator or sessions else "admin")
+    role = role or ("annotator" if annotator else usual_role)
     return {"role": role, "annotator": annotator, "sessions": sessions or None, "name": name}
 
 
@@ -35,7 +37,7 @@ def _grant(
 @with_client
 def link(client: "Client", as_json: bool, **grant: Any) -> None:
     """Print a link that signs one person in to the web page, once."""
-    url = client.sign_in_link(**_grant(**grant))
+    url = client.sign_in_link(**_grant("admin", **grant))
     report(as_json, {"url": url}, url)
 
 
@@ -50,7 +52,7 @@ def keys() -> None:
 @with_client
 def create(client: "Client", as_json: bool, **grant: Any) -> None:
     """Create a key. It is shown only this once."""
-    key = client.create_key(**_grant(**grant))
+    key = client.create_key(**_grant("writer", **grant))
     if not as_json:
         say(f"Made the {key.role} key with id {key.id}. Keep it now; it is not shown again.", err=True)
     report(as_json, key, key.key or "")

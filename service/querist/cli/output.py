@@ -21,8 +21,8 @@ def one_line(text: str, width: int | None = None) -> str:
     return line if width is None or len(line) <= width else line[: width - 3] + "..."
 
 
-def say(text: str = "", **style: Any) -> None:
-    click.secho(safe(text), **style)
+def say(text: str = "", *, err: bool = False, nl: bool = True, **style: Any) -> None:
+    click.echo(click.style(safe(text), **style) if style else safe(text), err=err, nl=nl)
 
 
 def report(as_json: bool, result: Any, text: str) -> None:

@@ -122,7 +122,8 @@ def export(
         for text in codecs.iterdecode(target.stream(what, format), "utf-8-sig", errors="replace"):
             say(text, nl=False)
     else:
-        sys.stdout.buffer.writelines(target.stream(what, format))
+        for piece in target.stream(what, format):
+            click.echo(piece, nl=False)
 
 
 def _format_of(path: Path) -> str:

@@ -213,7 +213,7 @@ def _checked_file(
             raise Invalid(f"{file.name} has no labels to take the classes from; name them with --classes")
         if ignore_labels:
             read.documents = [each.model_copy(update={"label": None}) for each in read.documents]
-    uploads.check(read.documents, read.rows, [each["name"] for each in classes], settings["multi_label"])
+    uploads.check(read, [each["name"] for each in classes], settings["multi_label"])
     return read, classes
 
 

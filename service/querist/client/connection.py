@@ -140,7 +140,7 @@ def to_json(value: Any) -> bytes:
 
 
 def _plain(value: Any) -> Any:
-    return value.model_dump(exclude_defaults=True) if hasattr(value, "model_dump") else list(value)
+    return value.model_dump(exclude_unset=True) if hasattr(value, "model_dump") else list(value)
 
 
 def _parse(url: str) -> httpx.URL:

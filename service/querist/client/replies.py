@@ -1,12 +1,13 @@
 """What the service answers; docs/http.md explains each field."""
 
+from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
 from querist.documents import Label
 from querist.quality import report
-from querist.spec import Choice, Class
+from querist.spec import Choice, Class, Stop
 
 Probabilities = dict[str, float]
 
@@ -29,8 +30,14 @@ class Status(Reply):
     strategy: Choice
     learner: Choice
     features: Choice
+    seed: int
     multi_label: bool
     instructions: str
+    lease_seconds: float
+    overlap: int
+    audit_share: float | None
+    extra_audits: int
+    stop: Stop
     documents: int
     pool: int
     test: int
@@ -40,6 +47,7 @@ class Status(Reply):
     progress: Work | None
     error: str | None
     methods: dict[str, Choice]
+    policy: dict[str, Any] | None
     stopped: bool
 
     @property
@@ -117,13 +125,13 @@ class PastPrediction(Reply):
 
 
 class Event(Reply):
-    cursor: int | str
+    cursor: int
     id: str
     annotator: str
     kind: str
     label: Label | None = None
     reason: str | None = None
-    time: float | str
+    time: datetime
 
 
 class Annotator(Reply):
@@ -148,6 +156,7 @@ class Team(Reply):
 class CurvePoint(Reply):
     labels: int
     accuracy: report.Accuracy | None
+    test_accuracy: float | None
 
 
 class Quality(Reply, report.Quality):
@@ -155,8 +164,8 @@ class Quality(Reply, report.Quality):
 
 
 class Doubt(Labelled):
-    suggestion: Label | None
-    doubt: float | None
+    suggestion: Label
+    doubt: float
     reason: str
 
 

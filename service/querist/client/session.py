@@ -10,7 +10,7 @@ from querist.client import replies, uploads
 from querist.client.connection import Connection, segment
 from querist.client.transfer import Location, Progress, lines, save, unwatched
 from querist.documents import Label, SparseVector
-from querist.errors import Invalid, QueristError, from_status
+from querist.errors import Invalid, QueristError
 from querist.spec import Choice, Class, Stop
 
 if TYPE_CHECKING:
@@ -109,7 +109,7 @@ class Session:
     def add_file(self, file: "ReadFile", progress: Progress = unwatched) -> replies.Added:
         """Adds a file that `querist.formats` has read."""
         status = self.status()
-        uploads.check(file.documents, file.rows, status.class_names, status.multi_label)
+        uploads.check(file, status.class_names, status.multi_label)
         total, sent = replies.Added(empty=file.empty), 0
         for count, body in uploads.chunks(file.documents):
             try:
@@ -117,12 +117,7 @@ class Session:
                     **self._connection.call("POST", self._path + "/documents", content=body)
                 )
             except QueristError as error:
-                if not sent:
-                    raise
-                stored = (
-                    f"The rows before row {file.rows[sent]} are stored; send the same again to add the rest."
-                )
-                raise from_status(error.status, f"{error} {stored}") from error
+                raise uploads.explained(error, file.rows, sent) from None
             total.added += reply.added
             total.unchanged += reply.unchanged
             total.empty += reply.empty
@@ -171,7 +166,7 @@ class Session:
     def labels(self) -> Iterator[replies.Labelled]:
         return map(replies.Labelled.model_validate_json, lines(self.stream("labels")))
 
-    def events(self, after: int | str | None = None) -> Iterator[replies.Event]:
+    def events(self, after: int = 0) -> Iterator[replies.Event]:
         """The label log to its present end. To follow it, call again with the last event's `cursor`."""
         while events := self._get("/events", after=after, limit=_PAGE)["events"]:
             yield from (replies.Event(**each) for each in events)

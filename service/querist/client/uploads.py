@@ -1,15 +1,19 @@
 """Checking all of an upload before any of it is sent, and cutting it into chunks."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from orjson import Fragment
 from pydantic import ValidationError
 
 from querist.client.connection import to_json
-from querist.documents import Document, Label
-from querist.errors import Conflict, Invalid
+from querist.documents import Document, Label, digest
+from querist.errors import Conflict, Invalid, QueristError, from_status
 from querist.spec import fold
+
+if TYPE_CHECKING:
+    from querist.formats import ReadFile
 
 NewDocument = Document | Mapping[str, Any] | str
 
@@ -38,23 +42,14 @@ def names_in(label: Label | None) -> list[str]:
     return [label] if isinstance(label, str) else label or []
 
 
-def check(
-    documents: Sequence[Document], rows: Sequence[int], classes: Sequence[str], multi_label: bool
-) -> None:
+def check(file: "ReadFile", classes: Sequence[str], multi_label: bool) -> None:
     """Raises what the service would raise at a later chunk, when the earlier ones are already stored."""
     known = set(map(fold, classes))
     first_with: dict[str, tuple[int, Document]] = {}
-    width = None
-    for row, document in zip(rows, documents, strict=True):
-        if isinstance(document.label, list) and len(document.label) != 1 and not multi_label:
-            raise Invalid(f"row {row}: {document.label} is not one class; lists need a multi-label session")
-        for name in names_in(document.label):
-            if fold(name) not in known:
-                listed = ", ".join(map(repr, classes[:20])) + (", ..." if len(classes) > 20 else "")
-                raise Invalid(
-                    f"row {row}: the label {name[:200]!r} is not one of the classes {listed}; "
-                    "correct it, add the class to the session, or ignore the labels"
-                )
+    first_label: dict[str, tuple[int, set[str]]] = {}
+    for row, document in zip(file.rows, file.documents, strict=True):
+        if (kind := _vector_kind(document)) != (first_kind := _vector_kind(file.documents[0])):
+            raise Invalid(f"row {row} has {kind}, but row {file.rows[0]} has {first_kind}; make them alike")
         if document.id is not None:
             earlier, twin = first_with.setdefault(document.id, (row, document))
             if twin is not document and twin.content() != document.content():
@@ -62,12 +57,37 @@ def check(
                     f"row {row}: the id {document.id!r} is also in row {earlier}, with other content; "
                     "make the ids unique, or leave them out"
                 )
-        if isinstance(document.vector, list):
-            width = width or len(document.vector)
-            if len(document.vector) != width:
-                raise Invalid(
-                    f"row {row}: its vector has {len(document.vector)} numbers and the first has {width}"
-                )
+        if document.label is None:
+            continue
+        names = names_in(document.label)
+        if len(names) != 1 and not multi_label:
+            raise Invalid(f"row {row}: {names} is not one class; lists need a multi-label session")
+        if unknown := [name for name in names if fold(name) not in known]:
+            listed = ", ".join(map(repr, classes[:20])) + (", ..." if len(classes) > 20 else "")
+            raise Invalid(
+                f"row {row}: the label {unknown[0][:200]!r} is not one of the classes {listed}; "
+                "correct it, add the class to the session, or ignore the labels"
+            )
+        label = set(map(fold, names))
+        earlier, other = first_label.setdefault(document.id or digest(document.content()), (row, label))
+        if other != label:
+            raise Conflict(
+                f"row {row} repeats row {earlier} with another label; give them one label, or distinct ids"
+            )
+
+
+def _vector_kind(document: Document) -> str:
+    if isinstance(document.vector, list):
+        return f"a vector of {len(document.vector)} numbers"
+    return "no vector" if document.vector is None else "a sparse vector"
+
+
+def explained(error: QueristError, rows: Sequence[int], sent: int) -> QueristError:
+    """A chunk's refusal in terms of the whole upload, of which `sent` documents are stored."""
+    message = re.sub(r"^documents\.(\d+)", lambda at: f"row {rows[sent + int(at[1])]}", str(error))
+    if sent:
+        message += f" The rows before row {rows[sent]} are stored; send the same again to add the rest."
+    return from_status(error.status, message)
 
 
 def chunks(documents: Sequence[Document]) -> Iterator[tuple[int, bytes]]:
