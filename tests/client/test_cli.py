@@ -53,7 +53,7 @@ def labels_of(querist, session):
 
 
 def test_a_session_from_creation_to_deletion(querist, tickets):
-    assert "4 were there already; 1 rows had no text" in querist("import", tickets, "tickets.csv")
+    assert "4 already there; 1 row had no text" in querist("import", tickets, "tickets.csv")
     assert tickets in querist("list")
     assert "Billing, bug" in querist("status", tickets)
     assert [each["label"] for each in querist("predict", tickets, "charged", "crashes", "--json")] == [

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from querist.cli.options import be_patient, with_client
-from querist.cli.output import cell, one_line, say
+from querist.cli.output import cell, counted, one_line, say
 from querist.errors import Invalid, QueristError
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def label(
     finally:
         client.connection.retry_seconds = 0
         desk.hand_back()
-        say(f"You labelled {desk.labelled:,} documents.")
+        say(f"You labelled {counted(desk.labelled, 'document')}.")
 
 
 class Menu:

@@ -25,6 +25,10 @@ def say(text: str = "", *, err: bool = False, nl: bool = True, **style: Any) -> 
     click.echo(click.style(safe(text), **style) if style else safe(text), err=err, nl=nl)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
+
+
 def report(as_json: bool, result: Any, text: str) -> None:
     """A command's result, for programs or for people."""
     if as_json:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from querist.cli.options import FILE, file_options, json_option, with_client
-from querist.cli.output import cell, one_line, progress_bar, report, say, table
+from querist.cli.output import cell, counted, one_line, progress_bar, report, say, table
 
 if TYPE_CHECKING:
     from querist.client import Client
@@ -55,7 +55,7 @@ def predict(
             {"vectors": [d.vector for d in documents]} if vectors else {"texts": [d.text for d in documents]}
         )
         if read.empty:
-            say(f"{read.empty:,} rows had no text.", err=True)
+            say(f"{counted(read.empty, 'row')} had no text.", err=True)
     with progress_bar("Predicting") as progress:
         reply = target.predict(**inputs, wait=limits.WAIT_SECONDS, explain=explain, progress=progress)
     if not reply.fresh:
@@ -143,7 +143,10 @@ def quality(client: "Client", session: str, as_json: bool) -> None:
     accuracy = "cannot be estimated yet"
     if known := figures.accuracy:
         accuracy = f"{known.estimate:.1%} (95% interval {known.low:.1%} to {known.high:.1%})"
-    summary = [("labels", f"{figures.labels:,}, with {figures.audits:,} audits"), ("accuracy", accuracy)]
+    summary = [
+        ("labels", f"{figures.labels:,}, with {counted(figures.audits, 'audit')}"),
+        ("accuracy", accuracy),
+    ]
     if test := figures.test:
         scores = f"accuracy {test.accuracy:.1%}, macro F1 {test.macro_f1:.1%}"
         summary.append(("test", f"{scores} on {test.documents:,} documents"))

@@ -14,7 +14,7 @@ from querist.cli.options import (
     setting_options,
     with_client,
 )
-from querist.cli.output import progress_bar, report, table
+from querist.cli.output import counted, progress_bar, report, table
 from querist.errors import Invalid
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def create(
         read, listed = _checked_file(file, listed, settings, reading)
     created = client.create_session(session, listed, **settings)
     be_patient(client)
-    result, lines = {}, [f"Created session {session} with {len(listed)} classes."]
+    result, lines = {}, [f"Created session {session} with {counted(len(listed), 'class')}."]
     if read:
         with progress_bar("Uploading") as progress:
             added = created.add_file(read, progress)
@@ -169,7 +169,7 @@ def delete(client: "Client", session: str, yes: bool, as_json: bool) -> None:
     doomed = target.status()
     if not yes:
         question = (
-            f"Delete {doomed.id} with {doomed.documents:,} documents and {doomed.labelled:,} labels for good?"
+            f"Delete {doomed.id} with {counted(doomed.documents, 'document')} and their labels for good?"
         )
         click.confirm(question, abort=True, err=True)
     target.delete()
@@ -225,11 +225,11 @@ def _status(session: "Session", wait: bool) -> "Status":
 
 
 def _counts(added: "Added") -> str:
-    parts = [f"Added {added.added:,} documents"]
+    parts = [f"Added {counted(added.added, 'document')}"]
     if added.unchanged:
-        parts.append(f"{added.unchanged:,} were there already")
+        parts.append(f"{added.unchanged:,} already there")
     if added.empty:
-        parts.append(f"{added.empty:,} rows had no text")
+        parts.append(f"{counted(added.empty, 'row')} had no text")
     return "; ".join(parts) + "."
 
 

@@ -161,10 +161,10 @@ def _is_loopback(host: str) -> bool:
 
 
 def _stored_key() -> str:
-    from querist.settings import Settings  # slow to import, and seldom needed
+    from querist.settings import load_settings  # slow to import, and seldom needed
 
     try:
-        return Settings().stored_key() or ""
+        return load_settings().stored_key() or ""
     except PermissionError:  # the service runs as someone else
         return ""
 

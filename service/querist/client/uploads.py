@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from orjson import Fragment
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from querist.client.connection import to_json
 from querist.documents import Document, Label, digest
@@ -21,6 +21,7 @@ FIRST_CHUNK = 500  # documents: labelling can start while the rest is on its way
 CHUNK = 5_000
 CHUNK_BYTES = 8 * 2**20
 BATCH = 256
+_DOCUMENT = TypeAdapter(Document)
 
 
 def as_documents(given: Iterable[NewDocument]) -> list[Document]:
@@ -93,23 +94,30 @@ def explained(error: QueristError, rows: Sequence[int], sent: int) -> QueristErr
 def chunks(documents: Sequence[Document]) -> Iterator[tuple[int, bytes]]:
     """Request bodies, each with its count of documents. What fits one request stays one, and so atomic."""
     first = CHUNK if len(documents) <= CHUNK else FIRST_CHUNK
-    for chunk in _cut(documents, first, CHUNK):
+    for chunk in _cut(map(_document_json, documents), first, CHUNK):
         yield len(chunk), b'{"documents":[%b]}' % b",".join(chunk)
 
 
 def batches(items: Iterable[Any]) -> Iterator[list[Fragment]]:
     """Inputs to `predict`, in lists that the service answers well within a time-out."""
-    for batch in _cut(items, BATCH, BATCH):
+    for batch in _cut(map(to_json, items), BATCH, BATCH):
         yield list(map(Fragment, batch))
 
 
-def _cut(items: Iterable[Any], most: int, later: int) -> Iterator[list[bytes]]:
-    """The items as JSON, in lists bounded by count and by size."""
+def _document_json(document: Document) -> bytes:
+    try:
+        return _DOCUMENT.dump_json(document, exclude_unset=True)
+    except ValueError:  # such as NumPy numbers in the metadata
+        return to_json(document)
+
+
+def _cut(items: Iterable[bytes], most: int, later: int) -> Iterator[list[bytes]]:
+    """Lists bounded by count and by size."""
     chunk: list[bytes] = []
     size = 0
     for item in items:
-        chunk.append(to_json(item))
-        size += len(chunk[-1])
+        chunk.append(item)
+        size += len(item)
         if len(chunk) == most or size >= CHUNK_BYTES:
             yield chunk
             chunk, size, most = [], 0, later
