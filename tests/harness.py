@@ -59,7 +59,8 @@ def environment(**settings):
 
 
 class Service:
-    def __init__(self, data_dir, workers=1, **settings):
+    def __init__(self, data_dir, workers=1, log=None, **settings):
+        self.log = log  # an open file for its output
         self.data_dir, self.key, port = data_dir, KEY, free_port()
         self.url = f"http://127.0.0.1:{port}"
         self.env = environment(api_key=KEY, port=port, data_dir=data_dir, workers=workers, **settings)
@@ -71,7 +72,8 @@ class Service:
         return httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
 
     def __enter__(self):
-        self.process = subprocess.Popen([sys.executable, "-m", "querist", "serve"], env=self.env)
+        command = [sys.executable, "-m", "querist", "serve"]
+        self.process = subprocess.Popen(command, env=self.env, stdout=self.log, stderr=self.log)
         eventually(self.is_ready)
         return self
 
@@ -161,3 +163,12 @@ class Session:
 def ok(response):
     assert response.is_success, response.text
     return response.json() if response.content else None
+
+
+def refusal(response, status, *words):
+    assert response.status_code == status, response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    problem = response.json()
+    assert problem["status"] == status
+    for word in words:
+        assert word in problem["detail"]
