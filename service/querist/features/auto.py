@@ -1,55 +1,97 @@
-"""The default features: a sentence embedding beside tf-idf terms."""
+"""The default features: a document's meaning, mixed with that of its neighbours, beside its terms."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.random import Generator
+from scipy.special import softmax
 
 from querist.arrays import Arrays, Floats
-from querist.features.encoder import DEFAULT_ENCODER
-from querist.features.matrix import Features
+from querist.features.encoder import DEFAULT_ENCODER, load_encoder
+from querist.features.graph import Graph
+from querist.features.matrix import Features, unit
+from querist.features.meaning import Meaning
 from querist.features.ngrams import Vocabulary
 from querist.features.space import Featurizer, Inputs
+from querist.nesting import nest, unnest
 
-
-def unit(rows: Floats) -> Floats:
-    scaled: Floats = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6)
-    return scaled
-
-
-def _embeddings(inputs: Inputs) -> Floats:
-    if inputs.embeddings is None:
-        return np.empty((len(inputs.texts), 0), np.float32)
-    return unit(inputs.embeddings.astype(np.float32))
+ANCHORS = 8192
+EMBEDDING_SHARE = (0.2, 0.8), (0.03, 0.7)  # the encoder's fluency, and its share of the meaning
+TERM_SHARE = 0.2  # of a row's squared length
+NEIGHBOUR_WEIGHT = 1.0  # beside the document's own meaning
+NAME_ROUNDS = 2  # of self-training
+NAME_KEPT = 0.35  # the name's own weight beside what self-training made of it
+LEXICAL = 0.15  # weight of a name's terms beside its embedding
 
 
 @dataclass(frozen=True)
 class AutoSpace:
     vocabulary: Vocabulary
-    centre: Floats
-
-    @classmethod
-    def fit(cls, inputs: Inputs, rng: Generator) -> Self:
-        return cls(Vocabulary.fit(inputs.texts, 30_000), _embeddings(inputs).mean(axis=0))
+    meaning: Meaning
+    graph: Graph
 
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
-        return cls(Vocabulary(arrays["hashes"], arrays["idf"]), arrays["centre"])
+        graph = Graph(Features.load(unnest("anchors", arrays)), Features.load(unnest("smoothed", arrays)))
+        vocabulary = Vocabulary(arrays["hashes"], arrays["weights"])
+        return cls(vocabulary, Meaning.load(unnest("meaning", arrays)), graph)
 
     def transform(self, inputs: Inputs) -> Features:
-        dense = unit(_embeddings(inputs)[:, : len(self.centre)] - self.centre)
-        return Features.of(0.85 * dense, 0.5 * self.vocabulary.weigh(inputs.texts))
+        terms = self.vocabulary.weigh(inputs.texts)
+        points = self.meaning.points(inputs, terms)
+        dense = unit(points + NEIGHBOUR_WEIGHT * self.graph.surroundings(points))
+        return Features.of(dense * (1 - TERM_SHARE) ** 0.5, terms * TERM_SHARE**0.5)
 
-    def describe(self, classes: Inputs) -> Features | None:
-        return self.transform(classes)
+    def describe(self, classes: Inputs) -> Features:
+        """Each name, moved towards the documents that it fits best. Its products have unit variance."""
+        sides = self.meaning.sides(classes, self.vocabulary.weigh(classes.texts))
+        sides[:, len(self.meaning.embedding_centre) :] *= LEXICAL
+        names = sides @ self.meaning.axes
+        pool = unit(self.graph.anchors.dense + unit(self.graph.smoothed.dense)) * (1 - TERM_SHARE) ** 0.5
+        if len(names) > 1:
+            names = _self_trained(names - names.mean(axis=0), pool)
+        return Features.of(_standardised(names, pool), exact=True)
 
     def terms(self, text: str) -> dict[str, int]:
         return self.vocabulary.terms(text)
 
     def arrays(self) -> Arrays:
-        return {"hashes": self.vocabulary.hashes, "idf": self.vocabulary.idf, "centre": self.centre}
+        return {
+            "hashes": self.vocabulary.hashes,
+            "weights": self.vocabulary.weights,
+            **nest("meaning", self.meaning.arrays()),
+            **nest("anchors", self.graph.anchors.arrays()),
+            **nest("smoothed", self.graph.smoothed.arrays()),
+        }
+
+
+def _standardised(names: Floats, pool: Floats) -> Floats:
+    spread = np.sqrt(np.square(pool @ names.T).mean(axis=0))[:, None]
+    scaled: Floats = names / np.where(spread > 1e-5, spread, np.inf)
+    return scaled
+
+
+def _self_trained(names: Floats, pool: Floats) -> Floats:
+    """Ridge regression on the classes that the names themselves give the pool, a few times over."""
+    start = names = _standardised(names, pool)
+    inverse = np.linalg.inv(pool.T @ pool + 0.01 * len(pool) * np.eye(pool.shape[1], dtype=np.float32))
+    for _ in range(NAME_ROUNDS):
+        shares = softmax(3 * pool @ names.T, axis=1)
+        learnt = (shares - shares.mean(axis=0)).T @ pool @ inverse
+        names = (1 - NAME_KEPT) * _standardised(learnt, pool) + NAME_KEPT * start
+    return names
 
 
 def auto(encoder: str = DEFAULT_ENCODER) -> Featurizer:
-    return Featurizer(AutoSpace.fit, AutoSpace.load, sample=10_000, encoder=encoder)
+    def fit(inputs: Inputs, rng: Generator) -> AutoSpace:
+        share = 0.0
+        if inputs.embeddings is not None:
+            some = inputs.texts[:: max(1, len(inputs.texts) // 300)]
+            share = float(np.interp(load_encoder(encoder).fluency(some), *EMBEDDING_SHARE))
+        vocabulary = Vocabulary.fit(inputs.texts)
+        terms = vocabulary.weigh(inputs.texts)
+        meaning = Meaning.fit(inputs, terms, share, rng)
+        return AutoSpace(vocabulary, meaning, Graph.fit(meaning.points(inputs, terms)))
+
+    return Featurizer(fit, AutoSpace.load, sample=ANCHORS, encoder=encoder)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from querist.errors import Unavailable
 from querist.features.matrix import quantise
+from querist.features.ngrams import split_words
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 MODEL_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
@@ -34,6 +35,14 @@ class Encoder:
         """(n, d) mean-pooled embeddings, each scaled to fill 8 bits: only their direction counts."""
         pooled = np.array([self._embed(text) for text in texts], np.float32)
         return quantise(pooled.reshape(len(texts), self.dimensions))[0]
+
+    def fluency(self, texts: Sequence[str]) -> float:
+        """Words per token, unknown tokens not counting as words: near 1 in a language that it reads."""
+        texts = [text[:300] for text in texts]
+        tokens = [token for text in texts for token in list(self._tokenizer.encode(text).ids)[1:-1]]
+        unknown = {self._tokenizer.token_to_id(name) for name in ("[UNK]", "<unk>")}
+        words = sum(len(split_words(text)) for text in texts) - sum(token in unknown for token in tokens)
+        return words / len(tokens) if tokens else 1
 
     def _embed(self, text: str) -> NDArray[np.float32]:
         # One text at a time: in a quantised model, the texts of a batch change each other's result.

@@ -17,6 +17,27 @@ def quantise(dense: Floats) -> tuple[NDArray[np.int8], Floats]:
     return np.rint(dense / np.where(scale > 0, scale, 1)[:, None]).astype(np.int8), scale
 
 
+def unit(rows: Floats) -> Floats:
+    """Rows of length one; those of next to no length become zero."""
+    lengths = np.sqrt(np.einsum("...d,...d->...", rows, rows))[..., None]
+    scaled: Floats = rows / np.where(lengths > 1e-4, lengths, np.inf)
+    return scaled
+
+
+def used_columns(sparse: csr_array) -> Ids:
+    used = np.zeros(sparse.shape[1], np.bool_)
+    used[sparse.indices] = True
+    return np.flatnonzero(used)
+
+
+def narrowed(sparse: csr_array, columns: Ids) -> csr_array:
+    """`sparse[:, columns]` behind one spare column that takes all other entries, so that none is moved."""
+    place = np.zeros(sparse.shape[1], np.int32)
+    place[columns] = np.arange(1, len(columns) + 1)
+    parts = sparse.data, place.take(sparse.indices), sparse.indptr
+    return csr_array(parts, shape=(sparse.shape[0], len(columns) + 1))
+
+
 @dataclass(frozen=True)
 class Features:
     """Either block may have no columns. Read-only: rows are shared with the table they came from."""
@@ -44,6 +65,15 @@ class Features:
         dense = self.codes.astype(np.float32)
         dense *= self.scale[:, None]
         return dense
+
+    @cached_property
+    def lengths(self) -> Floats:
+        """Of the rows, over both blocks."""
+        squares = np.einsum("nd,nd->n", self.dense, self.dense).astype(np.float64)
+        filled = np.flatnonzero(np.diff(self.sparse.indptr))
+        squares[filled] += np.add.reduceat(np.square(self.sparse.data), self.sparse.indptr[filled])
+        lengths: Floats = np.sqrt(squares)
+        return lengths
 
     def dot(self, other: "Features") -> Floats:
         """(len(self), len(other)) inner products over both blocks."""

@@ -8,66 +8,90 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
-from querist.arrays import Floats, Ids
+from querist.arrays import Floats, Ids, Mask
+from querist.features.columns import unit_rows
 
 Hashes = NDArray[np.uint64]
 
 CHARACTERS = 4_000  # of a text that are read
+TERMS = 40_000  # the most frequent are kept
+STRONGEST = 64  # terms a document
+STEM = 5  # characters
+PAIR_WEIGHT = 0.6
+START = "\x02"  # stands before the first word, so that an opening word is a term of its own
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # a character is a word
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # vowel signs, which \w omits
 _WORD = re.compile(rf"[^\W{_UNSPACED}]+(?:[{_MARKS}]+\w*)*|\S")
 _BASE = 0x9E3779B97F4A7C15
+_ROW = np.uint64(0xD6E8FEB86659FD93)
+
+
+def split_words(text: str) -> list[str]:
+    """Lower-case words and signs."""
+    return _WORD.findall(unicodedata.normalize("NFKC", text[:CHARACTERS]).lower())
 
 
 def normalise(text: str) -> str:
-    """Lower-case words and signs, each between spaces, after a mark for the start."""
-    words = _WORD.findall(unicodedata.normalize("NFKC", text[:CHARACTERS]).lower())
-    return " ".join([" \x02", *words, ""]) if words else ""
+    """Each word between spaces."""
+    words = split_words(text)
+    return " ".join(["", START, *words, ""]) if words else ""
 
 
 @dataclass(frozen=True)
 class Spans:
-    """Stretches of several normalised texts, laid end to end."""
+    """The terms of several normalised texts, laid end to end."""
 
     text: str
     rows: Ids
     starts: Ids
-    hashes: Hashes
     ends: Ids
+    hashes: Hashes
+    pairs: Mask
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> Self:
-        """Words and pairs of words."""
+        """Words, the stems of long words, and pairs of words."""
         texts = [normalise(text) for text in texts]
         text = "".join(texts)
         codes = np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32)
         row = np.repeat(np.arange(len(texts)), [len(each) for each in texts])
         spaces = np.flatnonzero(codes == ord(" "))
-        starts, ends = np.r_[spaces[:-1], spaces[:-2]], np.r_[spaces[1:], spaces[2:]]
-        inside = row[starts] == row[ends]
-        starts, ends = starts[inside], ends[inside] + 1
+        first, after = spaces[:-1] + 1, spaces[1:]
+        words = (after > first) & (codes[first] != ord(START))
+        long = after - first > STEM
+        pairs = (after > first)[:-1] & (after > first)[1:]
+        starts = np.concatenate([first[words], first[long], first[:-1][pairs]])
+        ends = np.concatenate([after[words], first[long] + STEM, after[1:][pairs]])
         # A polynomial hash of every span at once, from running sums that wrap around.
-        sums = np.r_[np.uint64(0), np.cumsum(codes * np.full(len(codes), _BASE, np.uint64).cumprod())]
+        sums = np.cumsum(codes * np.full(len(codes), _BASE, np.uint64).cumprod())
         shift = np.full(len(codes), pow(_BASE, -1, 2**64), np.uint64).cumprod()
-        return cls(text, row[starts], starts, (sums[ends] - sums[starts]) * shift[starts], ends)
+        hashes = (sums[ends - 1] - sums[starts - 1]) * shift[starts - 1]
+        return cls(
+            text, row[starts], starts, ends, hashes, np.arange(len(starts)) >= len(starts) - pairs.sum()
+        )
 
 
 @dataclass(frozen=True)
 class Vocabulary:
     hashes: Hashes  # ascending
-    idf: Floats
+    weights: Floats
 
     @classmethod
-    def fit(cls, texts: Sequence[str], size: int) -> Self:
-        spans = Spans.of(texts)
-        hashes, columns = np.unique(spans.hashes, return_inverse=True)
-        counts = csr_array((np.ones(len(columns)), (spans.rows, columns)), (len(texts), len(hashes)))
-        documents = np.bincount(counts.indices, minlength=len(hashes))
-        kept = np.sort(np.argsort(-documents, kind="stable")[:size])
+    def fit(cls, texts: Sequence[str]) -> Self:
+        found, pairs = [], []
+        for part in _chunks(texts):
+            spans = Spans.of(part)
+            _, once = np.unique(spans.hashes + spans.rows.astype(np.uint64) * _ROW, return_index=True)
+            found.append(spans.hashes[once])
+            pairs.append(spans.hashes[once[spans.pairs[once]]])
+        hashes, documents = np.unique(np.concatenate(found), return_counts=True)
+        kept = np.sort(np.argsort(-documents, kind="stable")[:TERMS])
         kept = kept[documents[kept] >= (2 if len(texts) > 50 else 1)]
-        return cls(hashes[kept], (1 + np.log((1 + len(texts)) / (1 + documents[kept]))).astype(np.float32))
+        weights = 1 + np.log((1 + len(texts)) / (1 + documents[kept]))
+        weights[np.isin(hashes[kept], np.concatenate(pairs))] *= PAIR_WEIGHT
+        return cls(hashes[kept], weights.astype(np.float32))
 
     def columns(self, hashes: Hashes) -> Ids:
         """-1 for unknown terms."""
@@ -77,17 +101,33 @@ class Vocabulary:
         return np.where(self.hashes[places] == hashes, places, -1)
 
     def weigh(self, texts: Sequence[str]) -> csr_array:
-        """Sublinear tf-idf, in rows of unit length."""
+        """Sublinear tf-idf of each text's strongest terms, in rows of unit length."""
+        return unit_rows(vstack([self._strongest(part) for part in _chunks(texts)], format="csr"))
+
+    def _strongest(self, texts: Sequence[str]) -> csr_array:
         spans = Spans.of(texts)
         columns = self.columns(spans.hashes)
         known = columns >= 0
         places = spans.rows[known].astype(np.int32), columns[known].astype(np.int32)
         rows = csr_array((np.ones(known.sum(), np.float32), places), (len(texts), len(self.hashes)))
-        rows.data = (1 + np.log(rows.data)) * self.idf[rows.indices]
-        rows.data /= np.repeat(np.sqrt(rows.power(2).sum(axis=1)), np.diff(rows.indptr))
+        rows.data = (1 + np.log(rows.data)) * self.weights[rows.indices]
+        for row in np.flatnonzero(np.diff(rows.indptr) > STRONGEST):
+            values = rows.data[rows.indptr[row] : rows.indptr[row + 1]]
+            values[np.argsort(-values, kind="stable")[STRONGEST:]] = 0
+        rows.eliminate_zeros()
         return rows
 
     def terms(self, text: str) -> dict[str, int]:
+        """A stem ends in an asterisk."""
         spans = Spans.of([text])
         found = zip(spans.starts, spans.ends, self.columns(spans.hashes).tolist(), strict=True)
-        return {spans.text[a:b].strip(): c for a, b, c in found if c >= 0 and "\x02" not in spans.text[a:b]}
+        return {
+            spans.text[start:end] + ("" if spans.text[end] == " " else "*"): column
+            for start, end, column in found
+            if column >= 0 and spans.text[start] != START
+        }
+
+
+def _chunks(texts: Sequence[str]) -> list[Sequence[str]]:
+    """At least one, each small enough for the processor's cache."""
+    return [texts[start : start + 256] for start in range(0, max(len(texts), 1), 256)]

@@ -1,13 +1,18 @@
 """The steps from documents to features that the workers, the lab and a model file all take."""
 
+import re
 from collections.abc import Sequence
+
+import numpy as np
 
 from querist.arrays import generator
 from querist.documents import Vector
 from querist.features.encoder import load_encoder
-from querist.features.matrix import Features
+from querist.features.matrix import Features, quantise, unit
 from querist.features.space import Featurizer, Inputs, Space
 from querist.spec import Spec
+
+PHRASES = "{}", "This is {}.", "This text is about {}.", "Category: {}"  # a name is embedded in each
 
 
 def as_inputs(texts: Sequence[str], vectors: Sequence[Vector] | None, encoder: str | None) -> Inputs:
@@ -19,5 +24,12 @@ def fit_space(featurizer: Featurizer, sample: Inputs, seed: int) -> Space:
 
 
 def describe_classes(spec: Spec, space: Space, encoder: str | None) -> Features | None:
+    """None also if the names differ only by a number, as "class 0" and "class 1" do."""
     texts = [f"{each.name}: {each.description}" if each.description else each.name for each in spec.classes]
-    return space.describe(as_inputs([text.replace("_", " ") for text in texts], None, encoder))
+    texts = [text.replace("_", " ") for text in texts]
+    if len(texts) > 1 and len({re.sub(r"\d+", "", text) for text in texts}) == 1:
+        return None
+    if not encoder:
+        return space.describe(Inputs(texts))
+    phrased = [load_encoder(encoder).encode([phrase.format(text) for text in texts]) for phrase in PHRASES]
+    return space.describe(Inputs(texts, quantise(unit(np.array(phrased, np.float32)).mean(axis=0))[0]))

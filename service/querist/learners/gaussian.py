@@ -1,56 +1,112 @@
-"""The default learner: Gaussian-process regression on one-hot labels."""
+"""The default learner: Gaussian-process regression on one-hot labels, around what the class names suggest."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import expit, softmax
 
-from querist.arrays import Arrays, Floats
-from querist.features.matrix import Features
+from querist.arrays import Arrays, Floats, Ids
+from querist.features.matrix import Features, narrowed, unit
+from querist.learners.calibration import link, sharpness
 from querist.learners.model import Learner, Model, Training
+from querist.learners.ridge import CONSTANT, Design, Ridge, local_kernel
+
+USUAL_TRUST = 0.8  # in the names, before any label
+TRUST_SPREAD = 0.3
+CHUNK = 512  # rows that are scored at a time, within the processor's cache
+SAVED = "dense", "columns", "sparse", "bias", "names", "trust", "directions", "pulls", "multi_label"
+THRESHOLD = 0.45
 
 
 @dataclass(frozen=True)
 class Gaussian:
-    dense: Floats
-    sparse: Floats
+    """A score is a linear part, plus what the names suggest, plus a pull from nearby labelled documents."""
+
+    dense: Floats  # (dimensions, classes)
+    columns: Ids  # the sparse ones that have weights
+    sparse: Floats  # (1 + columns, classes), the first row zero
     bias: Floats
+    names: Floats  # (dimensions, classes)
+    trust: float
+    directions: Floats  # (labels, dimensions); none with few classes
+    pulls: Floats  # (labels, classes)
     multi_label: bool
-    left_out: Floats
+    left_out: Floats = field(default_factory=lambda: np.empty((0, 1)))  # scores of the training rows
+    ridge: Ridge = field(default_factory=Ridge)
 
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
-        return cls(
-            arrays["dense"], arrays["sparse"], arrays["bias"], bool(arrays["multi_label"]), np.empty(0)
-        )
+        values: dict[str, Any] = {name: each if each.ndim else each.item() for name, each in arrays.items()}
+        return cls(**{name: values[name] for name in SAVED})
 
     def scores(self, features: Features) -> Floats:
-        scores: Floats = features.dense @ self.dense + features.sparse @ self.sparse + self.bias
+        scores: Floats = narrowed(features.sparse, self.columns) @ self.sparse + self.bias
+        for start in range(0, len(features), CHUNK):
+            part = slice(start, start + CHUNK)
+            codes, scale = features.codes[part].astype(np.float32), features.scale[part, None]
+            scores[part] += codes @ self.dense * scale
+            if self.trust:
+                scores[part] += self.trust * _suggested(codes @ self.names * scale, self.multi_label)
+            if len(self.directions):
+                scores[part] += local_kernel(unit(codes), self.directions) @ self.pulls
         return scores
 
     def probabilities(self, scores: Floats) -> Floats:
-        probabilities: Floats = expit(scores) if self.multi_label else softmax(scores, axis=1)
-        return probabilities
+        return link(scores, self.multi_label)
 
     def held_out(self) -> Floats:
         """Each training row's probabilities, had it been left out."""
         return self.probabilities(self.left_out)
 
     def arrays(self) -> Arrays:
-        multi_label = np.array(self.multi_label)
-        return {"dense": self.dense, "sparse": self.sparse, "bias": self.bias, "multi_label": multi_label}
+        return {name: np.asarray(getattr(self, name)) for name in SAVED}
+
+
+def _suggested(fits: Floats, multi_label: bool) -> Floats:
+    """Class shares less their even value, from how well each name fits."""
+    classes = fits.shape[1]
+    if multi_label:
+        return np.asarray(expit(2 * fits - 2 - np.log(classes, dtype=np.float32)) - 1 / (classes + 1))
+    return np.asarray(softmax(0.8 * classes**0.15 * fits, axis=1) - 1 / classes)
+
+
+def _trust(suggested: Floats, dual: Floats, suggested_dual: Floats) -> float:
+    """The posterior mean of the weight of what the names suggest."""
+    classes = dual.shape[1]
+    firmness = max(classes - 1, 1) / classes**2 / TRUST_SPREAD**2
+    agreement, size = float(np.vdot(suggested, dual)), float(np.vdot(suggested, suggested_dual))
+    return max(0, (agreement + firmness * USUAL_TRUST) / (size + firmness))
 
 
 def _fit(training: Training, rng: Generator, previous: Model | None) -> Gaussian:
-    features, targets = training.features, 6 * (training.targets - np.float32(0.5))
-    kernel = features.dot(features)
-    size = float(kernel.trace()) / max(len(kernel), 1) or 1.0
-    inverse = np.linalg.inv(kernel + size * (0.02 + 0.25 * np.eye(len(kernel), dtype=np.float32)))
-    dual = inverse @ targets
-    weights = features.dense.T @ dual, features.sparse.T @ dual, 0.02 * size * dual.sum(axis=0)
-    return Gaussian(*weights, training.multi_label, targets - dual / inverse.diagonal()[:, None])
+    features, multi_label, classes = training.features, training.multi_label, training.targets.shape[1]
+    design, earlier = (
+        Design.of(features, classes),
+        previous.ridge if isinstance(previous, Gaussian) else Ridge(),
+    )
+    even = 1 / (classes + multi_label)
+    targets = training.targets - np.float32(even)
+    if training.names is None or not training.names.codes.size:
+        names, trust = np.empty((0, classes), np.float32), 0.0
+        ridge = earlier.refit(training.rows, design, targets)
+        dual = ridge.dual
+    else:
+        names = np.ascontiguousarray(training.names.dense.T)
+        suggested = _suggested(features.dense @ names, multi_label)
+        ridge = earlier.refit(training.rows, design, np.hstack([targets, suggested]))
+        trust = _trust(suggested, ridge.dual[:, :classes], ridge.dual[:, classes:])
+        dual = ridge.dual[:, :classes] - trust * ridge.dual[:, classes:]
+
+    shift = even - THRESHOLD if multi_label else 0
+    left_out = targets - dual / ridge.precision[:, None] + shift
+    factor = sharpness(left_out, training.targets, multi_label)
+    weights = dual * (factor / design.length)
+    bias = factor * (CONSTANT * dual.sum(axis=0) + shift)
+    linear = design.dense.T @ weights, design.columns, design.sparse.T @ weights, bias
+    local = design.directions, factor * design.locality * dual[: len(design.directions)]
+    return Gaussian(*linear, names, factor * trust, *local, multi_label, factor * left_out, ridge)
 
 
 def auto() -> Learner:

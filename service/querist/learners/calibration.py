@@ -1,0 +1,28 @@
+"""The temperature that turns regression outputs into probabilities."""
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from querist.arrays import Floats, Mask
+
+LATEST = 1_000  # labels that count
+PRIOR_WEIGHT = 2.0
+
+
+def link(scores: Floats, multi_label: bool) -> Floats:
+    probabilities: Floats = expit(scores) if multi_label else softmax(scores, axis=1)
+    return probabilities
+
+
+def sharpness(outputs: Floats, targets: Mask, multi_label: bool) -> float:
+    """The factor that makes held-out outputs the likeliest log-odds; few labels leave it near a usual one."""
+    outputs, targets = outputs[-LATEST:], targets[-LATEST:]
+    factor = usual = 8.0 if multi_label else 2 + 2.5 * float(np.log(targets.shape[1]))
+    observed = float(outputs[targets].sum())
+    for _ in range(4):
+        expected = link(factor * outputs, multi_label) * outputs
+        means = expected if multi_label else expected.sum(axis=1)
+        variance = float(np.vdot(expected, outputs) - np.vdot(means, means))
+        slope = factor * (observed - float(means.sum())) - PRIOR_WEIGHT * np.log(factor / usual)
+        factor *= float(np.exp(np.clip(slope / (factor**2 * variance + PRIOR_WEIGHT), -1, 0.7)))
+    return factor

@@ -1,0 +1,49 @@
+"""Picks that take account of the picks before them. Points have about unit length."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from querist.arrays import Floats
+from querist.strategies.sketch import squared_distances
+
+NOISE = 0.5
+REACH = 2.0
+
+
+def covering(candidates: Floats, sample: Floats, known: Floats) -> Iterator[int]:
+    """Each time the candidate that brings most of the sample closer to a known point (facility location)."""
+    closeness = _closeness(candidates, sample)
+    covered = _closeness(known, sample).max(axis=0, initial=0)
+    free = np.ones(len(candidates), np.bool_)
+    for _ in candidates:
+        best = int(np.where(free, np.maximum(closeness, covered).sum(axis=1), -1).argmax())
+        yield best
+        covered, free[best] = np.maximum(covered, closeness[best]), False
+
+
+def _closeness(points: Floats, others: Floats) -> Floats:
+    return np.exp(-REACH * squared_distances(points, others).clip(0))
+
+
+def informing(candidates: Floats, doubts: Floats, known: Floats) -> Iterator[int]:
+    """Each time the candidate whose label would remove most variance from all, weighted by their doubts.
+
+    The variance is that of a Bayesian linear model that has seen the known points and the earlier picks.
+    """
+    covariance = np.linalg.inv(known.T @ known / NOISE + np.eye(known.shape[1], dtype=np.float32))
+    stakes = (candidates.T * doubts) @ candidates
+    effects = candidates @ covariance
+    variances = np.einsum("nd,nd->n", effects, candidates) + NOISE
+    gains = np.einsum("nd,nd->n", effects @ stakes, effects)
+    taken = np.zeros(len(candidates), np.float32)
+    for _ in candidates:
+        best = int((doubts * gains / variances - taken).argmax())
+        yield best
+        taken[best] = np.inf
+        step = covariance @ candidates[best] / np.sqrt(variances[best])
+        staked = stakes @ step
+        along = candidates @ step
+        gains -= along * (candidates @ (2 * (covariance @ staked) - step * (step @ staked)))
+        variances -= along * along
+        covariance -= step[:, None] * step

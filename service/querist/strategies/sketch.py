@@ -1,0 +1,54 @@
+"""Any features as short dense points, between which distances and variances are cheap."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from querist.arrays import Floats
+from querist.features.matrix import Features
+
+WIDTH = 192
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """Points lie around the origin, at a distance of about one."""
+
+    centre: Floats
+    spread: float  # what they were divided by
+
+    @classmethod
+    def fit(cls, sample: Features) -> Self:
+        points = _folded(sample)
+        centre = points.mean(axis=0)
+        return cls(centre, float(np.linalg.norm((points - centre).astype(np.float64))) / len(points) ** 0.5)
+
+    def points(self, features: Features) -> Floats:
+        points = _folded(features)
+        points -= self.centre
+        points /= self.spread or 1
+        return points.clip(-8, 8, out=points)
+
+
+def _folded(features: Features) -> Floats:
+    """The dense block, or failing that the sparse one, with columns summed into at most WIDTH."""
+    count, columns = features.codes.shape
+    if columns:
+        folded = features.codes[:, :WIDTH].astype(np.float32)
+        for start in range(WIDTH, columns, WIDTH):
+            folded[:, : columns - start] += features.codes[:, start : start + WIDTH]
+        folded *= features.scale[:, None]
+        return folded
+    sparse = features.sparse
+    hashes = sparse.indices.astype(np.uint32) * np.uint32(0x9E3779B1) >> 8
+    cells = np.repeat(np.arange(count) * WIDTH, np.diff(sparse.indptr)) + (hashes >> 1) % WIDTH
+    values = np.where(hashes & 1, sparse.data, -sparse.data)
+    return np.bincount(cells, values, count * WIDTH).reshape(count, WIDTH).astype(np.float32)
+
+
+def squared_distances(points: Floats, others: Floats) -> Floats:
+    squares: Floats = -2 * points @ others.T
+    squares += np.einsum("nd,nd->n", points, points)[:, None]
+    squares += np.einsum("nd,nd->n", others, others)
+    return squares
