@@ -55,6 +55,14 @@ class Table:
         positions = self._position[rows]
         return self.whole[positions]
 
+    def dense(self, rows: Ids) -> Floats:
+        """`self.take(rows).dense`, at no cost for the sparse block."""
+        positions = self._position[rows]
+        whole = self.whole
+        dense = whole.codes.take(positions, axis=0).astype(np.float32)
+        dense *= whole.scale[positions, None]
+        return dense
+
     def apply(self, function: Callable[[Features], Floats], rows: Ids) -> Floats:
         """`function(self.take(rows))` for a row-wise function, without copying most of the table."""
         positions = self._position[rows]

@@ -1,7 +1,7 @@
 """The temperature that turns regression outputs into probabilities."""
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from querist.arrays import Floats, Mask
 
@@ -10,8 +10,13 @@ PRIOR_WEIGHT = 2.0
 
 
 def link(scores: Floats, multi_label: bool) -> Floats:
-    probabilities: Floats = expit(scores) if multi_label else softmax(scores, axis=1)
-    return probabilities
+    if multi_label:
+        return np.asarray(expit(scores))
+    odds = np.array(scores.T, order="C")  # a class a row: NumPy is slow along a short last axis
+    odds -= odds.max(axis=0)
+    np.exp(odds, out=odds)
+    odds /= odds.sum(axis=0)
+    return odds.T
 
 
 def sharpness(outputs: Floats, targets: Mask, multi_label: bool) -> float:

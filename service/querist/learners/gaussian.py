@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import expit, softmax
 
 from querist.arrays import Arrays, Floats, Ids
 from querist.features.matrix import Features, narrowed, unit
@@ -68,8 +67,8 @@ def _suggested(fits: Floats, multi_label: bool) -> Floats:
     """Class shares less their even value, from how well each name fits."""
     classes = fits.shape[1]
     if multi_label:
-        return np.asarray(expit(2 * fits - 2 - np.log(classes, dtype=np.float32)) - 1 / (classes + 1))
-    return np.asarray(softmax(0.8 * classes**0.15 * fits, axis=1) - 1 / classes)
+        return link(2 * fits - 2 - float(np.log(classes)), multi_label) - 1 / (classes + 1)
+    return link(0.8 * classes**0.15 * fits, multi_label) - 1 / classes
 
 
 def _trust(suggested: Floats, dual: Floats, suggested_dual: Floats) -> float:

@@ -20,7 +20,7 @@ from querist.strategies.sketch import Sketch
 WINDOW = 2048  # candidates that are scored at a time
 WINDOWS = 8  # the most that are ranked, in search of documents that repeat no other
 SHORTLIST = 384  # the head of the first window, from which the greedy picks come
-PICKS = 24  # greedy ones; the rest follow by margin
+PICKS = 20  # greedy ones; the rest follow by margin
 FIRST_STEP, STEP = 80, 256  # documents that are checked for repeats at a time
 GAM = 1.0
 DIMS = 64
@@ -48,9 +48,9 @@ def _select(rank: Ranker, pool: Pool, k: int, rng: Generator) -> Ids:
     shuffled = partial(_stretch, pool.ids, int(rng.integers(len(pool.ids))))
     skipped = np.array(sorted(pool.history.ledger.skipped), np.int64)
     served = np.concatenate([labelled, pool.pending, skipped[table.has(skipped)]])
-    sketch = Sketch.fit(table.take(np.append(shuffled(0, 128), served[:32])))
-    points = sketch.points(table.take(served))
-    repeats = Repeats(table, sketch, served, points)
+    sketch = Sketch.fit(table, np.append(shuffled(0, 128), served[:32]))
+    points = sketch.points(served)
+    repeats = Repeats(sketch, served, points)
 
     first = rank(pool, shuffled(0, WINDOW), sketch, points[: len(labelled) + len(pool.pending)])
     starts = range(WINDOW, min(len(pool.ids), WINDOWS * WINDOW), WINDOW)
@@ -85,7 +85,7 @@ def _by_margin(pool: Pool, rows: Ids) -> tuple[Ids, Floats]:
 
 
 def _by_coverage(pool: Pool, rows: Ids, sketch: Sketch, known: Floats) -> Ids:
-    sample = sketch.points(pool.history.table.take(rows[:1024]))
+    sample = sketch.points(rows[:1024])
     return _promoted(rows, covering(sample[:SHORTLIST], sample, known))
 
 
@@ -93,7 +93,7 @@ def _by_information(pool: Pool, rows: Ids, sketch: Sketch, known: Floats) -> Ids
     rows, margins = _by_margin(pool, rows)
     excess = margins - margins[0]
     doubts = np.exp(-GAM * excess[:SHORTLIST] / (excess[len(rows) // 2] + 1e-9)).astype(np.float32)
-    points = sketch.points(pool.history.table.take(rows[:SHORTLIST]))
+    points = sketch.points(rows[:SHORTLIST])
     width = DIMS + pool.fit.training.targets.shape[1]
     widest = np.argsort(-np.einsum("nd,nd->d", points, points))[:width]
     return _promoted(rows, informing(points[:, widest], doubts, known[:, widest]))

@@ -4,35 +4,35 @@ import numpy as np
 
 from querist.arrays import Floats, Ids, Mask
 from querist.features.matrix import Features
-from querist.features.table import Table
 from querist.strategies.sketch import Sketch, squared_distances
 
 NEAR = 0.18  # squared distance, as a share of a document's from the centre of the pool
 
 
 class Repeats:
-    def __init__(self, table: Table, sketch: Sketch, rows: Ids, points: Floats) -> None:
+    def __init__(self, sketch: Sketch, rows: Ids, points: Floats) -> None:
         """`rows` have had their turn, and `points` are their sketches."""
-        self._table, self._sketch, self._rows, self._points = table, sketch, rows, points
+        self._sketch, self._rows, self._points = sketch, rows, points
         self._near = NEAR * 1e-3 ** (2 / points.shape[1])  # in few dimensions, distinct points lie close
 
     def among(self, rows: Ids) -> Mask:
         """Which of these repeat an earlier one, of this call or before. The others are remembered."""
-        known, points = len(self._rows), self._sketch.points(self._table.take(rows))
+        known, points = len(self._rows), self._sketch.points(rows)
         every_row, every_point = np.append(self._rows, rows), np.vstack([self._points, points])
         distances = squared_distances(points, every_point)
         distances[:, known:][~np.tri(len(rows), k=-1, dtype=np.bool_)] = np.inf
         nearest = distances.argmin(axis=1)
-        repeated: Mask = distances[np.arange(len(rows)), nearest] < 1.5 * self._near + 1e-4
+        repeated: Mask = distances[np.arange(len(rows)), nearest] < 1.1 * self._near + 1e-4
         if repeated.any():
             repeated[repeated] = self._alike(rows[repeated], every_row[nearest[repeated]])
-        kept = np.append(np.ones(known, np.bool_), ~repeated)
-        self._rows, self._points = every_row[kept], every_point[kept]
+        end = len(every_row) - repeated.sum()
+        every_row[known:end], every_point[known:end] = rows[~repeated], points[~repeated]
+        self._rows, self._points = every_row[:end], every_point[:end]
         return repeated
 
     def _alike(self, rows: Ids, others: Ids) -> Mask:
         """Pair by pair, on the whole features."""
-        first, second = self._table.take(rows), self._table.take(others)
+        first, second = self._sketch.table.take(rows), self._sketch.table.take(others)
         apart = Features.of(first.dense - second.dense, first.sparse - second.sparse, exact=True).lengths
         alike: Mask = apart <= self._near**0.5 * np.minimum(first.lengths, self._sketch.spread)
         return alike

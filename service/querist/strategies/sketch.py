@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from querist.arrays import Floats
-from querist.features.matrix import Features
+from querist.arrays import Floats, Ids
+from querist.features.table import Table
 
 WIDTH = 192
 
@@ -15,32 +15,32 @@ WIDTH = 192
 class Sketch:
     """Points lie around the origin, at a distance of about one."""
 
+    table: Table
     centre: Floats
     spread: float  # what they were divided by
 
     @classmethod
-    def fit(cls, sample: Features) -> Self:
-        points = _folded(sample)
+    def fit(cls, table: Table, sample: Ids) -> Self:
+        points = _folded(table, sample)
         centre = points.mean(axis=0)
-        return cls(centre, float(np.linalg.norm((points - centre).astype(np.float64))) / len(points) ** 0.5)
+        spread = float(np.linalg.norm((points - centre).astype(np.float64))) / len(points) ** 0.5
+        return cls(table, centre, spread)
 
-    def points(self, features: Features) -> Floats:
-        points = _folded(features)
+    def points(self, rows: Ids) -> Floats:
+        points = _folded(self.table, rows)
         points -= self.centre
         points /= self.spread or 1
         return points.clip(-8, 8, out=points)
 
 
-def _folded(features: Features) -> Floats:
+def _folded(table: Table, rows: Ids) -> Floats:
     """The dense block, or failing that the sparse one, with columns summed into at most WIDTH."""
-    count, columns = features.codes.shape
-    if columns:
-        folded = features.codes[:, :WIDTH].astype(np.float32)
+    if columns := table.whole.codes.shape[1]:
+        dense = table.dense(rows)
         for start in range(WIDTH, columns, WIDTH):
-            folded[:, : columns - start] += features.codes[:, start : start + WIDTH]
-        folded *= features.scale[:, None]
-        return folded
-    sparse = features.sparse
+            dense[:, : min(WIDTH, columns - start)] += dense[:, start : start + WIDTH]
+        return np.ascontiguousarray(dense[:, :WIDTH])
+    count, sparse = len(rows), table.take(rows).sparse
     hashes = sparse.indices.astype(np.uint32) * np.uint32(0x9E3779B1) >> 8
     cells = np.repeat(np.arange(count) * WIDTH, np.diff(sparse.indptr)) + (hashes >> 1) % WIDTH
     values = np.where(hashes & 1, sparse.data, -sparse.data)
