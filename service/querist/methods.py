@@ -33,6 +33,11 @@ def resolve(spec: Spec) -> Recipe:
         raise Invalid(f"Strategy {strategy.name!r} holds 'fpl' twice. Give one bandit all the arms.")
     learner = _complete("learner", LEARNERS, _suit_learner(strategy, spec.learner, spec.features))
     features = _complete("features", FEATURES, _suit_features(learner, spec.features))
+    if spec.stop.rule == "empty-margin" and learner.name != "svm":
+        raise Invalid(
+            f"The stopping rule 'empty-margin' needs a margin, and learner {learner.name!r} has none. "
+            "Use learner 'svm', or another rule."
+        )
     return Recipe(
         FEATURES[features.name].build(**features.parameters),
         LEARNERS[learner.name].build(**learner.parameters),

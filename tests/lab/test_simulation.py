@@ -138,3 +138,11 @@ def test_informative_terms_beat_random_ones():
 def test_bad_input_is_refused_before_any_trial(options, message):
     with pytest.raises(Invalid, match=message):
         quick(**options)
+
+
+def test_the_margin_of_an_svm_empties_before_the_pool_does():
+    points = np.random.default_rng(0).normal(size=(200, 2)) + np.arange(200)[:, None] % 2 * 5
+    documents = [Document(vector=point, label=str(n % 2)) for n, point in enumerate(points.tolist())]
+    results = quick(documents, learner="svm", features="vectors", budget=100, stop={"rule": "empty-margin"})
+    assert all(results.runs["uncertainty"].stops)
+    assert not any(results.runs["random"].stops)

@@ -55,6 +55,7 @@ def nested(levels):
         ({"strategy": "ers-us", "learner": "svm"}, "'svm'.*naive-bayes"),
         ({"strategy": "ers-us", "features": "pca"}, "pca.*terms"),
         ({"learner": "naive-bayes", "features": {"name": "vectors", "weighting": "raw"}}, "raw"),
+        ({"stop": {"rule": "empty-margin"}}, "'auto'.*svm"),
         ({"learner": {"name": "auto", "noise": 1}}, "'noise'.*none"),
     ],
 )
