@@ -12,6 +12,7 @@ from querist_api import problems
 from querist_api.exposition import flush
 from querist_api.gate import Gate
 from querist_api.routes import (
+    archives,
     documents,
     health,
     keys,
@@ -32,6 +33,7 @@ ROUTES = (
     documents,
     labels,
     quality,
+    archives,
     keys,
     health,
 )  # busiest first

@@ -6,6 +6,7 @@ import re
 import secrets
 from time import monotonic, perf_counter
 
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from querist import limits
@@ -21,7 +22,8 @@ from querist_api.services import Services
 log = logging.getLogger(__name__)
 ROOT = Grant(role="admin", name="root")
 GUARDED = re.compile(r"/v1/(?!sign-in$)|/metrics")
-UPLOAD = re.compile(r"/v1/(sessions/[^/]+/documents|archives)")
+UPLOAD = re.compile(r"/v1/sessions/[^/]+/documents")
+RESTORE = "/v1/archives"
 SAFE_ID = re.compile(rb"[\w.-]{1,64}")
 METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}
 OPEN_BODY_BYTES = 4_096  # of a request without a key
@@ -57,6 +59,8 @@ class Gate:
         except Exception as error:
             if isinstance(error, QueristError | RedisError):
                 reply = from_error(error)
+            elif isinstance(error, ClientDisconnect):
+                reply = problem(400, "The body broke off.")
             else:
                 log.exception("The request failed.")
                 reply = problem(500, f"Querist failed. Its log has the cause, under request {id.decode()}.")
@@ -74,6 +78,8 @@ class Gate:
             most = limits.SMALL_BODY_BYTES
         if UPLOAD.fullmatch(scope["path"]):
             most = limits.BODY_BYTES
+        elif scope["path"] == RESTORE:
+            most = limits.ARCHIVE_BYTES
         else:  # all other bodies are JSON, whatever the client calls them
             scope["headers"] = list((headers | {b"content-type": b"application/json"}).items())
         size = 0

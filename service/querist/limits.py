@@ -2,6 +2,7 @@
 
 BODY_BYTES = 256 * 2**20  # an upload, also after gunzip
 SMALL_BODY_BYTES = 32 * 2**20  # any other request
+ARCHIVE_BYTES = 64 * 2**30  # a restore, also after gunzip; it is streamed
 NESTING = 32  # levels of metadata
 TEXT_CHARACTERS = 1_000_000
 ID_CHARACTERS = 1_000

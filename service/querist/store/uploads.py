@@ -20,7 +20,7 @@ async def add(store: Store, id: str, documents: Sequence[Document], place: Place
     """Returns how many were new."""
 
     async def attempt(session: Session) -> int:
-        entries, width = await asyncio.to_thread(_entries, session.definition, documents, place)
+        entries, width = await asyncio.to_thread(stored_entries, session.definition, documents, place)
         if not entries:
             return 0
         await _check_room(store, session, [id for id, (_, entry) in entries.items() if entry[2] == "pool"])
@@ -47,7 +47,7 @@ def _conflict(id: str, what: str) -> str:
     return f"the id {id!r} is taken by a document with other content. Use a new id, or delete that document."
 
 
-def _entries(
+def stored_entries(
     definition: Definition, documents: Sequence[Document], place: Place
 ) -> tuple[dict[str, tuple[int, list[Any]]], str]:
     """By id, the first index and [digest, JSON, role, label]; and the kind of vectors that they share."""

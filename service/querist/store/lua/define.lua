@@ -5,6 +5,7 @@ if seen ~= 'new' then return { seen } end
 if (field('version') or '') ~= ARGV[1] then return { 'stale' } end
 remember(ARGV[2], ARGV[3])
 call('HSET', SESSION, unpack(ARGV, 4))
+call('HSETNX', SESSION, 'origin', field('version')) -- tells it from an earlier session of this id
 call('SADD', 'querist:sessions', ID)
 if counter('rows') == 0 then return { 'ok', 0 } end
 call('DEL', TROUBLE)

@@ -1,0 +1,181 @@
+"""Backing a session up while it serves, and restoring one whole or not at all."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from typing import Any
+
+from querist.archive import (
+    Event,
+    Header,
+    Partial,
+    Reader,
+    Record,
+    Row,
+    Served,
+    Writer,
+    damaged,
+    line,
+    row_line,
+)
+from querist.errors import Conflict, Unavailable
+from querist.methods import check_size
+from querist.store.connection import RedisError, flat
+from querist.store.layout import Keys
+from querist.store.records import Entry, parse_definition
+from querist.store.sessions import definition_fields
+from querist.store.store import Store, no_session
+from querist.store.uploads import stored_entries
+
+PAGE = 1_000
+DRAFT_MILLISECONDS = 120_000  # that the keys of a restore outlive its last write
+
+
+async def back_up(store: Store, id: str) -> AsyncIterator[bytes]:
+    """The session as it was at the start, less any document that is deleted before its turn."""
+    writer = Writer()
+    async for lines in _lines(store, id):
+        yield await asyncio.to_thread(writer.write, lines)
+    yield writer.close()
+
+
+async def _lines(store: Store, id: str) -> AsyncIterator[list[bytes]]:
+    keys = Keys(id)
+    fields, seq, served, partial = await store.script("snapshot", keys)
+    origin, definition, width, queried, *counts = fields
+    if definition is None:
+        raise no_session(id)
+    rows, tests, fitted = (int(count or 0) for count in counts)
+    header = Header(
+        id=id,
+        definition=parse_definition(definition),
+        width=(width or b"").decode(),
+        fitted=fitted,
+        queried=bool(queried),
+    )
+    yield [line(header)]
+
+    gone: set[int] = set()
+    for span in (range(rows), range(-1, -1 - tests, -1)):
+        for start in range(0, len(span), PAGE):
+            page = list(span[start : start + PAGE])
+            documents = dict(zip(page, await store.redis.hmget(keys.documents, page), strict=True))
+            gone.update(row for row, document in documents.items() if not document)
+            yield [row_line(*each) for each in documents.items()]
+
+    async for entries in _log(store, keys, 0, seq):
+        yield [line(Event(**entry._asdict())) for entry in entries]
+    async for entries in _log(store, keys, seq, await store.redis.llen(keys.log)):
+        deletions = [entry for entry in entries if entry.kind == "delete" and entry.row in gone]
+        yield [line(Event(**each._replace(step=step)._asdict())) for step, each in enumerate(deletions, seq)]
+        seq += len(deletions)
+
+    state: list[Served | Partial] = [Served(row=row, reason=reason) for row, reason in _pairs(served)]
+    state += [Partial(row=row, cursor=cursor) for row, cursor in _pairs(partial)]
+    yield [line(each) for each in state if each.row not in gone]
+    if await store.redis.hget(keys.session, "origin") != origin:
+        raise Conflict(f"Session {id!r} was deleted during its backup.")
+
+
+async def _log(store: Store, keys: Keys, start: int, stop: int) -> AsyncIterator[list[Entry]]:
+    for first in range(start, stop, PAGE):
+        yield list(map(Entry.parse, await store.redis.lrange(keys.log, first, min(first + PAGE, stop) - 1)))
+
+
+def _pairs(reply: list[Any]) -> list[tuple[Any, Any]]:
+    return sorted(zip(reply[::2], reply[1::2], strict=True))
+
+
+async def restore(store: Store, packed: AsyncIterator[bytes], name: Callable[[str], str]) -> str:
+    """Returns the new session's id, which `name` gives for the id in the archive."""
+    reader, draft, id = Reader(), Draft(store), None
+    try:
+        async for piece in packed:
+            batches = reader.read(piece)
+            while (records := await asyncio.to_thread(next, batches, None)) is not None:
+                assert reader.header
+                if not id:
+                    id = name(reader.header.id)
+                    check_size(reader.header.definition.spec, 0)  # also refuses unknown methods
+                    if await store.redis.exists(Keys(id).session):
+                        raise _taken(id)
+                await draft.add(reader.header, records)
+        header = reader.close()
+        assert id
+        await draft.install(id, header, reader.rows, reader.tests)
+        return id
+    finally:
+        with suppress(RedisError):  # then it expires
+            await draft.discard()
+
+
+def _taken(id: str) -> Conflict:
+    return Conflict(f"Session {id!r} exists. Restore under another id, or delete it first.")
+
+
+class Draft:
+    """A session under a name that no call can reach, in keys that expire unless they are installed."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._keys, self._parts = store, Keys(f"restoring.{secrets.token_hex(8)}"), 0
+
+    async def add(self, header: Header, records: list[Record]) -> None:
+        arguments = await asyncio.to_thread(_arguments, header, records)
+        await self._run("restore", self._keys, DRAFT_MILLISECONDS, header.definition.spec.seed, *arguments)
+        self._parts += 1
+
+    async def install(self, id: str, header: Header, rows: int, tests: int) -> None:
+        check_size(header.definition.spec, int(await self._store.redis.hget(self._keys.session, "pool") or 0))
+        fields = definition_fields(header.definition) | {
+            "origin": secrets.token_hex(8),
+            "rows": rows,
+            "tests": tests,
+            "fit_to": header.fitted,
+        }
+        fields |= {"width": header.width} if rows + tests else {}
+        fields |= {"serial": 0} if header.queried else {}
+        summoned = await self._run("install", Keys(id), self._keys.prefix, *flat(fields))
+        self._store.wake("bulk", id)
+        if any(summoned):
+            self._store.wake("rounds", id)
+
+    async def discard(self) -> None:
+        await self._store.script("drop", self._keys, *self._keys.all())
+
+    async def _run(self, script: str, keys: Keys, *arguments: Any) -> list[Any]:
+        outcome, details = await self._store.run(script, keys, self._parts, *arguments)
+        if outcome == "exists":
+            raise _taken(details[0].decode())
+        if outcome == "twice":
+            raise damaged(f"the id {details[0].decode()!r} is there twice")
+        if outcome == "expired":
+            raise Unavailable("The upload stalled, and what had come of it was dropped. Send it again.")
+        return details
+
+
+def _arguments(header: Header, records: list[Record]) -> list[Any]:
+    """Each record as `restore.lua` takes it: its type and its row, then the rest."""
+    arguments: list[Any] = []
+    for record in records:
+        if isinstance(record, Row):
+            arguments += _document(header, record)
+        elif isinstance(record, Event):
+            arguments += record.type, record.row, record.step, record.id, record.annotator
+            arguments += record.kind, record.classes, record.milliseconds, record.reason
+        else:
+            detail = record.reason if isinstance(record, Served) else record.cursor
+            arguments += record.type, record.row, detail
+    return arguments
+
+
+def _document(header: Header, record: Row) -> list[Any]:
+    if not (document := record.document):
+        return []
+    if record.row < 0:
+        document = document.model_copy(update={"role": "test"})
+    entries, width = stored_entries(header.definition, [document], lambda _: f"Row {record.row}")
+    if width != header.width:
+        raise damaged(f"the vector of row {record.row} is {width}, not {header.width}")
+    ((id, (_, (digest, stored, *_))),) = entries.items()
+    return [record.type, record.row, id, digest, stored]

@@ -1,0 +1,14 @@
+#!lua
+-- Makes a restored draft this session. ARGV: the parts it must have, its prefix, session fields...
+if field('version') then return { 'exists', ID } end
+if call('HGET', ARGV[2] .. 'session', 'parts') ~= ARGV[1] then return { 'expired' } end
+for _, key in ipairs({ SESSION, DOCUMENTS, IDS, LOG, SERVED, VOTES, OPEN, PARTIAL }) do
+  local draft = ARGV[2] .. string.sub(key, #P + 1)
+  if call('PERSIST', draft) == 1 then call('RENAME', draft, key) end
+end
+call('HDEL', SESSION, 'parts')
+call('HSET', SESSION, unpack(ARGV, 3))
+call('SADD', 'querist:sessions', ID)
+if counter('rows') == 0 then return { 'ok', 0 } end
+call('SADD', 'querist:unprepared', ID)
+return { 'ok', unsettle() }
