@@ -26,7 +26,7 @@ REQUEST_SECONDS = Metric("querist_http_request_seconds", "Time to answer a reque
 QUERY_SECONDS = Metric("querist_query_seconds", "Time to answer a poll that was given queries.", ("wait",))
 LAG_SECONDS = Metric("querist_label_to_ranking_seconds", "From storing a label to a ranking that covers it.")
 ROUND_SECONDS = Metric("querist_round_seconds", "Time of a round, by stage.", ("stage",))
-BULK_SECONDS = Metric("querist_bulk_seconds", "Time of one part of a bulk job.", ("job",))
+BULK_SECONDS = Metric("querist_bulk_seconds", "Time of one part of a bulk job.", ("stage",))
 HISTOGRAMS = (REQUEST_SECONDS, QUERY_SECONDS, LAG_SECONDS, ROUND_SECONDS, BULK_SECONDS)
 
 

@@ -43,8 +43,7 @@ def private_redis(data_dir: Path) -> Iterator[tuple[Child, str]]:
     """The server, not yet started, and its URL."""
     server, folder, marker = find_server(), data_dir.absolute() / "redis", data_dir / "format"
     if marker.exists():
-        found = marker.read_text().strip()
-        check_format(int(found) if found.isdigit() else found, f"The folder {data_dir}")
+        check_format(marker.read_text().strip(), f"The folder {data_dir}")
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.mkdir(mode=0o700, exist_ok=True)
     with (data_dir / "lock").open("w") as lock, tempfile.TemporaryDirectory(prefix="querist-") as spare:

@@ -59,6 +59,8 @@ def explain(error: RedisError) -> QueristError:
         return Unavailable("Redis is loading its data. Try again in a moment.")
     if isinstance(error, exceptions.AuthenticationError):
         return Unavailable("Redis refuses the password. Check QUERIST_REDIS_URL.")
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return Unavailable("Redis's certificate is not trusted. Add ?ssl_ca_certs=FILE to QUERIST_REDIS_URL.")
     if isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError):
         return Unavailable(f"Redis does not answer ({type(error).__name__}). Try again when it is back.")
     return Unavailable(f"Redis refused the command: {str(error)[:200]}")

@@ -25,7 +25,8 @@ async def read(store: Store, session: Session, rows: Sequence[int]) -> list[Stor
     """With `row`, `role`, `label` and `votes`. Deleted documents are left out."""
     if not rows:
         return []
-    batch = store.redis.pipeline().hmget(session.keys.documents, rows).hmget(session.keys.votes, rows)
+    batch = store.redis.pipeline(transaction=False)  # a full Redis refuses even a transaction that only reads
+    batch.hmget(session.keys.documents, rows).hmget(session.keys.votes, rows)
     definition, found = session.definition, []
     for row, stored, stored_votes in zip(rows, *await batch.execute(), strict=True):
         if stored:

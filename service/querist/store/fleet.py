@@ -7,12 +7,13 @@ import orjson
 from redis.exceptions import ResponseError
 
 from querist.store.connection import Scripts, connect
-from querist.store.layout import DIRTY, METRICS, QUEUES, REWRITE_DUE, SESSIONS, UNPREPARED, WORKERS, Keys
+from querist.store.layout import DIRTY, QUEUES, REWRITE_DUE, SESSIONS, UNPREPARED, WORKERS, Keys
 from querist.store.records import Stored
 from querist.store.status import Status
 
 PAGE = 1_000
 LEASE_MILLISECONDS = 2_500  # of a worker on a session
+NO_SESSION = Keys("")
 
 
 class Fleet:
@@ -37,12 +38,7 @@ class Fleet:
         self.script("fail", Keys(session), work, message)
 
     def beat(self, queue: str, name: str, increments: dict[str, float]) -> None:
-        now, _ = self.redis.time()
-        batch = self.redis.pipeline(transaction=False)
-        batch.zadd(WORKERS, {f"{queue}:{name}": now}).zremrangebyscore(WORKERS, 0, now - 60)
-        for series, amount in increments.items():
-            batch.hincrbyfloat(METRICS, series, amount)
-        batch.execute()
+        self.script("beat", NO_SESSION, f"{queue}:{name}", orjson.dumps(increments))
 
     def renew(self, leases: Sequence[tuple[Keys, str]]) -> None:
         batch = self.redis.pipeline(transaction=False)
@@ -72,7 +68,7 @@ class Fleet:
         if due and int(due) > 0:
             with suppress(ResponseError):  # one is running, or the command is disabled: it stays due
                 self.redis.bgrewriteaof()
-                self.redis.decrby(REWRITE_DUE, int(due))
+                self.script("rewritten", NO_SESSION, due)
 
     def _members(self, key: str) -> list[str]:
         return sorted(member.decode() for member in self.redis.smembers(key))

@@ -67,10 +67,12 @@ async def invite(store: Store, grant: Grant) -> str:
 
 
 async def sign_in(store: Store, token: str) -> tuple[str, Grant]:
-    stored = await store.redis.getdel(SIGN_IN + key_id(token))
-    if not stored:
-        raise Unauthorized(
-            "This sign-in link was used already, or has expired. `querist link` makes a new one."
-        )
-    grant = Grant.model_validate_json(stored)
-    return await issue(store, grant), grant
+    """The token is spent last, so that a sign-in which Redis refuses can be tried again."""
+    invitation = SIGN_IN + key_id(token)
+    if stored := await store.redis.get(invitation):
+        grant = Grant.model_validate_json(stored)
+        key = await issue(store, grant)
+        if await store.redis.delete(invitation):
+            return key, grant
+        await revoke(store, key_id(key))
+    raise Unauthorized("This sign-in link was used already, or has expired. `querist link` makes a new one.")

@@ -1,5 +1,6 @@
 """What must hold of a Redis before Querist writes to it."""
 
+import logging
 from typing import Any
 
 from redis.exceptions import ResponseError
@@ -9,6 +10,7 @@ from querist.settings import Settings
 from querist.store.connection import RedisError, connect, explain
 from querist.store.layout import FORMAT, FORMAT_VERSION
 
+log = logging.getLogger(__name__)
 DURABLE = {
     "appendonly": "yes",
     "appendfsync": "always",
@@ -19,21 +21,36 @@ DURABLE = {
 
 def check_redis(settings: Settings) -> None:
     try:
-        with connect(settings.redis()) as redis:
+        with _connect(settings.redis()) as redis:
             info = redis.info()
             if int(str(info["redis_version"]).split(".")[0]) < 7:
                 raise Invalid(f"Redis {info['redis_version']} is too old. Use Redis or Valkey 7 or later.")
+            if info.get("cluster_enabled"):
+                raise Invalid("This Redis is a cluster, on which Celery does not run. Use a single primary.")
             if not settings.accept_data_loss:
                 _check_durable(redis, info)
-            check_format(int(redis.get(FORMAT) or FORMAT_VERSION), "This Redis")
-            if not redis.exists(FORMAT):
+            if stored := redis.get(FORMAT):
+                check_format(stored.decode(), "This Redis")
+            else:
                 redis.set(FORMAT, FORMAT_VERSION)
     except RedisError as error:
         raise explain(error) from error
 
 
-def check_format(version: object, where: str) -> None:
-    if version != FORMAT_VERSION:
+def _connect(url: str) -> Any:
+    try:
+        redis = connect(url)
+        redis.ping()
+    except (TypeError, ValueError):  # their messages may quote the password
+        raise Invalid(
+            "QUERIST_REDIS_URL cannot be read. Write it like rediss://:PASSWORD@HOST:6379/0, "
+            "with the password percent-encoded."
+        ) from None
+    return redis
+
+
+def check_format(version: str, where: str) -> None:
+    if version != str(FORMAT_VERSION):
         raise Invalid(
             f"{where} holds data of format {version}, and this Querist reads format {FORMAT_VERSION}. "
             "Nothing was changed. Use the version of Querist that wrote it, or a later one."
@@ -44,6 +61,7 @@ def _check_durable(redis: Any, info: dict[str, Any]) -> None:
     try:
         found = redis.config_get(*DURABLE)
     except ResponseError:  # CONFIG is disabled, as on many hosted services
+        log.warning("Redis does not show `appendfsync`. Unless it is `always`, a crash can lose labels.")
         found = {
             "appendonly": "yes" if info.get("aof_enabled") else "no",
             "maxmemory-policy": info.get("maxmemory_policy"),
