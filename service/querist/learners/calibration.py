@@ -6,7 +6,7 @@ from scipy.special import expit
 from querist.arrays import Floats, Mask
 
 LATEST = 1_000  # labels that count
-PRIOR_WEIGHT = 2.0
+PRIOR_WEIGHT = 4.0
 
 
 def link(scores: Floats, multi_label: bool) -> Floats:
@@ -22,7 +22,8 @@ def link(scores: Floats, multi_label: bool) -> Floats:
 def sharpness(outputs: Floats, targets: Mask, multi_label: bool) -> float:
     """The factor that makes held-out outputs the likeliest log-odds; few labels leave it near a usual one."""
     outputs, targets = outputs[-LATEST:], targets[-LATEST:]
-    factor = usual = 8.0 if multi_label else 2 + 2.5 * float(np.log(targets.shape[1]))
+    classes = targets.shape[1]
+    factor = usual = 8.0 if multi_label else 2.5 + 1.5 * float(np.log(classes))
     observed = float(outputs[targets].sum())
     for _ in range(4):
         expected = link(factor * outputs, multi_label) * outputs
@@ -30,4 +31,5 @@ def sharpness(outputs: Floats, targets: Mask, multi_label: bool) -> float:
         variance = float(np.vdot(expected, outputs) - np.vdot(means, means))
         slope = factor * (observed - float(means.sum())) - PRIOR_WEIGHT * np.log(factor / usual)
         factor *= float(np.exp(np.clip(slope / (factor**2 * variance + PRIOR_WEIGHT), -1, 0.7)))
-    return factor
+    # With many classes, the likeliest factor overrates the top one.
+    return factor if multi_label else factor * min(1, float((classes / 10) ** -0.06))

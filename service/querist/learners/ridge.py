@@ -17,7 +17,7 @@ BLOCK = 128  # rows of the factor that are stored together
 EXACT_UP_TO = 8192  # labels; the factor then takes 130 MB
 
 
-LOCAL = 1.0
+LOCALITY = 1.0  # weight of the local kernel, from 64 classes on
 
 
 def local_kernel(directions: Floats, others: Floats) -> Floats:
@@ -48,7 +48,7 @@ class Design:
         sparse.data = sparse.data * np.repeat(factors, np.diff(sparse.indptr))
         # Many classes are small clusters, which a linear kernel blurs.
         locality = (
-            LOCAL * float(np.clip(np.log2(classes / 8) / 3, 0, 1)) if len(features) <= EXACT_UP_TO else 0
+            LOCALITY * float(np.clip(np.log2(classes / 8) / 3, 0, 1)) if len(features) <= EXACT_UP_TO else 0
         )
         directions = unit(features.dense[: len(features) if locality else 0] / length)
         return cls(features.dense * factors[:, None], sparse, columns, length, locality, directions)

@@ -3,7 +3,7 @@
 It ranks one random window of the pool after another, so its cost does not depend on the pool's size.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from itertools import chain, islice
 
@@ -14,6 +14,7 @@ from querist.arrays import NO_IDS, Floats, Ids
 from querist.strategies.greedy import covering, informing
 from querist.strategies.measures import gaps
 from querist.strategies.pool import Memory, Plan, Policy, Pool
+from querist.strategies.rare import GOLDEN, sought
 from querist.strategies.repeats import Repeats
 from querist.strategies.sketch import Sketch
 
@@ -22,9 +23,7 @@ WINDOWS = 8  # the most that are ranked, in search of documents that repeat no o
 SHORTLIST = 384  # the head of the first window, from which the greedy picks come
 PICKS = 20  # greedy ones; the rest follow by margin
 FIRST_STEP, STEP = 80, 256  # documents that are checked for repeats at a time
-GAM = 1.0
-DIMS = 64
-SEEK = 0
+AXES = 64  # along which variance is measured, and one more for each class
 
 Ranker = Callable[[Pool, Ids, Sketch, Floats], Ids]
 """Orders the first window, given the points that are labelled or being labelled."""
@@ -54,7 +53,7 @@ def _select(rank: Ranker, pool: Pool, k: int, rng: Generator) -> Ids:
 
     first = rank(pool, shuffled(0, WINDOW), sketch, points[: len(labelled) + len(pool.pending)])
     starts = range(WINDOW, min(len(pool.ids), WINDOWS * WINDOW), WINDOW)
-    later = (_by_margin(pool, shuffled(start, WINDOW))[0] for start in starts)
+    later = (_by_margin(pool, shuffled(start, WINDOW)) for start in starts)
     fresh, repeated, missing = [], [], k
     for rows in chain.from_iterable(map(_steps, chain([first], later))):
         again = repeats.among(rows)
@@ -67,7 +66,7 @@ def _select(rank: Ranker, pool: Pool, k: int, rng: Generator) -> Ids:
 
 def _stretch(ids: Ids, offset: int, start: int, count: int) -> Ids:
     """A stretch of the ids in golden-ratio order, which spreads evenly however they are sorted."""
-    step = int(len(ids) * 0.6180339887)
+    step = int(len(ids) * GOLDEN)
     while np.gcd(step, len(ids)) != 1:
         step += 1
     return ids[(offset + step * np.arange(start, min(start + count, len(ids)))) % len(ids)]
@@ -77,28 +76,30 @@ def _steps(rows: Ids) -> list[Ids]:
     return np.split(rows, range(FIRST_STEP, len(rows), STEP))
 
 
-def _by_margin(pool: Pool, rows: Ids) -> tuple[Ids, Floats]:
-    """The rows, closest race first, and their margins."""
-    margins = gaps(pool.fit.model.scores(pool.history.table.take(rows)), pool.fit.training.multi_label, 0)
-    order = np.argsort(margins, kind="stable")
-    return rows[order], margins[order]
+def _by_margin(pool: Pool, rows: Ids) -> Ids:
+    scores = pool.fit.model.scores(pool.history.table.take(rows))
+    return rows[np.argsort(gaps(scores, pool.fit.training.multi_label, 0), kind="stable")]
 
 
 def _by_coverage(pool: Pool, rows: Ids, sketch: Sketch, known: Floats) -> Ids:
-    sample = sketch.points(rows[:1024])
-    return _promoted(rows, covering(sample[:SHORTLIST], sample, known))
+    sample = sketch.points(rows[: WINDOW // 2])
+    return _promoted(rows, rows[list(islice(covering(sample[:SHORTLIST], sample, known), PICKS))])
 
 
 def _by_information(pool: Pool, rows: Ids, sketch: Sketch, known: Floats) -> Ids:
-    rows, margins = _by_margin(pool, rows)
-    excess = margins - margins[0]
-    doubts = np.exp(-GAM * excess[:SHORTLIST] / (excess[len(rows) // 2] + 1e-9)).astype(np.float32)
-    points = sketch.points(rows[:SHORTLIST])
-    width = DIMS + pool.fit.training.targets.shape[1]
-    widest = np.argsort(-np.einsum("nd,nd->d", points, points))[:width]
-    return _promoted(rows, informing(points[:, widest], doubts, known[:, widest]))
+    training, window = pool.fit.training, pool.history.table.take(rows)
+    scores = pool.fit.model.scores(window)
+    margins = gaps(scores, training.multi_label, 0)
+    order = np.argsort(margins, kind="stable")
+    excess = margins[order] - margins[order[0]]
+    doubts = np.exp(-excess[:SHORTLIST] / (excess[len(rows) // 2] + 1e-9)).astype(np.float32)
+    points = sketch.points(rows[order[:SHORTLIST]])
+    widest = np.argsort(-np.einsum("nd,nd->d", points, points))[: AXES + scores.shape[1]]
+    picks = order[list(islice(informing(points[:, widest], doubts, known[:, widest]), PICKS))].tolist()
+    for place, pick in sought(training, window, scores, PICKS).items():
+        picks.insert(place, pick)
+    return _promoted(rows[order], rows[list(dict.fromkeys(picks))])
 
 
-def _promoted(rows: Ids, picks: Iterator[int]) -> Ids:
-    first = list(islice(picks, PICKS))
-    return np.append(rows[first], np.delete(rows, first))
+def _promoted(rows: Ids, first: Ids) -> Ids:
+    return np.append(first, rows[(rows != first[:, None]).all(axis=0)])

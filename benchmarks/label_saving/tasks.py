@@ -1,0 +1,87 @@
+"""Labelled corpora with their embeddings, and default sessions on them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from querist.arrays import Floats, Ids, Mask
+from querist.features.encoder import DEFAULT_ENCODER, load_encoder
+from querist.features.pipeline import describe_classes
+from querist.features.space import Inputs
+from querist.lab.prepare import prepare, subset
+from querist.lab.session import rounds
+from querist.methods import resolve
+from querist.spec import Spec
+from querist.study import Study
+
+
+@dataclass(frozen=True)
+class Task:
+    inputs: Inputs
+    classes: list[str]
+    targets: Mask
+    pool: Ids
+    test: Ids
+    multi_label: bool = False
+
+    @classmethod
+    def of(cls, rows: Sequence[dict[str, Any]], cache: Path, classes: list[str] | None = None) -> Self:
+        """The rows' embeddings are read from `cache`, or computed and left there."""
+        texts = [row["text"] for row in rows]
+        if not cache.exists():
+            np.save(cache, load_encoder(DEFAULT_ENCODER).encode(texts))
+        labels = [row["labels"] if "labels" in row else [row["label"]] for row in rows]
+        classes = classes or sorted({name for names in labels for name in names})
+        targets = np.array([[name in names for name in classes] for names in labels])
+        test = np.array([row["split"] == "test" for row in rows])
+        parts = np.flatnonzero(~test), np.flatnonzero(test)
+        return cls(Inputs(texts, np.load(cache)), classes, targets, *parts, "labels" in rows[0])
+
+    @property
+    def batch(self) -> int:
+        return 20 if len(self.classes) >= 10 else 5
+
+    @property
+    def numbered(self) -> list[str]:
+        return [f"class {number}" for number in range(len(self.classes))]
+
+
+class Sessions:
+    """Sessions on one task. They share its features, which are fitted once."""
+
+    def __init__(self, task: Task, features: str = "auto") -> None:
+        self.task, self.truth = task, task.targets[task.pool]
+        self.spec = Spec(classes=task.classes, multi_label=task.multi_label, features=features)
+        self.featurizer = resolve(self.spec).featurizer
+        self.prepared = prepare(self.spec, self.featurizer, subset(task.inputs, task.pool))
+        self.test = self.prepared.space.transform(subset(task.inputs, task.test))
+
+    def run(self, seed: int, budget: int, **settings: Any) -> Iterator[Study]:
+        """The study after each batch, starting from no labels."""
+        spec = Spec.model_validate(self.spec.model_dump() | {"seed": seed} | settings)
+        names = describe_classes(spec, self.prepared.space, self.featurizer.encoder)
+        study = Study.begin(spec, resolve(spec), self.prepared.table, names, len(self.truth))
+        return (study for _ in rounds(study, self.truth, budget, self.task.batch))
+
+    def at(self, seed: int, labels: list[int], **settings: Any) -> Iterator[Study]:
+        return (study for study in self.run(seed, labels[-1], **settings) if len(study.ledger) in labels)
+
+    def accuracy(self, study: Study) -> float:
+        predicted = study.fit.model.scores(self.test).argmax(axis=1)
+        return float(self.task.targets[self.task.test, predicted].mean())
+
+    def curve(self, seeds: int, labels: list[int], **settings: Any) -> Floats:
+        runs = [list(map(self.accuracy, self.at(seed, labels, **settings))) for seed in range(seeds)]
+        return np.asarray(np.mean(runs, axis=0))
+
+
+def thinned(task: Task, positive: str, share: float = 0.01) -> Task:
+    """One class against the rest, with most of its documents taken out of the pool."""
+    is_positive = task.targets[:, task.classes.index(positive)]
+    negatives, positives = task.pool[~is_positive[task.pool]], task.pool[is_positive[task.pool]]
+    pool = np.sort(np.append(negatives, positives[: round(len(negatives) * share / (1 - share))]))
+    targets = np.column_stack([~is_positive, is_positive])
+    return replace(task, classes=["other", positive], targets=targets, pool=pool, test=task.test[:0])

@@ -1,0 +1,177 @@
+"""How many labels the defaults save, with audits counted. docs/auto.md has the results.
+
+python benchmarks/saving.py DATA PEER_CURVES.json [--part saving] [--embeddings DIR] [--curves OUT.json]
+"""
+
+import argparse
+import gzip
+import json
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+from platformdirs import user_cache_path
+from sklearn.metrics import f1_score
+from threadpoolctl import threadpool_limits
+
+from label_saving.measures import calibration_error, saving
+from label_saving.peer import tfidf_curve
+from label_saving.tasks import Sessions, Task, thinned
+from querist.arrays import Floats
+from querist.learners.model import decide
+
+LABELS = [5, 10, 15, 20, 30, 50, 75, 100, 150, 200, 300, 400]
+LABELS_FOR_MANY_CLASSES = [20, 40, 60, 100, 140, 200, 300, 400, 600, 800]
+RARE = {
+    "agnews": ["Business", "Sci/Tech", "Sports", "World"],
+    "trec6": ["LOC"],
+    "r8": ["crude"],
+    "20ng": ["sci.med"],
+    "sms_spam": ["spam"],
+    "mr": ["positive"],
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Benchmark:
+    data: Path
+    peers: dict[str, Any]
+    embeddings: Path
+    seeds: int
+    curves: Path | None
+
+    def saving(self) -> None:
+        """The seven tasks, by what the class names say, and calibration on the pool at 400 labels."""
+        row("Class names", [*self.peers, "mean"])
+        curves = {name: self._curve(name) for name in self.peers}
+        if self.curves:
+            self.curves.write_text(json.dumps({name: curve.tolist() for name, curve in curves.items()}))
+        self._savings("As in the file", curves.values())
+        self._savings("Numbered", (self._curve(n, classes=self._task(n).numbered) for n in self.peers))
+        wrong = {name: np.roll(self._task(name).classes, 1).tolist() for name in self.peers}
+        self._savings("Each given to another class", (self._curve(n, classes=wrong[n]) for n in wrong))
+        errors = [self._calibration(name) for name in self.peers]
+        row("Calibration error", [f"{error:.3f}" for error in [*errors, np.mean(errors)]])
+
+    def ingredients(self) -> None:
+        """The saving with one ingredient taken out at a time."""
+        row("Without", [*self.peers, "mean"])
+        for title, settings in {
+            "Audits": {"audit_share": 0},
+            "Coverage and variance (`uncertainty`)": {"strategy": "uncertainty", "audit_share": 0.1},
+            "Active choice (`random`)": {"strategy": "random"},
+        }.items():
+            self._savings(title, (self._curve(name, **settings) for name in self.peers))
+        with patch("querist.features.auto.NAME_ROUNDS", 0):
+            self._savings("Self-training of names", map(self._curve, self.peers))
+        with patch("querist.learners.ridge.LOCALITY", 0):
+            self._savings("Local kernel", map(self._curve, self.peers))
+        with patch("querist.features.auto.NEIGHBOUR_WEIGHT", 0):
+            curves = (Sessions(self._task(n)).curve(self.seeds, p["labels"]) for n, p in self.peers.items())
+            self._savings("Neighbour graph", curves)
+
+    def rare(self) -> None:
+        """Positives among the first 100 queries of a pool that has 1%; random finds one."""
+        row("Positive class", ["in the pool", "found", "found without names"])
+        for name, positives in RARE.items():
+            for positive in positives:
+                sessions = Sessions(thinned(self._task(name), positive))
+                found = [
+                    np.mean([
+                        study.fit.training.targets[:, 1].sum()
+                        for seed in range(self.seeds)
+                        for study in sessions.at(seed, [100], classes=classes)
+                    ])
+                    for classes in (sessions.task.classes, sessions.task.numbered)
+                ]  # fmt: skip
+                row(f"{name}: {positive}", [sessions.truth[:, 1].sum(), *(f"{each:.1f}" for each in found)])
+
+    def multi_label(self) -> None:
+        """Macro F1 on Reuters' ten commonest topics, against random queries to the same learner."""
+        rows = self._rows("raw/reuters")
+        topics = [name for name, _ in Counter(t for each in rows for t in each["labels"]).most_common(10)]
+        sessions = Sessions(Task.of(rows, self.embeddings / "reuters.npy", topics))
+        truth, labels = sessions.task.targets[sessions.task.test], LABELS_FOR_MANY_CLASSES
+        row("Labels", labels)
+        curves = {}
+        for strategy in "random", "auto":
+            scores = [
+                f1_score(truth, decide(study.fit.proba(sessions.test), True), average="macro")
+                for seed in range(self.seeds)
+                for study in sessions.at(seed, labels, strategy=strategy)
+            ]
+            curves[strategy] = np.reshape(scores, (self.seeds, -1)).mean(axis=0)
+            row(strategy, [f"{score:.3f}" for score in curves[strategy]])
+        print(f"Saving: {saving(labels, curves['random'], curves['auto']):.1f}x")
+
+    def german(self) -> None:
+        """Accuracy on German news, three documents in ten set aside, against the tf-idf peer."""
+        task = Task.of(self._rows("raw/gnad_de"), self.embeddings / "gnad_de.npy")
+        task = replace(task, pool=task.test[task.test % 10 >= 3], test=task.test[task.test % 10 < 3])
+        peer = np.mean([tfidf_curve(task, seed, LABELS) for seed in range(self.seeds)], axis=0)
+        curve = Sessions(task).curve(self.seeds, LABELS)
+        row("Labels", LABELS)
+        row("tf-idf peer", [f"{score:.3f}" for score in peer])
+        row("auto", [f"{score:.3f}" for score in curve])
+        print(f"Saving: {saving(LABELS, peer, curve):.1f}x")
+
+    def _rows(self, name: str) -> list[dict[str, Any]]:
+        with gzip.open(self.data / f"{name}.jsonl.gz") as lines:
+            return list(map(json.loads, lines))
+
+    @cache  # noqa: B019
+    def _task(self, name: str) -> Task:
+        return Task.of(self._rows(f"tasks/{name}"), self.embeddings / f"{name}.npy")
+
+    @cache  # noqa: B019
+    def _sessions(self, name: str) -> Sessions:
+        return Sessions(self._task(name))
+
+    def _curve(self, name: str, **settings: Any) -> Floats:
+        return self._sessions(name).curve(self.seeds, self.peers[name]["labels"], **settings)
+
+    def _calibration(self, name: str) -> float:
+        sessions = self._sessions(name)
+        studies = (study for seed in range(self.seeds) for study in sessions.at(seed, [400]))
+        errors = [calibration_error(each.fit.proba(each.table.whole), sessions.truth) for each in studies]
+        return float(np.mean(errors))
+
+    def _savings(self, title: str, curves: Iterable[Floats]) -> None:
+        savings = [
+            saving(peer["labels"], np.max(list(peer["accuracy"].values()), axis=0), curve)
+            for peer, curve in zip(self.peers.values(), curves, strict=True)
+        ]
+        row(title, [f"{each:.1f}x" for each in [*savings, geometric_mean(savings)]])
+
+
+def row(title: str, cells: Iterable[object]) -> None:
+    print("|", " | ".join([title, *map(str, cells)]), "|", flush=True)
+
+
+def main() -> None:
+    parts = "saving", "ingredients", "rare", "multi_label", "german"
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="folder with tasks/ and raw/")
+    parser.add_argument("peers", type=Path, help="peer_curves.json")
+    parser.add_argument("--part", action="append", choices=parts, help="default: all")
+    parser.add_argument("--embeddings", type=Path, default=user_cache_path("querist") / "benchmarks")
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--curves", type=Path, help="file for the seven learning curves")
+    options = parser.parse_args()
+    options.embeddings.mkdir(parents=True, exist_ok=True)
+    peers = json.loads(options.peers.read_text())
+    benchmark = Benchmark(options.data, peers, options.embeddings, options.seeds, options.curves)
+    with threadpool_limits(1):
+        for part in options.part or parts:
+            print(f"\n{getattr(benchmark, part).__doc__}\n")
+            getattr(benchmark, part)()
+
+
+if __name__ == "__main__":
+    main()
