@@ -1,0 +1,44 @@
+// Builds elements. Children that are not nodes become text, so users' text is never markup.
+
+const present = (value) => value !== null && value !== undefined && value !== false;
+
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter(present));
+  return element;
+}
+
+function build(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (present(value)) element.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(element, children);
+}
+
+/** `h("p.note", {id: "x"}, ...children)`: a tag with its classes. The attributes may be left out. */
+export function h(selector, ...rest) {
+  const [tag, ...classes] = selector.split(".");
+  const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
+  return build(document.createElement(tag), { class: classes.join(" ") || null, ...attributes }, rest);
+}
+
+export function svg(tag, attributes, ...children) {
+  return build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+export const button = (text, onclick, kind = "plain") => h(`button.${kind}`, { type: "button", onclick }, text);
+export const card = (title, ...children) => h("section.card", h("h2", title), children);
+export const field = (text, input) => h("label.field", h("span", text), input);
+export const check = (text, input) => h("label.check", input, h("span", text));
+export const checkbox = (checked = false) => h("input", { type: "checkbox", checked });
+export const options = (names) => names.map((name) => h("option", { value: name }, name));
+
+/** A text in its own direction; a long one scrolls, also by keyboard. */
+export const passage = (text) => h("div.passage", { dir: "auto", tabindex: text.length > 300 && "0" }, text);
+
+export function table(columns, rows) {
+  const row = ([name, ...cells]) =>
+    h("tr", h("th", { scope: "row" }, h("bdi", name)), cells.map((cell) => h("td", cell)));
+  const head = h("tr", columns.map((column) => h("th", { scope: "col" }, column)));
+  return h("div.scrolls", h("table", h("thead", head), h("tbody", rows.map(row))));
+}

@@ -1,0 +1,107 @@
+// The queries of one annotator. After an answer it shows the query of the model that has learnt from it.
+// A second, spare query is held for when that takes too long.
+
+import { post } from "./api.js";
+import * as outbox from "./outbox.js";
+import { sleep } from "./timing.js";
+
+const PATIENCE = 25; // milliseconds before the spare is shown
+const SPARE_TURNS = 8; // after which it is shown anyway, so that it does not go stale
+const WAIT = { hurried: PATIENCE / 1000, spare: 2, idle: 10 }; // seconds
+const RETRY = 1_000;
+
+export class Feed {
+  #current = null;
+  #held = []; // leased and not shown, oldest first: {query, due}, where `due` is a turn
+  #given = []; // for undo: {query, answer}
+  #turn = 0;
+  #polling = new AbortController();
+
+  /** `view` has `show(query, earlierAnswer)`, `empty(because)` and `fail(error)`. */
+  constructor(session, annotator, view) {
+    Object.assign(this, { session, annotator, view });
+  }
+
+  get last() {
+    return this.#given.at(-1);
+  }
+
+  /** `answer` is `{label}` or `{skip: true}`. */
+  answer(answer) {
+    const given = { query: this.#current, answer };
+    this.#send(given.query, answer).then((accepted) => {
+      if (!accepted) this.#given = this.#given.filter((each) => each !== given);
+    });
+    this.#given.push(given);
+    this.#turn += 1;
+    this.#current = null;
+    this.advance();
+  }
+
+  /** Retracts the last answer and shows its document again. */
+  undo() {
+    const { query, answer } = this.#given.pop();
+    this.#polling.abort();
+    this.#send(query, { retract: true });
+    if (this.#current) this.#held.unshift({ query: this.#current, due: 0 });
+    this.#current = query;
+    this.view.show(query, answer);
+  }
+
+  async advance() {
+    this.#polling.abort();
+    const { signal } = (this.#polling = new AbortController());
+    const fallBack = () => signal.aborted || this.#take(this.#held[0]);
+    if (!this.#take(this.#held.find(({ due }) => due <= this.#turn))) sleep(PATIENCE).then(fallBack);
+    let wait = this.#current || this.#held.length ? WAIT.spare : WAIT.hurried;
+    do {
+      try {
+        await this.#poll(wait, signal);
+        wait = WAIT.idle;
+      } catch (error) {
+        if (!signal.aborted && !fallBack()) this.view.fail(error);
+        await sleep(RETRY);
+        wait = WAIT.hurried;
+      }
+    } while (!this.#current && !signal.aborted);
+  }
+
+  /** Gives the leases back. */
+  close() {
+    this.#polling.abort();
+    const release = post(this.#path("releases"), { annotator: this.annotator }, { keepalive: true });
+    release.catch(() => {}); // they expire anyway
+  }
+
+  /** A new answer aborts it, so a reply never holds a document that has been answered. */
+  async #poll(wait, signal) {
+    await outbox.drained();
+    signal.throwIfAborted();
+    const reply = await post(this.#path("queries"), { annotator: this.annotator, count: 2, wait }, { signal });
+    signal.throwIfAborted();
+    const dues = new Map(this.#held.map(({ query, due }) => [query.id, due]));
+    this.#held = reply.queries
+      .filter(({ id }) => id !== this.#current?.id)
+      .map((query) => ({ query, due: dues.get(query.id) ?? this.#turn + SPARE_TURNS }));
+    const freshest = this.#held.find(({ query }) => !dues.has(query.id));
+    if (!this.#take(freshest ?? this.#held[0])) this.view.empty(reply.empty_because);
+  }
+
+  /** Shows a held query unless one is showing. Returns whether one is now. */
+  #take(held) {
+    if (held && !this.#current) {
+      this.#held = this.#held.filter((each) => each !== held);
+      this.#current = held.query;
+      this.view.show(held.query);
+    }
+    return this.#current !== null;
+  }
+
+  #send(query, answer) {
+    return outbox.send(this.session, this.annotator, { id: query.id, ...answer });
+  }
+
+  #path(name) {
+    return `sessions/${this.session}/${name}`;
+  }
+}

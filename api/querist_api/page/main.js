@@ -1,0 +1,67 @@
+// Signs in, and shows the view that the address names.
+
+import * as account from "./account.js";
+import { storedKey } from "./api.js";
+import { button, fill, h } from "./dom.js";
+import { notify } from "./notices.js";
+import * as outbox from "./outbox.js";
+import { createView } from "./views/create.js";
+import { sessionView } from "./views/session.js";
+import { sessionsView } from "./views/sessions.js";
+import { signInView } from "./views/sign-in.js";
+
+const main = document.querySelector("main");
+let visit = new AbortController(); // aborts when the view is left
+
+async function useToken() {
+  const token = location.hash.match(/^#token=(.*)/)?.[1];
+  if (token === undefined) return;
+  history.replaceState(null, "", location.pathname);
+  await account.signInWithToken(token).catch((error) => notify(error.message));
+}
+
+async function chooseView(signal) {
+  await useToken();
+  if (!account.signedIn() && storedKey()) await account.signIn();
+  fill(
+    document.querySelector("#account"),
+    account.signedIn() && [h("span.muted", account.role()), button("Sign out", signOut, "quiet")],
+  );
+  if (!account.signedIn()) return signInView(route);
+  const [, id, tab] = location.hash.match(/^#\/sessions\/([\w-]+)(?:\/(\w+))?$/) ?? [];
+  if (id) return sessionView(id, tab, signal);
+  return location.hash === "#/new" && account.mayWrite() ? createView() : sessionsView();
+}
+
+async function route() {
+  visit.abort();
+  const { signal } = (visit = new AbortController());
+  const view = await chooseView(signal).catch((error) =>
+    h("section.card.empty", h("h1", "That did not work"), h("p", error.message), button("Try again", route)),
+  );
+  if (signal.aborted) return;
+  fill(main, view);
+  document.title = `${main.querySelector("h1").textContent} · Querist`;
+  (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
+}
+
+function signOut() {
+  visit.abort(); // while there is a key to release leases with
+  account.signOut();
+  route();
+}
+
+addEventListener("keyrefused", ({ detail }) => {
+  account.signOut();
+  notify(detail.message);
+  route();
+});
+addEventListener("hashchange", route);
+addEventListener("pagehide", () => visit.abort());
+addEventListener("pageshow", ({ persisted }) => persisted && route());
+for (const type of ["dragover", "drop"]) {
+  // A file that misses the drop zone must not replace the page.
+  addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+}
+outbox.resume();
+route();

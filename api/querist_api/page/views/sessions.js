@@ -1,0 +1,31 @@
+import { mayWrite } from "../account.js";
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { number } from "../wording.js";
+
+export async function sessionsView() {
+  const { sessions } = await get("sessions");
+  const none = mayWrite() ? "Start one from a file of texts." : "Ask an admin to give you one.";
+  return [
+    h("div.heading", h("h1", "Sessions"), mayWrite() && h("a.button.primary", { href: "#/new" }, "New session")),
+    sessions.length
+      ? h("ul.tiles", sessions.map(tile))
+      : h("section.card.empty", h("h2", "No sessions yet"), h("p", none)),
+  ];
+}
+
+function tile({ id, classes, labelled, pool, ready, error }) {
+  const names = classes.slice(0, 12).map(({ name }, place) => [place > 0 && ", ", h("bdi", name)]);
+  const state = error ? h("span.error", " · has an error") : !ready && " · preparing";
+  return h(
+    "li",
+    h(
+      "a.card",
+      { href: `#/sessions/${id}` },
+      h("h2", id),
+      h("p.muted.one-line", names),
+      h("progress", { value: labelled, max: pool || 1, "aria-hidden": "true" }),
+      h("p", `${number(labelled)} of ${number(pool)} labelled`, state),
+    ),
+  );
+}
