@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from numpy.random import Generator
+from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from querist.arrays import Arrays, Floats
@@ -45,13 +46,14 @@ class AutoSpace:
 
     def describe(self, classes: Inputs) -> Features:
         """Each name, moved towards the documents that it fits best. Its products have unit variance."""
-        sides = self.meaning.sides(classes, self.vocabulary.weigh(classes.texts))
+        terms = self.vocabulary.weigh(classes.texts)
+        sides = self.meaning.sides(classes, terms)
         sides[:, len(self.meaning.embedding_centre) :] *= LEXICAL
         names = sides @ self.meaning.axes
         pool = unit(self.graph.anchors.dense + unit(self.graph.smoothed.dense)) * (1 - TERM_SHARE) ** 0.5
         if len(names) > 1:
             names = _self_trained(names - names.mean(axis=0), pool)
-        return Features.of(_standardised(names, pool), exact=True)
+        return Features.of(_standardised(names, pool), csr_array(terms.shape), exact=True)
 
     def terms(self, text: str) -> dict[str, int]:
         return self.vocabulary.terms(text)
