@@ -16,9 +16,12 @@ from querist_api.routes import (
     documents,
     health,
     keys,
+    label_studio,
     labelling,
     labels,
+    page,
     predictions,
+    previews,
     quality,
     sessions,
     uploads,
@@ -34,8 +37,11 @@ ROUTES = (
     labels,
     quality,
     archives,
+    label_studio,
     keys,
     health,
+    previews,
+    page,
 )  # busiest first
 FLUSH_SECONDS = 1
 

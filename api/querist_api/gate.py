@@ -21,8 +21,8 @@ from querist_api.services import Services
 
 log = logging.getLogger(__name__)
 ROOT = Grant(role="admin", name="root")
-GUARDED = re.compile(r"/v1/(?!sign-in$)|/metrics")
-UPLOAD = re.compile(r"/v1/sessions/[^/]+/documents")
+GUARDED = re.compile(r"/v1/(?!sign-in$|sessions/[^/]+/label-studio/webhook$)|/metrics")
+UPLOAD = re.compile(r"/v1/(sessions/[^/]+/documents|previews)")
 RESTORE = "/v1/archives"
 SAFE_ID = re.compile(rb"[\w.-]{1,64}")
 METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}

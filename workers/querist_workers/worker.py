@@ -9,9 +9,12 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 from threading import Event, Thread
+from typing import Any
 
 from celery import signals
 from celery.exceptions import SecurityWarning
+from celery.worker.consumer import Consumer
+from celery.worker.state import maybe_shutdown
 
 from querist.settings import Settings
 from querist.store.connection import RedisError
@@ -20,6 +23,7 @@ from querist.store.layout import QUEUES
 from querist_workers.app import dispatch, make_app
 from querist_workers.bulk import Bulk
 from querist_workers.context import Context
+from querist_workers.label_studio.syncer import start_syncing
 from querist_workers.rounds import MOST_SESSIONS, Rounds
 
 log = logging.getLogger(__name__)
@@ -27,11 +31,20 @@ BEAT_SECONDS = 0.5
 NICENESS = 10  # of bulk work, so that rounds get the cores first
 
 
+class PromptConsumer(Consumer):  # type: ignore[misc]
+    """Reconnects as soon as Redis is back. Celery's own pauses grow to 30 s, and no setting changes them."""
+
+    def ensure_connected(self, conn: Any) -> Any:
+        conn.ensure_connection(interval_start=0.2, interval_step=0, callback=maybe_shutdown)
+        return super().ensure_connected(conn)
+
+
 def run_worker(settings: Settings, queue: str) -> None:
     app = make_app(settings.redis())
     context = Context(settings, Fleet(settings.redis()), partial(dispatch, app))
     duty = Rounds(context) if queue == "rounds" else Bulk(context)
     if queue == "bulk":
+        start_syncing(context)  # first, so that on Linux its thread is not niced: annotators wait for it
         os.nice(NICENESS)
     sys.setswitchinterval(0.001)  # a round must not wait 5 ms at a time for another thread
 
@@ -51,6 +64,7 @@ def run_worker(settings: Settings, queue: str) -> None:
         queues=[QUEUES[queue]],
         pool="threads" if queue == "rounds" else "solo",
         concurrency=2 * MOST_SESSIONS if queue == "rounds" else 1,
+        consumer_cls=PromptConsumer,
         quiet=True,
         redirect_stdouts=False,
         without_mingle=True,

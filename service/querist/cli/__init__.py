@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from querist.cli import access, backups, labelling, results, serve, sessions, simulate
+from querist.cli import access, backups, label_studio, labelling, results, serve, sessions, simulate
 from querist.cli.output import one_line
 from querist.errors import QueristError
 
@@ -49,6 +49,7 @@ for command in (
     results.export,
     results.quality,
     results.review,
+    label_studio.label_studio,
     access.keys,
     access.link,
     backups.backup,

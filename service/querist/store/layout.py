@@ -6,6 +6,7 @@ FORMAT = "querist:format"
 SESSIONS = "querist:sessions"  # set of ids
 DIRTY = "querist:dirty"  # sessions that need a round
 UNPREPARED = "querist:unprepared"  # sessions that need bulk work
+LINKED = "querist:label-studio"  # sessions that sync with Label Studio, by the time of their next poll
 API_KEYS = "querist:keys"  # hash of a key -> its grant
 SIGN_IN = "querist:sign-in:"  # + hash of a token
 WORKERS = "querist:workers"  # "queue:name" by time of last heartbeat
@@ -36,7 +37,9 @@ class Keys:
         self.holders = prefix + "holders"  # row -> its entry in `held`
         self.once = prefix + "once"  # idempotency key -> hash of its request
         self.once_order = prefix + "once-order"  # those keys by time
-        self.label_studio = prefix + "label-studio"
+        self.label_studio = prefix + "label-studio"  # the link to a project, with its token
+        self.label_studio_tasks = prefix + "label-studio:tasks"  # task id -> what was taken over from it
+        self.label_studio_turn = prefix + "label-studio:turn"  # the lease of the process that syncs
         # Derived: rebuilt if lost
         self.ranking = prefix + "derived:ranking"
         self.epoch = prefix + "derived:epoch"  # the space in use and blocks of feature rows

@@ -3,6 +3,7 @@
 if not field('version') then return 0 end
 call('UNLINK', unpack(ARGV))
 for _, set in ipairs({ 'sessions', 'dirty', 'unprepared' }) do call('SREM', 'querist:' .. set, ID) end
+call('ZREM', 'querist:label-studio', ID)
 call('INCR', 'querist:rewrite-due')
 call('PUBLISH', P .. 'inbox', '')
 announce()

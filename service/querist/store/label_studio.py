@@ -1,0 +1,173 @@
+"""A session's link to a Label Studio project, the tasks sent there, and whose turn it is to change them."""
+
+import asyncio
+import hmac
+import secrets
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import orjson
+from pydantic import BaseModel, Field
+
+from querist.errors import Conflict, NotFound, Unauthorized
+from querist.store.connection import RedisError
+from querist.store.grants import key_id
+from querist.store.layout import LINKED, Keys
+from querist.store.store import Store, no_session
+
+WORK = "label-studio"  # its name among a session's errors and in the metrics
+TURN_MILLISECONDS = 5_000
+# Annotators' names are stripped, so nobody can take these.
+DRAWER = " Label Studio's next"  # leases the queries that may become tasks
+HOLDER = " Label Studio"  # holds the documents that are out
+SKIP = "skip"
+
+
+class Meaning(NamedTuple):
+    """Of a choice in the project's labelling config."""
+
+    key: int  # the class's, which survives renaming and merging
+    shown: str  # its name when the config was last brought in line
+
+
+class Link(BaseModel):
+    url: str
+    token: str = Field(repr=False)
+    project: int
+    queue: int
+    poll_seconds: float
+    choices: dict[str, Meaning]
+    overlap: int = 1  # as last passed on to the project
+    webhook: int | None = None
+    webhook_error: str | None = None
+    secret_hash: str = ""
+    read_to: datetime | None = None  # on Label Studio's clock
+    read_whole: int = 0  # this and the next two in milliseconds, on Redis's clock
+    synced: int | None = None
+    sent: int = 0
+    unconfirmed: list[int] = []  # rows of an import that may or may not have arrived
+
+
+class Task(NamedTuple):
+    """What was last taken over from a task."""
+
+    document: str
+    row: int
+    out: bool  # Label Studio still offers it to its annotators
+    untouched: bool
+    votes: dict[str, str]  # annotator -> class keys, or SKIP
+    rejected: dict[str, str]  # annotation id -> why
+
+    @classmethod
+    def new(cls, document: str, row: int) -> "Task":
+        return cls(document, row, out=True, untouched=True, votes={}, rejected={})
+
+
+class Busy(Conflict):
+    """It is somebody else's turn."""
+
+
+class Turn:
+    """The right to change a link. Its writes are refused once it has expired."""
+
+    def __init__(self, store: Store, session: str, token: str, began: int) -> None:
+        self.store, self.session, self.began = store, session, began
+        self._keys, self._token = Keys(session), token
+
+    async def renew(self, milliseconds: int = TURN_MILLISECONDS) -> None:
+        await self._write("renew", milliseconds)
+
+    async def save(self, link: Link) -> None:
+        await self._write("save", link.model_dump_json())
+
+    async def finish(self, link: Link) -> None:
+        """Clears the session's error, and sets the time of the next poll."""
+        await self._write("synced", link.model_dump_json(), round(link.poll_seconds * 1000))
+
+    async def record(self, tasks: Mapping[int, Task | None]) -> None:
+        records = ((id, orjson.dumps(list(task)) if task else "") for id, task in tasks.items())
+        await self._write("tasks", *(part for record in records for part in record))
+
+    async def hold(self, rows: Iterable[int]) -> None:
+        """Keeps exactly these documents from other annotators."""
+        await self._write("hold", HOLDER, DRAWER, *rows)
+
+    async def forget(self) -> None:
+        await self.hold(())
+        await self._write("forget")
+
+    async def _write(self, action: str, *arguments: Any) -> None:
+        if not await self.store.script("link", self._keys, self._token, action, *arguments):
+            raise Busy("The session was deleted, or another process took over its link. Try again.")
+
+
+@asynccontextmanager
+async def turn(store: Store, session: str, *, if_due: bool = False) -> AsyncIterator[Turn]:
+    """A worker takes a turn only `if_due`, and at once; others wait for theirs."""
+    token = secrets.token_hex(8)
+    for _ in range(1 if if_due else 900):
+        outcome, details = await store.run("turn", Keys(session), token, TURN_MILLISECONDS, int(if_due))
+        if outcome == "gone":
+            raise no_session(session)
+        if outcome == "ok":
+            break
+        await asyncio.sleep(0.05)
+    else:
+        raise Busy("A long sync with Label Studio is under way. Try again in a minute.")
+    taken = Turn(store, session, token, details[0])
+
+    async def keep() -> None:
+        with suppress(Busy, RedisError):  # the next write finds out
+            while True:
+                await asyncio.sleep(TURN_MILLISECONDS / 5_000)
+                await taken.renew()
+
+    keeper = asyncio.create_task(keep())
+    try:
+        yield taken
+    finally:
+        keeper.cancel()
+        with suppress(Busy):
+            await taken.renew(0)
+
+
+async def find(store: Store, session: str) -> Link | None:
+    stored = await store.redis.get(Keys(session).label_studio)
+    return Link.model_validate_json(stored) if stored else None
+
+
+async def get(store: Store, session: str) -> Link:
+    if link := await find(store, session):
+        return link
+    raise NotFound(
+        f"Session {session!r} is not connected to Label Studio. Use `querist label-studio connect`."
+    )
+
+
+async def tasks(store: Store, session: str) -> dict[int, Task]:
+    stored = await store.redis.hgetall(Keys(session).label_studio_tasks)
+    return {int(id): Task(*orjson.loads(record)) for id, record in stored.items()}
+
+
+async def rows(store: Store, session: str, ids: Sequence[str]) -> dict[str, int]:
+    """Of those documents that exist."""
+    entries = await store.redis.hmget(Keys(session).ids, ids) if ids else []
+    return {id: int(entry.split()[0]) for id, entry in zip(ids, entries, strict=True) if entry}
+
+
+async def due(store: Store) -> list[str]:
+    seconds, microseconds = await store.redis.time()
+    now = seconds * 1000 + microseconds // 1000
+    return [session.decode() for session in await store.redis.zrangebyscore(LINKED, 0, now)]
+
+
+async def hurry(store: Store, session: str) -> None:
+    await store.redis.zadd(LINKED, {session: 0}, xx=True)
+
+
+async def check_secret(store: Store, session: str, secret: str) -> None:
+    link = await find(store, session)
+    if not link or not hmac.compare_digest(key_id(secret), link.secret_hash):
+        raise Unauthorized("This is not the webhook's secret. Connect the session to Label Studio again.")

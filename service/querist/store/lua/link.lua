@@ -1,0 +1,46 @@
+#!lua flags=allow-oom
+-- Changes a session's Label Studio link, for the one whose turn it is. ARGV: token, action, then by action:
+--   'renew', milliseconds | 'save', link | 'synced', link, milliseconds to the next poll | 'forget'
+--   'tasks', pairs of id and record ('' forgets it)... | 'hold', the holder, the annotator who draws, rows...
+local LINK, TASKS, TURN, DUE = P .. 'label-studio', P .. 'label-studio:tasks', P .. 'label-studio:turn', 'querist:label-studio'
+local NEVER = 2 ^ 45 -- a task stays out for as long as it takes, also while no worker runs
+if call('GET', TURN) ~= ARGV[1] then return false end
+local action = ARGV[2]
+
+if action == 'renew' then call('PEXPIRE', TURN, ARGV[3])
+elseif action == 'save' or action == 'synced' then
+  call('SET', LINK, ARGV[3])
+  if action == 'save' then call('ZADD', DUE, 'NX', 0, ID)
+  elseif call('ZSCORE', DUE, ID) ~= '0' then call('ZADD', DUE, NOW + ARGV[4], ID) end
+elseif action == 'forget' then
+  call('UNLINK', LINK, TASKS)
+  call('ZREM', DUE, ID)
+  call('INCR', 'querist:rewrite-due') -- the token is in the append-only file
+elseif action == 'tasks' then
+  for i = 3, #ARGV, 2 do
+    if ARGV[i + 1] == '' then call('HDEL', TASKS, ARGV[i]) else call('HSET', TASKS, ARGV[i], ARGV[i + 1]) end
+  end
+else -- leases these rows to the holder, unless a person has them, and no others
+  local wanted, drawer = {}, redis.sha1hex(ARGV[4])
+  for i = 5, #ARGV do
+    local row = ARGV[i]
+    wanted[row] = true
+    if string.sub(call('HGET', HOLDERS, row) or drawer, 1, 40) == drawer and call('HEXISTS', DOCUMENTS, row) == 1 then
+      local entry = redis.sha1hex(ARGV[3]) .. ':' .. row
+      end_lease(row)
+      call('ZADD', HELD, 0, entry)
+      call('HSET', HOLDERS, row, entry)
+      call('ZADD', LEASES, NEVER, row)
+    end
+  end
+  for _, row in ipairs(held_by(ARGV[3], -1)) do
+    if not wanted[row] then
+      end_lease(row)
+      announce()
+    end
+  end
+end
+if action == 'synced' or action == 'forget' then
+  call('HDEL', TROUBLE, 'label-studio', 'label-studio:attempts', 'label-studio:rest')
+end
+return 1

@@ -1,0 +1,1 @@
+"""Keeps a short queue of queries in a Label Studio project, and brings the answers back."""

@@ -1,0 +1,50 @@
+"""The parts of Label Studio's replies that Querist reads."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+
+class Project(BaseModel):
+    id: int
+    label_config: str
+    model_version: str | None = None
+
+
+class Annotation(BaseModel):
+    id: int
+    created_username: str = ""  # "first last email, id"
+    was_cancelled: bool = False
+    updated_at: str = ""
+    result: Any = None  # Label Studio stores whatever it is sent
+
+    @property
+    def annotator(self) -> str:
+        """The user's e-mail address."""
+        return self.created_username.rpartition(", ")[0].rpartition(" ")[2] or "label-studio"
+
+
+class RemoteTask(BaseModel):
+    id: int
+    data: dict[str, Any]
+    meta: Any = None
+    is_labeled: bool
+    annotations: list[Annotation]
+
+
+class Listing(BaseModel):
+    total: int
+    tasks: list[RemoteTask]
+
+
+class Imported(BaseModel):
+    task_ids: list[int]
+
+
+class Webhook(BaseModel):
+    id: int
+    url: str
+
+
+class Access(BaseModel):
+    access: str
