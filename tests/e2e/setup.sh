@@ -7,3 +7,15 @@ if [ ! -f .tools/label-studio/installed-1.23.2 ]; then  # its own environment: i
     "$BIN/uv" pip install -q -p .tools/label-studio/bin/python label-studio==1.23.2
     touch .tools/label-studio/installed-1.23.2
 fi
+if ! has prometheus && [ ! -x "$BIN/prometheus" ]; then  # unpacked, because installing it starts a service
+    echo "Unpacking Debian's Prometheus into .tools."
+    mkdir -p .tools/prometheus
+    apt-cache show prometheus >/dev/null 2>&1 || apt_install dpkg  # which fetches the package lists
+    (cd .tools/prometheus && apt-get download -qq prometheus && dpkg -x prometheus_*.deb . && rm prometheus_*.deb)
+    ln -sf "$PWD/.tools/prometheus/usr/bin/prometheus" "$PWD/.tools/prometheus/usr/bin/promtool" "$BIN/"
+fi
+if [ ! -x "$BIN/docker-compose" ] && has micromamba; then  # it checks a compose file without a Docker engine
+    echo "Installing Docker Compose from conda-forge into .tools."
+    micromamba create -y -q -p "$PWD/.tools/compose" --override-channels -c conda-forge docker-compose >/dev/null
+    ln -sf "$PWD/.tools/compose/bin/docker-compose" "$BIN/"
+fi
