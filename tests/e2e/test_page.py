@@ -220,6 +220,7 @@ def test_suggestions_can_be_accepted_or_hidden(page, open_session):
     suggested = page.locator(".suggested bdi").text_content()
     page.keyboard.press("h")
     expect(page.locator(".suggested")).to_have_count(0)
+    expect(page.get_by_text("Suggested:")).to_be_hidden()
     assert "%" not in page.locator(".choices").text_content()
     page.keyboard.type("\nh")  # hidden, so there is nothing to accept
     page.locator(".suggested").wait_for()
@@ -255,6 +256,16 @@ def test_progress_plots_the_curve_and_mends_a_label(page, open_session):
     assert logged(session, 52)[-1] == ("odd", "label", "food")
     click(page, "Ask for 20 more audits")
     eventually(lambda: session.status()["extra_audits"] == 20)
+
+
+def test_an_outvoted_correction_says_so(page, open_session):
+    session = open_session([{"id": "a/b?", "text": "soup"}], tab="find")
+    for name in "first", "second":
+        session.label({"a/b?": "food"}, name)
+    click(page, "Search")
+    page.get_by_label("Class", exact=True).select_option("space")
+    click(page, "Save")
+    expect(page.get_by_text("the majority still says food")).to_be_visible()
 
 
 def test_managing_documents_and_classes(page, open_session):

@@ -5,6 +5,9 @@ const KEY = "querist.key";
 export const storedKey = () => localStorage.getItem(KEY);
 export const storeKey = (key) => (key ? localStorage.setItem(KEY, key) : localStorage.removeItem(KEY));
 
+// Another tab has signed in or out.
+addEventListener("storage", ({ key }) => key === KEY && location.reload());
+
 /** The service's own explanation. `status` is 0 if there was no reply. */
 export class Problem extends Error {
   constructor(status, detail) {

@@ -26,7 +26,8 @@ export function svg(tag, attributes, ...children) {
   return build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-export const button = (text, onclick, kind = "plain") => h(`button.${kind}`, { type: "button", onclick }, text);
+export const button = (text, onclick, kind = "plain") =>
+  h(`button.${kind}`, { type: "button", onclick }, text);
 export const card = (title, ...children) => h("section.card", h("h2", title), children);
 export const field = (text, input) => h("label.field", h("span", text), input);
 export const check = (text, input) => h("label.check", input, h("span", text));
@@ -38,7 +39,14 @@ export const passage = (text) => h("div.passage", { dir: "auto", tabindex: text.
 
 export function table(columns, rows) {
   const row = ([name, ...cells]) =>
-    h("tr", h("th", { scope: "row" }, h("bdi", name)), cells.map((cell) => h("td", cell)));
-  const head = h("tr", columns.map((column) => h("th", { scope: "col" }, column)));
+    h(
+      "tr",
+      h("th", { scope: "row" }, h("bdi", name)),
+      cells.map((cell) => h("td", cell)),
+    );
+  const head = h(
+    "tr",
+    columns.map((column) => h("th", { scope: "col" }, column)),
+  );
   return h("div.scrolls", h("table", h("thead", head), h("tbody", rows.map(row))));
 }

@@ -5,7 +5,7 @@ import { post } from "./api.js";
 import * as outbox from "./outbox.js";
 import { sleep } from "./timing.js";
 
-const PATIENCE = 25; // milliseconds before the spare is shown
+const PATIENCE = 20; // milliseconds before the spare is shown
 const SPARE_TURNS = 8; // after which it is shown anyway, so that it does not go stale
 const WAIT = { hurried: PATIENCE / 1000, spare: 2, idle: 10 }; // seconds
 const RETRY = 1_000;
@@ -15,6 +15,7 @@ export class Feed {
   #held = []; // leased and not shown, oldest first: {query, due}, where `due` is a turn
   #given = []; // for undo: {query, answer}
   #turn = 0;
+  #slow = false; // the last turn outlasted our patience, so the next is not waited for
   #polling = new AbortController();
 
   /** `view` has `show(query, earlierAnswer)`, `empty(because)` and `fail(error)`. */
@@ -52,11 +53,14 @@ export class Feed {
     this.#polling.abort();
     const { signal } = (this.#polling = new AbortController());
     const fallBack = () => signal.aborted || this.#take(this.#held[0]);
-    if (!this.#take(this.#held.find(({ due }) => due <= this.#turn))) sleep(PATIENCE).then(fallBack);
+    if (!this.#take(this.#held.find(({ due }) => this.#slow || due <= this.#turn)))
+      sleep(PATIENCE).then(fallBack);
+    const started = performance.now();
     let wait = this.#current || this.#held.length ? WAIT.spare : WAIT.hurried;
     do {
       try {
         await this.#poll(wait, signal);
+        this.#slow = performance.now() - started > PATIENCE;
         wait = WAIT.idle;
       } catch (error) {
         if (!signal.aborted && !fallBack()) this.view.fail(error);
@@ -77,7 +81,11 @@ export class Feed {
   async #poll(wait, signal) {
     await outbox.drained();
     signal.throwIfAborted();
-    const reply = await post(this.#path("queries"), { annotator: this.annotator, count: 2, wait }, { signal });
+    const reply = await post(
+      this.#path("queries"),
+      { annotator: this.annotator, count: 2, wait },
+      { signal },
+    );
     signal.throwIfAborted();
     const dues = new Map(this.#held.map(({ query, due }) => [query.id, due]));
     this.#held = reply.queries

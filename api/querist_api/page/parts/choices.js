@@ -1,14 +1,14 @@
 // The classes as buttons, with the model's probabilities, and a search box when there are many.
 
 import { fill, h } from "../dom.js";
-import { classesOf, fold, percent } from "../wording.js";
+import { classesOf, fold, labelText, percent } from "../wording.js";
 
 export const DIGITS = [..."1234567890"];
 
 export class Choices {
   #buttons = new Map(); // by class name
   #list = h("div.choices", { role: "group", "aria-label": "Classes" });
-  #none = h("p.muted", { role: "status" });
+  #status = h("p.muted.one-line", { role: "status" });
   search = h("input", {
     type: "search",
     placeholder: "Find a class: press /, type, then Enter",
@@ -16,7 +16,7 @@ export class Choices {
     autocomplete: "off",
     oninput: () => this.#filter(),
   });
-  element = h("div.stack", this.search, this.#list, this.#none);
+  element = h("div.stack", this.search, this.#list, this.#status);
 
   /** `pick(name, event)` is called on a click. */
   constructor(multiLabel, pick) {
@@ -45,7 +45,8 @@ export class Choices {
   }
 
   select(names) {
-    if (this.multiLabel) for (const [name, button] of this.#buttons) button.ariaPressed = names.includes(name);
+    if (this.multiLabel)
+      for (const [name, button] of this.#buttons) button.ariaPressed = names.includes(name);
     this.search.value = "";
     this.#filter();
   }
@@ -77,14 +78,19 @@ export class Choices {
   #filter() {
     const typed = fold(this.search.value);
     const words = typed.split(/\s+/);
-    const names = [...this.#buttons.keys()].filter((name) => words.every((word) => fold(name).includes(word)));
+    const names = [...this.#buttons.keys()].filter((name) =>
+      words.every((word) => fold(name).includes(word)),
+    );
     const best =
-      names.find((name) => fold(name) === typed) ?? names.find((name) => fold(name).startsWith(typed)) ?? names[0];
+      names.find((name) => fold(name) === typed) ??
+      names.find((name) => fold(name).startsWith(typed)) ??
+      names[0];
     const shown = new Set(names);
     for (const [name, button] of this.#buttons) {
       button.hidden = !shown.has(name);
       button.classList.toggle("match", typed !== "" && name === best);
     }
-    fill(this.#none, names.length === 0 && "No class matches.");
+    const chosen = this.multiLabel && ["Selected: ", h("bdi", labelText(this.selected))];
+    fill(this.#status, names.length ? chosen : "No class matches.");
   }
 }

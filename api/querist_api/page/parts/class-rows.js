@@ -38,7 +38,8 @@ export function classRows(classes = []) {
   return {
     element,
     set,
-    classes: () => named().map((row) => ({ name: row.name.value.trim(), description: row.description.value })),
+    classes: () =>
+      named().map((row) => ({ name: row.name.value.trim(), description: row.description.value })),
     /** Old names to new. */
     renamed: () =>
       Object.fromEntries(

@@ -3,7 +3,7 @@
 import { fill, h, svg, table } from "../dom.js";
 import { interval, number, percent } from "../wording.js";
 
-const HEIGHT = 250;
+const HEIGHT = 290;
 const MARGIN = { top: 12, right: 18, bottom: 40, left: 46 };
 
 export function curveChart(signal) {
@@ -32,7 +32,10 @@ export function curveChart(signal) {
       estimated && [h("span.estimate", "Estimate"), h("span.band", "95% interval")],
       tested && h("span.test", "Test documents"),
     );
-    fill(figures, table(["Labels", "Estimate", "95% interval", ...(tested ? ["Test"] : [])], points.map(row)));
+    fill(
+      figures,
+      table(["Labels", "Estimate", "95% interval", ...(tested ? ["Test"] : [])], points.map(row)),
+    );
     draw();
   }
   return { element: [plot, legend, details], show };
@@ -40,9 +43,10 @@ export function curveChart(signal) {
 
 function chart(points, width) {
   const last = points.at(-1).labels;
-  const step = roundStep(last / Math.max(2, width / 110));
-  const first = Math.floor((points[0].labels - 1) / step) * step;
-  const x = (labels) => MARGIN.left + ((labels - first) / (last - first)) * (width - MARGIN.left - MARGIN.right);
+  const step = roundStep(last / Math.max(2, width / 70));
+  const first = Math.floor(Math.min(points[0].labels, last - 1) / step) * step;
+  const x = (labels) =>
+    MARGIN.left + ((labels - first) / (last - first)) * (width - MARGIN.left - MARGIN.right);
   const y = (share) => MARGIN.top + (1 - share) * (HEIGHT - MARGIN.top - MARGIN.bottom);
   const trace = (some, share) => some.map((point) => `${x(point.labels)},${y(share(point))}`).join(" ");
   const text = (left, top, anchor, words) => svg("text", { x: left, y: top, "text-anchor": anchor }, words);
@@ -58,7 +62,10 @@ function chart(points, width) {
     trace(estimated, ({ accuracy }) => accuracy.high),
     trace(estimated.toReversed(), ({ accuracy }) => accuracy.low),
   ];
-  const ticks = Array.from({ length: Math.floor((last - first) / step) + 1 }, (_, place) => first + place * step);
+  const ticks = Array.from(
+    { length: Math.floor((last - first) / step) + 1 },
+    (_, place) => first + place * step,
+  );
   return svg(
     "svg",
     { width, height: HEIGHT, role: "img", "aria-label": "Accuracy by number of labels. A table follows." },

@@ -17,7 +17,7 @@ export class Desk {
     this.sheet = new Sheet(session);
     this.choices = new Choices(this.multiLabel, (name, event) => this.#pick(name, event));
     this.confirm = action("Enter", "", (event) => this.#confirm(event), "primary");
-    this.accept = action("A", "Select suggested", () => this.#accept());
+    this.accept = action("A", "Accept", () => this.#accept());
     this.skip = action("S", "Skip", (event) => this.#answer({ skip: true }, event));
     this.undo = action("U", "Undo", () => this.#undo());
     this.last = h("p.muted.one-line", { role: "status" });
@@ -76,11 +76,12 @@ export class Desk {
 
   #render() {
     const suggestion = this.#suggestion;
+    this.sheet.suggest(suggestion);
     this.choices.suggest(suggestion ? this.#query : {});
     this.choices.element.inert = this.skip.disabled = !this.#query;
     this.confirm.disabled = this.multiLabel ? !this.#query : !suggestion;
     this.confirm.hidden = !this.multiLabel && !this.suggestions.checked;
-    this.confirm.lastChild.textContent = this.multiLabel ? "Save" : "Accept suggestion";
+    this.confirm.lastChild.textContent = this.multiLabel ? "Save" : "Accept";
     this.accept.disabled = !suggestion;
     this.accept.hidden = !this.multiLabel || !this.suggestions.checked;
     this.undo.disabled = !this.feed.last;
@@ -142,7 +143,8 @@ export class Desk {
 
   #shortcut(event) {
     if (event.target.matches("input:not([type=checkbox])")) return null;
-    if (event.key === "Enter") return event.target.matches("a, button, summary") ? null : () => this.#confirm(event);
+    if (event.key === "Enter")
+      return event.target.matches("a, button, summary") ? null : () => this.#confirm(event);
     if (event.key === "/") return () => this.choices.search.focus();
     const place = DIGITS.indexOf(event.code.match(/^Digit(\d)$/)?.[1] ?? event.key); // AZERTY needs no Shift
     if (place >= 0) return () => this.#pick(this.choices.nameAt(place), event);

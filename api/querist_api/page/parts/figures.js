@@ -40,7 +40,12 @@ export function classTable({ classes }) {
 
 export function teamTable({ annotators, agreement: { documents, observed, alpha } }) {
   if (!annotators.length) return h("p.muted", "Nobody has labelled yet.");
-  const row = ({ name, labels, skips, agreement }) => [name, number(labels), number(skips), percent(agreement)];
+  const row = ({ name, labels, skips, agreement }) => [
+    name,
+    number(labels),
+    number(skips),
+    percent(agreement),
+  ];
   const summary = documents
     ? `${percent(observed)} agreement on ${count(documents, "shared document")}; ` +
       `Krippendorff's alpha ${alpha?.toFixed(2) ?? "is undefined"}.`

@@ -36,14 +36,16 @@ export function filePicker(changed) {
   const columns = Object.keys(COLUMNS).map((name) => h("input", { name, placeholder: "Found by its name" }));
   const settings = h(
     "details",
-    { onchange: () => file && changed() },
-    h("summary", "Columns and labels"),
-    h("div.row", columns.map((column) => field(COLUMNS[column.name], column))),
-    check("Ignore the labels in the file", ignore),
+    h("summary", "Name the columns"),
+    h(
+      "div.row",
+      columns.map((column) => field(COLUMNS[column.name], column)),
+    ),
   );
+  for (const each of [ignore, ...columns]) each.addEventListener("change", () => file && changed());
 
   return {
-    element: h("div.stack", zone, settings),
+    element: h("div.stack", zone, check("Ignore any labels in the file", ignore), settings),
     name: () => file?.name,
     async sendTo(path, more) {
       if (!file) throw new Error("Choose a file first.");

@@ -17,12 +17,20 @@ export function reviewCard(session) {
     await outbox.drained();
     const { review } = await get(`${session.path}/review`, { count: SHOWN });
     const disputed = review.filter(({ reason, doubt }) => reason === "tie" || doubt > 0.5);
-    fill(list, disputed.map((each) => entry(session, each, note(each))));
+    fill(
+      list,
+      disputed.map((each) => entry(session, each, note(each))),
+    );
     return disputed.length === 0 && "There are no ties, and the model disputes no label.";
   }
 
   run(load);
-  return card("Labels to review", line, list, button("Look again", () => run(load)));
+  return card(
+    "Labels to review",
+    line,
+    list,
+    button("Look again", () => run(load)),
+  );
 }
 
 function note({ reason, suggestion }) {

@@ -33,6 +33,7 @@ export async function createView() {
     fill(found, excerpt(preview));
     id.value ||= freeId(picker.name(), taken);
     multiLabel.checked ||= preview.multi_label;
+    if (!preview.classes.length) return;
     const typed = classes.classes().filter(({ name, description }) => description || !proposed.has(name));
     const added = missing(preview.classes, typed);
     proposed = new Set(added.map(({ name }) => name));
@@ -42,7 +43,8 @@ export async function createView() {
   async function create() {
     if (!reading) throw new Error("Choose a file first.");
     const [unnamed] = missing((await reading).classes, classes.classes());
-    if (unnamed) throw new Error(`The file has the label “${unnamed.name}”. Add it, or ignore the file's labels.`);
+    if (unnamed)
+      throw new Error(`The file has the label “${unnamed.name}”. Add it, or ignore the file's labels.`);
     if (classes.classes().length < (multiLabel.checked ? 1 : 2)) throw new Error("Name the classes first.");
     if (taken.has(id.value)) throw new Error(`There is a session named ${id.value} already.`);
     const session = await post("sessions", {

@@ -13,7 +13,12 @@ export function manageView(session) {
   return h(
     "div.pair",
     h("div.stack", documentsCard(session), classesCard(session)),
-    h("div.stack", settingsCard(session), mayInvite() && inviteCard(session), role() === "admin" && deleteCard(session)),
+    h(
+      "div.stack",
+      settingsCard(session),
+      mayInvite() && inviteCard(session),
+      role() === "admin" && deleteCard(session),
+    ),
   );
 }
 
@@ -34,7 +39,8 @@ function classesCard(session) {
     ({ classes }) => classes,
     ({ classes }) => {
       rows.set(classes);
-      for (const list of [from, into]) fill(list, h("option", { value: "" }, "Choose"), options(session.classNames));
+      for (const list of [from, into])
+        fill(list, h("option", { value: "" }, "Choose"), options(session.classNames));
     },
   );
   async function save() {
@@ -42,7 +48,8 @@ function classesCard(session) {
     return "Saved.";
   }
   async function merge() {
-    if (!confirm(`Turn every “${from.value}” label into “${into.value}”? This cannot be undone.`)) return null;
+    if (!confirm(`Turn every “${from.value}” label into “${into.value}”? This cannot be undone.`))
+      return null;
     await session.change({ merge: { [from.value]: into.value } });
     return "Merged.";
   }

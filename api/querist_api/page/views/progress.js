@@ -39,7 +39,11 @@ export function progressView(session) {
   return [
     errors,
     tiles,
-    h("div.pair", card("Learning curve", curve.element), card("Classes", classes, writer && moreAudits(session))),
+    h(
+      "div.pair",
+      card("Learning curve", curve.element),
+      card("Classes", classes, writer && moreAudits(session)),
+    ),
     writer && [h("div.pair", card("Annotators", team), downloadsCard(session)), reviewCard(session)],
   ];
 }

@@ -15,7 +15,11 @@ const TABS = [
   { title: "Progress", view: progressView, allowed: () => true },
   { title: "Manage", view: manageView, allowed: mayWrite },
 ];
-const STAGES = { encoding: "Encoding documents", fitting: "Fitting features", transforming: "Reading documents" };
+const STAGES = {
+  encoding: "Encoding documents",
+  fitting: "Fitting features",
+  transforming: "Reading documents",
+};
 
 export async function sessionView(id, name, signal) {
   const session = await Watched.open(id, signal);
@@ -23,7 +27,11 @@ export async function sessionView(id, name, signal) {
   const tabs = TABS.filter(({ allowed }) => allowed());
   const open = tabs.find(({ title }) => title.toLowerCase() === name) ?? tabs[0];
   const link = ({ title }) =>
-    h("a", { href: `#/${session.path}/${title.toLowerCase()}`, "aria-current": title === open.title && "page" }, title);
+    h(
+      "a",
+      { href: `#/${session.path}/${title.toLowerCase()}`, "aria-current": title === open.title && "page" },
+      title,
+    );
 
   const [counts, errors, work] = [h("p.muted"), h("div", { role: "alert" }), h("div")];
   const problem = () => session.trouble ?? session.state.error;

@@ -7,7 +7,11 @@ export async function sessionsView() {
   const { sessions } = await get("sessions");
   const none = mayWrite() ? "Start one from a file of texts." : "Ask an admin to give you one.";
   return [
-    h("div.heading", h("h1", "Sessions"), mayWrite() && h("a.button.primary", { href: "#/new" }, "New session")),
+    h(
+      "div.heading",
+      h("h1", "Sessions"),
+      mayWrite() && h("a.button.primary", { href: "#/new" }, "New session"),
+    ),
     sessions.length
       ? h("ul.tiles", sessions.map(tile))
       : h("section.card.empty", h("h2", "No sessions yet"), h("p", none)),
