@@ -13,13 +13,13 @@ from querist.features.encoder import DEFAULT_ENCODER, load_encoder
 from querist.features.graph import Graph
 from querist.features.matrix import Features, unit
 from querist.features.meaning import Meaning
-from querist.features.ngrams import Vocabulary
+from querist.features.ngrams import Vocabulary, strongest
 from querist.features.space import Featurizer, Inputs
 from querist.nesting import nest, unnest
 
 ANCHORS = 8192
 EMBEDDING_SHARE = (0.2, 0.8), (0.03, 0.7)  # the encoder's fluency, and its share of the meaning
-TERM_SHARE = 0.2  # of a row's squared length
+TERM_SHARE = 0.25  # of a row's squared length
 NEIGHBOUR_WEIGHT = 1.0  # beside the document's own meaning
 NAME_ROUNDS = 2  # of self-training
 NAME_KEPT = 0.35  # the name's own weight beside what self-training made of it
@@ -42,7 +42,7 @@ class AutoSpace:
         terms = self.vocabulary.weigh(inputs.texts)
         points = self.meaning.points(inputs, terms)
         dense = unit(points + NEIGHBOUR_WEIGHT * self.graph.surroundings(points))
-        return Features.of(dense * (1 - TERM_SHARE) ** 0.5, terms * TERM_SHARE**0.5)
+        return Features.of(dense * (1 - TERM_SHARE) ** 0.5, strongest(terms) * TERM_SHARE**0.5)
 
     def describe(self, classes: Inputs) -> Features:
         """Each name, moved towards the documents that it fits best. Its products have unit variance."""

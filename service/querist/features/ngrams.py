@@ -101,20 +101,16 @@ class Vocabulary:
         return np.where(self.hashes[places] == hashes, places, -1)
 
     def weigh(self, texts: Sequence[str]) -> csr_array:
-        """Sublinear tf-idf of each text's strongest terms, in rows of unit length."""
-        return unit_rows(vstack([self._strongest(part) for part in _chunks(texts)], format="csr"))
+        """Sublinear tf-idf, in rows of unit length."""
+        return unit_rows(vstack([self._weighed(part) for part in _chunks(texts)], format="csr"))
 
-    def _strongest(self, texts: Sequence[str]) -> csr_array:
+    def _weighed(self, texts: Sequence[str]) -> csr_array:
         spans = Spans.of(texts)
         columns = self.columns(spans.hashes)
         known = columns >= 0
         places = spans.rows[known].astype(np.int32), columns[known].astype(np.int32)
         rows = csr_array((np.ones(known.sum(), np.float32), places), (len(texts), len(self.hashes)))
         rows.data = (1 + np.log(rows.data)) * self.weights[rows.indices]
-        for row in np.flatnonzero(np.diff(rows.indptr) > STRONGEST):
-            values = rows.data[rows.indptr[row] : rows.indptr[row + 1]]
-            values[np.argsort(-values, kind="stable")[STRONGEST:]] = 0
-        rows.eliminate_zeros()
         return rows
 
     def terms(self, text: str) -> dict[str, int]:
@@ -126,6 +122,16 @@ class Vocabulary:
             for start, end, column in found
             if column >= 0 and spans.text[start] != START
         }
+
+
+def strongest(terms: csr_array) -> csr_array:
+    """Each row's heaviest terms, at unit length: a long document then costs a round no more than a short."""
+    terms = terms.copy()
+    for row in np.flatnonzero(np.diff(terms.indptr) > STRONGEST):
+        values = terms.data[terms.indptr[row] : terms.indptr[row + 1]]
+        values[np.argsort(-values, kind="stable")[STRONGEST:]] = 0
+    terms.eliminate_zeros()
+    return unit_rows(terms)
 
 
 def _chunks(texts: Sequence[str]) -> list[Sequence[str]]:
