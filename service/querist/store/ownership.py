@@ -1,6 +1,8 @@
 """A worker's hold on one session: its lease, its inbox, and the writes that the lease fences."""
 
+import os
 import secrets
+import socket
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -43,7 +45,7 @@ class News:
 class Ownership:
     def __init__(self, fleet: Fleet, session: str) -> None:
         self.fleet, self.session, self.keys = fleet, session, Keys(session)
-        self._token = secrets.token_hex(8)  # the fence: no two leases share one
+        self._token = f"{socket.gethostname()}.{os.getpid()}.{secrets.token_hex(8)}"  # the fence
         self._inbox = fleet.redis.pubsub(ignore_subscribe_messages=True)
 
     def acquire(self) -> bool:
