@@ -13,7 +13,7 @@ from querist.features.matrix import Features, unit
 NEIGHBOURS = 10
 HOPS = 5
 SPREAD = 0.9  # what an anchor takes from its neighbours at each hop
-SAME = 0.999  # cosine from which an anchor is the document itself, or a copy
+SAME = 0.995  # cosine from which an anchor is the document itself, or a copy
 
 
 @dataclass(frozen=True)
@@ -24,31 +24,30 @@ class Graph:
     @classmethod
     def fit(cls, points: Floats) -> Self:
         anchors = Features.of(points)
-        links = _links(points, anchors.dense)
+        links = _links(anchors, anchors)
         links = links + links.T
         links = divide_rows(links, links.sum(axis=1))
-        smoothed = points
+        smoothed = own = anchors.dense
         for _ in range(HOPS):
-            smoothed = (1 - SPREAD) * points + SPREAD * (links @ smoothed)
+            smoothed = (1 - SPREAD) * own + SPREAD * (links @ smoothed)
         return cls(anchors, Features.of(smoothed - smoothed.mean(axis=0)))
 
     def surroundings(self, points: Floats) -> Floats:
         """The direction in which each point's neighbourhood lies."""
-        return unit(_links(points, self.anchors.dense) @ self.smoothed.dense)
+        return unit(_links(Features.of(points), self.anchors) @ self.smoothed.dense)
 
 
-def _links(points: Floats, anchors: Floats) -> csr_array:
-    """(points, anchors): a weight for each of a point's nearest anchors."""
+def _links(points: Features, anchors: Features) -> csr_array:
+    """(points, anchors): one for each of a point's nearest anchors; none in a tiny pool."""
     count = min(NEIGHBOURS, len(anchors) // 10)
     nearest = np.empty((len(points), count), np.int32)
-    weights = np.empty((len(points), count), np.float32)
+    whole_numbers = anchors.codes.astype(np.float32).T  # their products are exact, in a batch of any size
     for start in range(0, len(points) if count else 0, 256):
         part = slice(start, start + 256)
-        similarity = points[part] @ anchors.T
-        similarity[similarity > SAME] = -1
-        order = np.argpartition(similarity, -count - 1)[:, -count - 1 :]
-        found = np.take_along_axis(similarity, order, axis=1)
-        # Weights fade out at the first anchor left out, so that rounding cannot change the result.
-        nearest[part], weights[part] = order[:, 1:], np.minimum((found[:, 1:] - found[:, :1]) / 0.01, 1)
-    parts = weights.ravel(), nearest.ravel(), np.arange(len(points) + 1) * count
+        similarity = points.codes[part].astype(np.float32) @ whole_numbers
+        similarity *= anchors.scale
+        similarity[similarity > SAME / points.scale[part, None].clip(1e-9)] = -np.inf
+        nearest[part] = np.argpartition(similarity, -count)[:, -count:]
+    weights = np.repeat(points.scale > 0, count).astype(np.float32)
+    parts = weights, nearest.ravel(), np.arange(len(points) + 1) * count
     return csr_array(parts, shape=(len(points), len(anchors)))

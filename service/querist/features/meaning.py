@@ -54,7 +54,8 @@ class Meaning:
         return np.hstack([unit(unit(inputs.embeddings.astype(np.float32)) - self.embedding_centre), topics])
 
     def points(self, inputs: Inputs, terms: csr_array) -> Floats:
-        return unit(self.sides(inputs, terms) @ self.axes)
+        """In double precision, so that the size of the batch does not show after quantising."""
+        return unit(self.sides(inputs, terms).astype(np.float64) @ self.axes)
 
     def arrays(self) -> Arrays:
         centres = {"embedding_centre": self.embedding_centre, "topic_centre": self.topic_centre}

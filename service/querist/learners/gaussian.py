@@ -14,9 +14,9 @@ from querist.learners.ridge import CONSTANT, Design, Ridge, local_kernel
 
 USUAL_TRUST = 0.8  # in the names, before any label
 TRUST_SPREAD = 0.3
+SPARSE_WEIGHTS = 2**21  # the most that a model keeps
 CHUNK = 512  # rows that are scored at a time, within the processor's cache
 SAVED = "dense", "columns", "sparse", "bias", "names", "trust", "directions", "pulls", "multi_label"
-THRESHOLD = 0.45
 
 
 @dataclass(frozen=True)
@@ -80,11 +80,10 @@ def _trust(suggested: Floats, dual: Floats, suggested_dual: Floats) -> float:
 
 
 def _fit(training: Training, rng: Generator, previous: Model | None) -> Gaussian:
-    features, multi_label, classes = training.features, training.multi_label, training.targets.shape[1]
-    design, earlier = (
-        Design.of(features, classes),
-        previous.ridge if isinstance(previous, Gaussian) else Ridge(),
-    )
+    features = training.table.take(training.rows)  # not `training.features`, which the History would keep
+    multi_label, classes = training.multi_label, training.targets.shape[1]
+    design = Design.of(features, classes)
+    earlier = previous.ridge if isinstance(previous, Gaussian) else Ridge()
     even = 1 / (classes + multi_label)
     targets = training.targets - np.float32(even)
     if training.names is None or not training.names.codes.size:
@@ -98,14 +97,34 @@ def _fit(training: Training, rng: Generator, previous: Model | None) -> Gaussian
         trust = _trust(suggested, ridge.dual[:, :classes], ridge.dual[:, classes:])
         dual = ridge.dual[:, :classes] - trust * ridge.dual[:, classes:]
 
-    shift = even - THRESHOLD if multi_label else 0
+    # Regression shrinks scarce positives, so among many labels an output below one half means yes.
+    shift = even - (0.35 + 0.3 * even) if multi_label else 0
     left_out = targets - dual / ridge.precision[:, None] + shift
     factor = sharpness(left_out, training.targets, multi_label)
-    weights = dual * (factor / design.length)
-    bias = factor * (CONSTANT * dual.sum(axis=0) + shift)
-    linear = design.dense.T @ weights, design.columns, design.sparse.T @ weights, bias
-    local = design.directions, factor * design.locality * dual[: len(design.directions)]
-    return Gaussian(*linear, names, factor * trust, *local, multi_label, factor * left_out, ridge)
+    dual = factor * dual
+    columns, sparse = _sparse_weights(design, dual)
+    return Gaussian(
+        dense=design.dense.T @ dual / design.length,
+        columns=columns,
+        sparse=sparse,
+        bias=CONSTANT * dual.sum(axis=0) + factor * shift,
+        names=names,
+        trust=factor * trust,
+        directions=design.directions,
+        pulls=design.locality * dual[: len(design.directions)],
+        multi_label=multi_label,
+        left_out=factor * left_out,
+        ridge=ridge,
+    )
+
+
+def _sparse_weights(design: Design, dual: Floats) -> tuple[Ids, Floats]:
+    """Of the columns that most labelled rows use, if there is no room for all."""
+    columns, sparse, room = design.columns, design.sparse, SPARSE_WEIGHTS // dual.shape[1]
+    if len(columns) > room:
+        kept = np.sort(np.argsort(-np.bincount(sparse.indices)[1:], kind="stable")[:room])
+        columns, sparse = columns[kept], sparse[:, np.append(0, kept + 1)]
+    return columns, sparse.T @ (dual / design.length)
 
 
 def auto() -> Learner:

@@ -15,12 +15,11 @@ NOISE = 0.25  # variance of a target, where a typical row has unit length
 CONSTANT = 0.02  # prior variance of the intercept
 BLOCK = 128  # rows of the factor that are stored together
 EXACT_UP_TO = 8192  # labels; the factor then takes 130 MB
-
-
 LOCALITY = 1.0  # weight of the local kernel, from 64 classes on
 
 
 def local_kernel(directions: Floats, others: Floats) -> Floats:
+    """The cubed cosines of unit rows."""
     cosines: Floats = directions @ others.T
     cosines *= np.square(cosines)
     return cosines
@@ -47,17 +46,15 @@ class Design:
         sparse = narrowed(features.sparse, columns)
         sparse.data = sparse.data * np.repeat(factors, np.diff(sparse.indptr))
         # Many classes are small clusters, which a linear kernel blurs.
-        locality = (
-            LOCALITY * float(np.clip(np.log2(classes / 8) / 3, 0, 1)) if len(features) <= EXACT_UP_TO else 0
-        )
+        locality = LOCALITY * float(np.interp(np.log2(classes), (3, 6), (0, len(features) <= EXACT_UP_TO)))
         directions = unit(features.dense[: len(features) if locality else 0] / length)
         return cls(features.dense * factors[:, None], sparse, columns, length, locality, directions)
 
     def kernel(self, start: int, end: int) -> Floats:
         """(end, end - start): the rows before `end` against those from `start`."""
-        earlier, new = self.sparse[:end] if end < len(self.dense) else self.sparse, self.sparse[start:end]
+        earlier = self.sparse[:end] if end < len(self.dense) else self.sparse
         products: Floats = self.dense[:end] @ self.dense[start:end].T + CONSTANT
-        products += earlier @ new.T.toarray(order="C")
+        products += earlier @ self.sparse[start:end].T.toarray(order="C")
         if self.locality:
             products += self.locality * local_kernel(self.directions[:end], self.directions[start:end])
         return products
