@@ -10,8 +10,8 @@ EVERY_KEY = {"get_own_key", "list_sessions", "get_session", "list_methods", "get
 ANNOTATOR = EVERY_KEY | {"lease_queries", "add_labels", "release_leases", "find_documents"}
 WRITER = ANNOTATOR | {
     *("create_session", "change_session", "add_documents", "get_document", "delete_document", "get_history"),
-    *("export_labels", "list_events", "get_team", "get_review"),
-    *("predict", "export_predictions", "export_model"),
+    *("export_labels", "list_events", "get_team", "get_review", "preview_file"),
+    *("predict", "export_predictions", "export_model", "get_label_studio"),
 }
 ALLOWED = {"writer": WRITER, "annotator": ANNOTATOR, "monitor": EVERY_KEY | {"metrics"}}
 
