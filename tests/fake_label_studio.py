@@ -76,7 +76,9 @@ class FakeLabelStudio:
         with self.lock:
             self.erase(task, user)
             annotation = {"id": next(self._ids), "created_username": f"A Name {user}@example.com, 7"}
-            task["annotations"].append(annotation | {"was_cancelled": skip, "result": result(*choices)})
+            task["annotations"].append(
+                annotation | {"was_cancelled": skip, "result": result(*choices), "updated_at": now()}
+            )
 
     def erase(self, task, user="ada"):
         with self.lock:
@@ -86,7 +88,7 @@ class FakeLabelStudio:
     def add(self, task):
         with self.lock:
             id = next(self._ids)
-            self.tasks[id] = task | {"id": id, "annotations": [], "updated_at": now()}
+            self.tasks[id] = {"meta": {}} | task | {"id": id, "annotations": [], "updated_at": now()}
             return id
 
     def answer(self, call, params, body, authorization):

@@ -20,13 +20,16 @@ async def pull(board: Board) -> None:
     began, whole = remote.clock, board.turn.began - link.read_whole > WHOLE_MILLISECONDS
     await _drop_deleted_documents(board)
     unseen = set(board.tasks if whole else board.queue)
+    moved = whole
     async for page in remote.changed_tasks(link.project, None if whole else link.read_to):
         await _take_over(board, page)
         unseen -= {task.id for task in page}
+        moved |= bool(page)
     found = await remote.tasks(link.project, sorted(unseen))
     await _take_over(board, found)
     await board.record(dict.fromkeys(unseen - {task.id for task in found}))  # deleted there
-    link.read_to = began - SLACK
+    if moved:  # Label Studio logs a warning for each new date in a filter
+        link.read_to = began - SLACK
     if whole:
         link.read_whole = board.turn.began
 

@@ -13,7 +13,15 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from querist.errors import Invalid
-from querist_workers.label_studio.replies import Access, Imported, Listing, Project, RemoteTask, Webhook
+from querist_workers.label_studio.replies import (
+    Access,
+    Annotation,
+    Imported,
+    Listing,
+    Project,
+    RemoteTask,
+    Webhook,
+)
 
 T = TypeVar("T")
 PAGE = 100
@@ -112,7 +120,9 @@ class Remote:
             "project": project,
             "page_size": PAGE,
             "fields": "all",
-            "include": ",".join(RemoteTask.model_fields),
+            "include": ",".join(
+                RemoteTask.model_fields | Annotation.model_fields
+            ),  # it applies at each level
             "resolve_uri": 0,
             "query": orjson.dumps(query | {"ordering": ["tasks:id"]}).decode(),
         }

@@ -13,10 +13,10 @@ class Project(BaseModel):
 
 class Annotation(BaseModel):
     id: int
-    created_username: str = ""  # "first last email, id"
-    was_cancelled: bool = False
-    updated_at: str = ""
-    result: Any = None  # Label Studio stores whatever it is sent
+    created_username: str  # "first last email, id"
+    was_cancelled: bool
+    updated_at: str
+    result: Any  # Label Studio stores whatever it is sent
 
     @property
     def annotator(self) -> str:
@@ -27,7 +27,7 @@ class Annotation(BaseModel):
 class RemoteTask(BaseModel):
     id: int
     data: dict[str, Any]
-    meta: Any = None
+    meta: Any
     is_labeled: bool
     annotations: list[Annotation]
 
