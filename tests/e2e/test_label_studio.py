@@ -5,12 +5,14 @@ import subprocess
 import sys
 from itertools import cycle
 from pathlib import Path
+from threading import Event
 
 import httpx
 import pytest
 
+import fake_label_studio
 from fake_label_studio import result
-from harness import CLASSES, corpus, eventually, free_port, ok
+from harness import CLASSES, Service, Session, corpus, eventually, free_port, ok
 
 PROGRAM = Path(__file__).parents[2] / ".tools/label-studio/bin/label-studio"
 ADA, TOKEN = "ada@example.com", "tokenfortests0123456789"
@@ -175,3 +177,36 @@ def test_multi_label_overlap_changed_classes_and_deletions(studio, new_session):
     eventually(lambda: len(tasks := project.tasks()) == 4 and tasks[0]["id"] == second["id"])
     eventually(lambda: project.state()["tasks"] == 4)
     assert project.state()["error"] is None
+
+
+@pytest.fixture
+def fake():
+    """The real one cannot be stopped between storing an import and answering it."""
+    with fake_label_studio.FakeLabelStudio() as running:
+        yield running
+
+
+def test_workers_take_turns_and_one_killed_after_its_import_leaves_no_duplicates(fake, tmp_path):
+    imported, killed, call = Event(), Event(), "POST projects/1/import"
+
+    def stall(act):
+        act()
+        imported.set()
+        killed.wait(60)
+
+    fake.faults[call] = stall
+    with Service(tmp_path, workers=2) as service:
+        session = Session(service.api, "killed", corpus(12))
+        settings = {"url": fake.url, "token": fake_label_studio.TOKEN, "queue": 4, "poll_seconds": 0.1}
+        ok(service.api.put(session.path + "/label-studio", json=settings))
+        assert imported.wait(60)
+        session.answer(3)
+        assert fake.calls[-1] == call  # the other worker keeps out
+        for worker in service.children("bulk"):
+            worker.kill()
+        killed.set()
+        fake.faults.clear()
+        fake.annotate(fake.open_tasks()[0], "food")
+        eventually(lambda: ok(session.get("/label-studio"))["tasks"] == 5)
+        assert len(fake.documents()) == len(set(fake.documents())) == 5
+        assert session.status()["labelled"] == 4

@@ -1,7 +1,5 @@
-from threading import Event
-
 from fake_label_studio import TOKEN
-from harness import Service, Session, corpus, eventually, ok
+from harness import eventually, ok
 
 IMPORT = "POST projects/1/import"
 
@@ -49,29 +47,3 @@ def test_a_refused_import_frees_its_documents_and_quotes_none(link, studio):
     ok(linked.put())
     assert "secret" not in eventually(lambda: linked.state()["error"])
     eventually(lambda: len(linked.session.ids(count=20)) == 12)
-
-
-def test_workers_take_turns_and_one_killed_after_its_import_leaves_no_duplicates(studio, tmp_path):
-    imported, killed = Event(), Event()
-
-    def stall(act):
-        act()
-        imported.set()
-        killed.wait(60)
-
-    studio.faults[IMPORT] = stall
-    with Service(tmp_path, workers=2) as service:
-        session = Session(service.api, "killed", corpus(12))
-        settings = {"url": studio.url, "token": TOKEN, "queue": 4, "poll_seconds": 0.1}
-        ok(service.api.put(session.path + "/label-studio", json=settings))
-        assert imported.wait(60)
-        session.answer(3)
-        assert studio.calls[-1] == IMPORT  # the other worker keeps out
-        for worker in service.children("bulk"):
-            worker.kill()
-        killed.set()
-        studio.faults.clear()
-        studio.annotate(studio.open_tasks()[0], "food")
-        eventually(lambda: ok(session.get("/label-studio"))["tasks"] == 5)
-        assert len(studio.documents()) == len(set(studio.documents())) == 5
-        assert session.status()["labelled"] == 4

@@ -4,7 +4,7 @@ import asyncio
 from time import monotonic
 from typing import Any
 
-from querist.store import label_studio, labelling
+from querist.store import label_studio, labelling, sessions
 from querist.store.label_studio import DRAWER, Task
 from querist.store.labelling import NotYet
 from querist_workers.label_studio.board import DOCUMENT_FIELD, SESSION_FIELD, Board
@@ -47,7 +47,9 @@ async def top_up(board: Board) -> None:
 async def _draw(board: Board, count: int) -> dict[int, dict[str, Any]]:
     """Queries by row, best first. Documents that have a task, such as skipped ones, are passed over."""
     store, id, taken = board.turn.store, board.session.id, board.rows
-    asked, seq, deadline = count, -1, monotonic() + FRESH_SECONDS
+    status = await sessions.status(store, id)
+    spent = status.stopped or status.counters["labelled"] + status.leased >= status.counters["pool"]
+    asked, seq, deadline = count, -1, monotonic() + (0 if spent else FRESH_SECONDS)
     while True:
         leased = await labelling.lease(store, id, DRAWER, asked, seq=seq, patient=monotonic() < deadline)
         if isinstance(leased, NotYet):

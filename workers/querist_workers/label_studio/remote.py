@@ -1,7 +1,7 @@
 """Label Studio's HTTP API."""
 
 import ssl
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -31,7 +31,8 @@ ADVICE = {
     401: "Connect with a valid token; a legacy token works only where the organisation allows those.",
     404: "Check the address and the project's number.",
 }
-_certificates, _adapter = cache(ssl.create_default_context), cache(TypeAdapter)
+_certificates = cache(ssl.create_default_context)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Refused(Invalid):
