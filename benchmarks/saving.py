@@ -70,7 +70,7 @@ class Benchmark:
             self._savings(title, (self._curve(name, **settings) for name in self.peers))
         with patch("querist.features.auto.NAME_ROUNDS", 0):
             self._savings("Self-training of names", map(self._curve, self.peers))
-        with patch("querist.learners.ridge.LOCALITY", 0):
+        with patch("querist.learners.design.LOCALITY", 0):
             self._savings("Local kernel", map(self._curve, self.peers))
         with patch("querist.features.auto.NEIGHBOUR_WEIGHT", 0):
             curves = (Sessions(self._task(n)).curve(self.seeds, p["labels"]) for n, p in self.peers.items())

@@ -5,7 +5,7 @@ import pytest
 
 from querist.arrays import pack, unpack
 from querist.features.matrix import unit
-from querist.learners import gaussian, ridge
+from querist.learners import design, gaussian, ridge
 from querist.learners.model import Training
 
 
@@ -26,11 +26,11 @@ def assert_proportional(scores, reference, tolerance=1e-3):
 def test_scores_and_held_out_equal_plain_kernel_ridge(clusters, classes):
     table, targets, _ = clusters(classes=classes)
     whole, count = table.whole, 150
-    kernel = whole.dot(whole).astype(np.float64) / np.median(whole.lengths[:64]) ** 2 + ridge.CONSTANT
+    kernel = whole.dot(whole).astype(np.float64) / np.median(whole.lengths[:64]) ** 2 + design.CONSTANT
     kernel += (classes == 64) * (unit(whole.dense) @ unit(whole.dense).T) ** 3
 
     def plain(rows):
-        noisy = kernel[np.ix_(rows, rows)] + ridge.NOISE * np.eye(len(rows))
+        noisy = kernel[np.ix_(rows, rows)] + design.NOISE * np.eye(len(rows))
         return kernel[:, rows] @ np.linalg.solve(noisy, targets[rows] - 1 / classes)
 
     model, rows = fit(table, targets, range(count)), np.arange(count)
@@ -60,12 +60,20 @@ def test_the_previous_model_does_not_show(clusters, multi_label):
 
 def test_the_iterative_solver_agrees_with_the_exact_one(clusters, monkeypatch):
     table, targets, names = clusters(1500, noise=3)
-    exact = fit(table, targets, range(1200), names=names)
+    exact = fit(table, targets, range(1280), names=names)
     monkeypatch.setattr(ridge, "EXACT_UP_TO", 100)
-    iterative = fit(table, targets, range(1200), exact, names)
+    iterative = fit(table, targets, range(1280), exact, names)
     assert not iterative.ridge.blocks
     assert_proportional(iterative.scores(table.whole), exact.scores(table.whole), 0.1)
     assert np.abs(iterative.held_out() - exact.held_out()).mean() < 0.02
+
+    targets[1280] = np.roll(targets[1280], 1)
+    cold = fit(table, targets, range(1281), None, names)
+    monkeypatch.delattr(ridge, "solve")
+    warm = fit(table, targets, range(1281), iterative, names)
+    np.testing.assert_allclose(warm.scores(table.whole), cold.scores(table.whole), atol=1e-3)
+    before, after = (model.probabilities(model.scores(table.whole))[1280] for model in (iterative, warm))
+    assert after[targets[1280]] > 1.5 * before[targets[1280]]
 
 
 def test_names_help_and_labels_overrule_them(clusters):

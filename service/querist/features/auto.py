@@ -23,7 +23,7 @@ TERM_SHARE = 0.25  # of a row's squared length
 NEIGHBOUR_WEIGHT = 1.0  # beside the document's own meaning
 NAME_ROUNDS = 2  # of self-training
 NAME_KEPT = 0.35  # the name's own weight beside what self-training made of it
-LEXICAL = 0.15  # weight of a name's terms beside its embedding
+NAME_TERMS = 0.15  # weight of a name's terms beside its embedding
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,8 @@ class AutoSpace:
         """Each name, moved towards the documents that it fits best. Its products have unit variance."""
         terms = self.vocabulary.weigh(classes.texts)
         sides = self.meaning.sides(classes, terms)
-        sides[:, len(self.meaning.embedding_centre) :] *= LEXICAL
-        names = sides @ self.meaning.axes
+        sides[:, len(self.meaning.embedding_centre) :] *= NAME_TERMS
+        names: Floats = sides @ self.meaning.axes
         pool = unit(self.graph.anchors.dense + unit(self.graph.smoothed.dense)) * (1 - TERM_SHARE) ** 0.5
         if len(names) > 1:
             names = _self_trained(names - names.mean(axis=0), pool)

@@ -9,8 +9,9 @@ from numpy.random import Generator
 from querist.arrays import Arrays, Floats, Ids
 from querist.features.matrix import Features, narrowed, unit
 from querist.learners.calibration import link, sharpness
+from querist.learners.design import CONSTANT, Design, local_kernel
 from querist.learners.model import Learner, Model, Training
-from querist.learners.ridge import CONSTANT, Design, Ridge, local_kernel
+from querist.learners.ridge import Ridge
 
 USUAL_TRUST = 0.8  # in the names, before any label
 TRUST_SPREAD = 0.3
@@ -66,9 +67,8 @@ class Gaussian:
 def _suggested(fits: Floats, multi_label: bool) -> Floats:
     """Class shares less their even value, from how well each name fits."""
     classes = fits.shape[1]
-    if multi_label:
-        return link(2 * fits - 2 - float(np.log(classes)), multi_label) - 1 / (classes + 1)
-    return link(0.8 * classes**0.15 * fits, multi_label) - 1 / classes
+    odds = 2 * fits - 2 - float(np.log(classes)) if multi_label else 0.8 * classes**0.15 * fits
+    return np.asarray(link(odds, multi_label) - 1 / (classes + multi_label))
 
 
 def _trust(suggested: Floats, dual: Floats, suggested_dual: Floats) -> float:

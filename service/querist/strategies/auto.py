@@ -51,9 +51,10 @@ def _select(rank: Ranker, pool: Pool, k: int, rng: Generator) -> Ids:
     points = sketch.points(served)
     repeats = Repeats(sketch, served, points)
 
-    first = rank(pool, shuffled(0, WINDOW), sketch, points[: len(labelled) + len(pool.pending)])
-    starts = range(WINDOW, min(len(pool.ids), WINDOWS * WINDOW), WINDOW)
-    later = (_by_margin(pool, shuffled(start, WINDOW)) for start in starts)
+    window = _window(*pool.fit.training.targets.shape)
+    first = rank(pool, shuffled(0, window), sketch, points[: len(labelled) + len(pool.pending)])
+    starts = range(window, min(len(pool.ids), WINDOWS * window), window)
+    later = (_by_margin(pool, shuffled(start, window)) for start in starts)
     fresh, repeated, missing = [], [], k
     for rows in chain.from_iterable(map(_steps, chain([first], later))):
         again = repeats.among(rows)
@@ -61,7 +62,12 @@ def _select(rank: Ranker, pool: Pool, k: int, rng: Generator) -> Ids:
         repeated.append(rows[again])
         if (missing := missing - len(fresh[-1])) <= 0:
             return np.concatenate(fresh)[:k]
-    return np.concatenate([*fresh, *repeated, shuffled(WINDOWS * WINDOW, missing)])[:k]
+    return np.concatenate([*fresh, *repeated, shuffled(WINDOWS * window, missing)])[:k]
+
+
+def _window(labels: int, classes: int) -> int:
+    """Smaller where scoring is dear: with many classes, a document is compared with every labelled one."""
+    return WINDOW if classes <= 8 else max(WINDOW // 3, WINDOW * 1000 // max(labels, 1000))
 
 
 def _stretch(ids: Ids, offset: int, start: int, count: int) -> Ids:

@@ -7,8 +7,8 @@ import numpy as np
 from querist.arrays import Floats
 from querist.strategies.sketch import squared_distances
 
-NOISE = 0.5
-REACH = 2.0
+NOISE = 0.5  # variance of a label
+DECAY = 2.0  # closeness falls by a factor of e to this power for each unit of squared distance
 
 
 def covering(candidates: Floats, sample: Floats, known: Floats) -> Iterator[int]:
@@ -23,7 +23,7 @@ def covering(candidates: Floats, sample: Floats, known: Floats) -> Iterator[int]
 
 
 def _closeness(points: Floats, others: Floats) -> Floats:
-    return np.exp(-REACH * squared_distances(points, others).clip(0))
+    return np.asarray(np.exp(-DECAY * squared_distances(points, others).clip(0)))
 
 
 def informing(candidates: Floats, doubts: Floats, known: Floats) -> Iterator[int]:

@@ -6,7 +6,7 @@ from querist.arrays import Floats, Ids, Mask
 from querist.features.matrix import Features
 from querist.strategies.sketch import Sketch, squared_distances
 
-NEAR = 0.18  # squared distance, as a share of a document's from the centre of the pool
+NEAR = 0.25  # squared distance, as a share of a document's from the centre of the pool
 
 
 class Repeats:
