@@ -53,12 +53,11 @@ def test_a_fully_labelled_pool_needs_no_audits():
 @pytest.mark.parametrize("claim", [0.3, 0.8, 0.999])
 def test_interval_covers_whatever_the_model_claims(claim, audits):
     hits, truths = np.arange(audits + 1), np.linspace(0.05, 0.99, 95)[:, None]
-    found = [estimate.accuracy(claim, np.full(audits, claim), np.arange(audits) < k, 0) for k in hits]
+    found = [estimate.accuracy(claim, np.full(audits, claim), np.arange(audits) < k, 0, True) for k in hits]
     assert all(each.low <= each.estimate <= each.high for each in found)
     covers = ([each.low for each in found] <= truths) & (truths <= [each.high for each in found])
     coverage = (binom.pmf(hits, audits, truths) * covers).sum(axis=1)
-    assert coverage.mean() > 0.94
-    assert coverage.min() > 0.9
+    assert coverage.min() >= 0.95
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from querist.features.table import Table
 from querist.learners import gaussian
 from querist.learners.model import decide
 from querist.ledger import Event
-from querist.methods import Recipe
+from querist.methods import resolve
 from querist.round import run_round
 from querist.spec import Spec
 from querist.strategies.pool import Plan, Policy, lowest
@@ -43,7 +43,7 @@ class World:
         self.test = self.draw(2000)
         self.truth = self.test[1][:0]
         policy = Policy(lambda pool, memory, rng: Plan(_closest_race, "uncertain"))
-        recipe = Recipe(None, learner or gaussian.auto(), policy)
+        recipe = replace(resolve(Spec(classes=["a", "b"])), learner=learner or gaussian.auto(), policy=policy)
         self.study = Study.begin(self.spec, recipe, Table(self.test[0][:0]), None, 0)
         self.add(*self.draw(size))
 

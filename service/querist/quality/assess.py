@@ -7,7 +7,7 @@ from querist.features.matrix import Features
 from querist.history import Fit
 from querist.learners.model import decide
 from querist.quality import estimate
-from querist.quality.heldout import held_out, refit
+from querist.quality.heldout import held_out, is_calibrated, refit
 from querist.quality.report import Advice, ClassScores, Quality
 from querist.quality.sample import Samples
 from querist.quality.scores import Counts, all_right, cem, held_out_scores
@@ -47,6 +47,7 @@ def assess(study: Study, seq: int, test: tuple[Features, Mask] | None = None) ->
             estimate.confidence(audited, multi_label),
             all_right(verdicts, truth),
             samples.unknown,
+            is_calibrated(fit),
         )
         counts = estimate.class_counts(
             unseen, quality.accuracy.estimate, Counts.of(verdicts, truth), multi_label
@@ -55,12 +56,13 @@ def assess(study: Study, seq: int, test: tuple[Features, Mask] | None = None) ->
     if unlabelled.any():
         quality.cem = cem(predicted[unlabelled], multi_label)
         quality.confidence = float(estimate.confidence(proba[unlabelled], multi_label).mean())
-    if half := len(fit.training.rows) // 2:
-        earlier = refit(study, fit, np.arange(half)).proba(features)
+    earlier = refit(study, fit, np.arange((len(fit.training.rows) + 1) // 2)).proba(features)
+    if len(fit.training.rows) > 1:
         quality.stability = float(all_right(decide(earlier, multi_label), predicted).mean())
     if test and len(test[0]):
         quality.test = held_out_scores(decide(fit.proba(test[0]), multi_label), test[1], names)
-    quality.stop = finished or advise(Evidence(study, fit, samples.pool[unlabelled], quality))
+    evidence = Evidence(study, fit, samples.pool[unlabelled], proba[unlabelled], earlier[unlabelled], quality)
+    quality.stop = finished or advise(evidence)
     return quality
 
 
@@ -70,7 +72,7 @@ def _as_if_unseen(study: Study, fit: Fit, samples: Samples, proba: Floats) -> tu
     _, in_sample, sampled = np.intersect1d(samples.pool, rows, return_indices=True)
     audited: Ids = np.flatnonzero(np.isin(rows, samples.audited))
     places = np.union1d(sampled, audited)
-    unlearnt = held_out(study, fit, places)
+    unlearnt, _ = held_out(study, fit, places)
     unseen = proba.copy()
     unseen[in_sample] = unlearnt[np.searchsorted(places, sampled)]
     return unseen, unlearnt[np.searchsorted(places, audited)], fit.training.targets[audited]

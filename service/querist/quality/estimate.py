@@ -1,7 +1,7 @@
 """Accuracy and per-class scores, from the model's confidence and the audits' verdict on it."""
 
 import numpy as np
-from scipy.special import bdtrc
+from scipy.special import betaincinv
 
 from querist.arrays import Floats, Mask
 from querist.learners.model import decide
@@ -9,10 +9,8 @@ from querist.quality.report import Accuracy
 from querist.quality.scores import Counts
 
 FEWEST_AUDITS = 3
-RISKS = 0.0025, 0.0475  # that the truth lies beyond the bound towards the claim; away from it
-PROPORTIONS = np.linspace(0, 1, 1001)
-# How far a model's confidence may be from its accuracy (standard deviations), and the odds of each.
-MISCALIBRATION, ODDS = np.array([0.04, 0.25]), np.array([0.9, 0.1])
+RISKS = 0.01, 0.04  # that the truth lies beyond the bound towards the claim; away from it
+MISCALIBRATION = np.array([0.03, 0.25])  # standard deviations of confidence less accuracy: usual, and gross
 TRUST_PER_CLASS = 10  # audits that the model's own idea of a class's errors is worth
 
 
@@ -21,10 +19,17 @@ def confidence(proba: Floats, multi_label: bool) -> Floats:
     return np.asarray(np.maximum(proba, 1 - proba).prod(axis=1) if multi_label else proba.max(axis=1))
 
 
-def accuracy(claim: float, claimed: Floats, right: Mask, unknown: int) -> Accuracy:
+def gain(earlier: Floats, proba: Floats, multi_label: bool) -> float:
+    """The accuracy that `proba` expects its own predictions to have over those of an `earlier` model."""
+    kept = decide(earlier, multi_label)
+    right = np.where(kept, proba, 1 - proba).prod(axis=1) if multi_label else proba[kept]
+    return float(np.mean(confidence(proba, multi_label) - right))
+
+
+def accuracy(claim: float, claimed: Floats, right: Mask, unknown: int, calibrated: bool) -> Accuracy:
     """`claim` is the mean confidence over the pool; `claimed` and `right` are of the audited documents.
 
-    The interval spends nearly all its 5% risk on the bound that faces away from the claim (after Pratt,
+    The interval spends most of its 5% risk on the bound that faces away from the claim (after Pratt,
     1961). That makes it narrower when the claim is right, and leaves the coverage alone when it is wrong.
     The sample's `unknown` documents count as errors for the low bound, and as right for the high one.
     """
@@ -32,20 +37,19 @@ def accuracy(claim: float, claimed: Floats, right: Mask, unknown: int) -> Accura
     low = _at_least(hits, n + unknown, claim)
     high = 1 - _at_least(n - hits, n + unknown, 1 - claim)
 
+    # The claim, corrected by as much of the audits' surprise as is likely to be more than noise.
     surprise = float(np.mean(right - claimed))
     noise = (np.square(right - claimed - surprise).sum() + 0.5) / (n + 2) / n
     spread = MISCALIBRATION**2 + noise
-    belief = np.log(ODDS) - (np.log(spread) + surprise**2 / spread) / 2
+    odds = 9 if calibrated else 1 / 9
+    belief = np.log([odds, 1]) - (np.log(spread) + surprise**2 / spread) / 2
     estimate = claim + surprise * np.average(1 - noise / spread, weights=np.exp(belief - belief.max()))
     return Accuracy(estimate=min(max(estimate, low), high), low=low, high=high)
 
 
 def _at_least(hits: int, n: int, claim: float) -> float:
-    """The lower mid-p bound of a binomial proportion, lowered towards `claim` as far as that is credible."""
-    if not hits:
-        return 0
-    tail = (bdtrc(hits - 1, n, PROPORTIONS) + bdtrc(hits, n, PROPORTIONS)) / 2
-    return float(np.clip(claim, *np.interp(RISKS, tail, PROPORTIONS)))
+    """Clopper and Pearson's lower bound, lowered towards `claim` as far as that is credible."""
+    return float(np.clip(claim, *betaincinv(hits, n - hits + 1, RISKS))) if hits else 0
 
 
 def class_counts(proba: Floats, estimate: float, audited: Counts, multi_label: bool) -> Counts:

@@ -3,12 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import logit
 
 from querist.arrays import Floats, Ids, generator
 from querist.history import Fit
 from querist.study import Study
 
 FOLDS = 5
+
+
+def is_calibrated(fit: Fit) -> bool:
+    """A model that keeps held-out predictions has fitted its probabilities to them."""
+    return hasattr(fit.model, "held_out")
 
 
 def refit(study: Study, fit: Fit, places: Ids) -> Fit:
@@ -18,14 +24,16 @@ def refit(study: Study, fit: Fit, places: Ids) -> Fit:
     return Fit(fit.seq, training, study.recipe.learner.fit(training, rng, fit.model))
 
 
-def held_out(study: Study, fit: Fit, places: Ids) -> Floats:
-    """Probabilities of these training rows: leave-one-out if the model offers it, else cross-validated."""
+def held_out(study: Study, fit: Fit, places: Ids) -> tuple[Floats, Floats]:
+    """Probabilities and log-odds of these training rows: leave-one-out if offered, else cross-validated."""
     if leave_one_out := getattr(fit.model, "held_out", None):
-        return np.asarray(leave_one_out()[places])
+        proba = leave_one_out()[places]
+        inside = np.clip(proba.astype(np.float64), 1e-30, 1 - 1e-9)
+        return proba, logit(inside) if fit.training.multi_label else np.log(inside)
     count, classes = fit.training.targets.shape
-    proba = np.empty((len(places), classes))
+    scores = np.empty((len(places), classes))
     shuffled = generator(study.spec.seed, "folds", count).permutation(len(places))
     for fold in np.array_split(shuffled, min(FOLDS, len(places))):
         rest = np.delete(np.arange(count), places[fold])
-        proba[fold] = refit(study, fit, rest).proba(fit.training.features[places[fold]])
-    return proba
+        scores[fold] = refit(study, fit, rest).model.scores(fit.training.features[places[fold]])
+    return fit.model.probabilities(scores), scores

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from querist.arrays import Mask
 from querist.learners.model import decide
@@ -26,15 +27,16 @@ def to_review(study: Study, seq: int, count: int) -> list[Doubt]:
     if len(rows) < 2 or count < 1:
         return []
     places = np.arange(len(rows))
-    proba = held_out(study, fit, places)
-    if multi_label:
-        doubt = np.abs(proba - targets).max(axis=1)
+    proba, odds = held_out(study, fit, places)
+    if multi_label:  # ranked by log-odds, since many probabilities round to 0 or 1
+        against = np.where(targets, -odds, odds).max(axis=1)
     else:
-        doubt = (1 + np.where(targets, 0, proba).max(axis=1) - proba[targets]) / 2
+        against = np.where(targets, -np.inf, odds).max(axis=1) - odds[targets]
+    doubt = expit(against)
     suggested = decide(proba, multi_label)
     return [
         Doubt(int(rows[place]), _classes(targets[place]), _classes(suggested[place]), float(doubt[place]))
-        for place in lowest(places, -doubt, count)
+        for place in lowest(places, -against, count)
     ]
 
 
