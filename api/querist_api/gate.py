@@ -122,7 +122,7 @@ class Gate:
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         """By the route's template: a path may hold a document's id."""
-        route = getattr(scope.get("route"), "path", "other")
+        route = getattr(scope.get("route"), "path_format", "other")
         method = scope["method"] if scope["method"] in METHODS else "other"
         self.services.recorder.count(REQUESTS, method, route, str(status))
         self.services.recorder.observe(REQUEST_SECONDS, seconds, method, route)

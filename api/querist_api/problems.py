@@ -48,7 +48,7 @@ def describe(faults: Sequence[Any]) -> str:
         place = ".".join(str(part) for part in fault["loc"] if part != "body") or "the body"
         value = fault.get("input")
         shown = "" if isinstance(value, dict | list | None) else f" (got {value!r:.100})"
-        lines.append(f"{place}: {fault['msg']}{shown}.")
+        lines.append(f"{place}: {fault['msg'].removeprefix('Value error, ')}{shown}.")
     return " ".join(lines) + (f" And {len(faults) - SHOWN} more." if len(faults) > SHOWN else "")
 
 

@@ -28,6 +28,7 @@ class Bench:
     data: Path
     out: Path
     jobs: int | None
+    pools: int = 3  # trials on R10; the thesis has 10
 
     def run(self, corpus: Corpus, entries: Entries, **protocol: Any) -> Results:
         return compare(
@@ -42,9 +43,9 @@ class Bench:
         return {name: self.run(corpora.newsgroups(self.data, name), entries, **protocol) for name in problems}
 
     def r10(self, entries: Entries, **changes: Any) -> Results:
-        """Ten pools of 1,000; for each topic 10 + 10 labels to start with, then 100 queries."""
+        """Pools of 1,000; for each topic 10 + 10 labels to start with, then 100 queries."""
         protocol = {
-            "trials": 10,
+            "trials": self.pools,
             "pool": 1_000,
             "start": 10,
             "budget": 120,
@@ -116,3 +117,11 @@ def queries_to_reach(results: Results, name: str, goal: str, measure: str | None
     curves, full = results.curves(name, measure), results.full(goal, measure)
     each = [queries(curve[None], score) for curve, score in zip(curves, full, strict=True)]
     return f"{queries(curves, full):.0f} ({min(each):.0f} to {max(each):.0f})".replace("inf", "never")
+
+
+def accuracies(news: Mapping[str, Results]) -> None:
+    curves = {name: np.mean([r.curves(name) for r in news.values()], axis=0) for name in news["AR"].runs}
+    rows = {
+        name: [f"{mean(each.mean(axis=1)):.3f}", f"{mean(each[:, -1]):.3f}"] for name, each in curves.items()
+    }
+    table("Accuracy on 20NG-4", ["over the first 100 queries", "after 100"], rows)

@@ -8,6 +8,7 @@ from replication.bench import (
     NEWS_TERMS,
     R10_TERMS,
     Bench,
+    accuracies,
     columns,
     deficiencies,
     differences,
@@ -39,6 +40,7 @@ def run(bench: Bench) -> None:
     panels = news | {"R10": r10}
     deficiencies(columns(news, r10), list(STRATEGIES)[1:])
     differences(columns(news, r10), PAIRS)
+    accuracies(news)
     levels = {
         f"{name} over {other}": [
             f"{median_confidence(r.curves(name), r.curves(other)):g}" for r in panels.values()

@@ -13,7 +13,7 @@ def run(bench: Bench) -> None:
     entries = entries_of(strategies, "naive-bayes", "vectors")
     problems = {
         title: bench.run(
-            corpora.numeric(bench.data, name), entries, folds=5, trials=5, start=5, budget=500, every=10
+            corpora.numeric(bench.data, name), entries, folds=5, trials=2, start=5, budget=500, every=10
         )
         for title, name in {"Spambase": "spambase", "Ads": "internet_ads"}.items()
     }

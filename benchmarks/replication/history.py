@@ -32,7 +32,7 @@ def with_naive_bayes(bench: Bench) -> None:
     }
     strategies = PLAIN | whole | filtered
     news = bench.newsgroups(entries_of(strategies, "naive-bayes", NEWS_TERMS))
-    r10 = bench.r10(entries_of(strategies, "naive-bayes", R10_TERMS), trials=3)
+    r10 = bench.r10(entries_of(strategies, "naive-bayes", R10_TERMS))
     problems, chosen = columns(news, r10), ["husf d7 t25", "hkldf d7 t25"]
     deficiencies(problems, ["uncertainty", *whole, *chosen])
     differences(problems, [(name, "uncertainty") for name in ("hus d3", "hkld d3", *chosen)])

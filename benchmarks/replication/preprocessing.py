@@ -10,6 +10,8 @@ WEIGHTINGS = {
     "length, the mean": {"weighting": "length"},
     "length 40": {"weighting": "length", "length": 40},
     "length 400": {"weighting": "length", "length": 400},
+    "tfidf, unit length": {"weighting": "tfidf"},
+    "tfidf, length 15": {"weighting": "tfidf", "length": 15},
     "tfidf, length 40": {"weighting": "tfidf", "length": 40},
     "tfidf, length 150": {"weighting": "tfidf", "length": 150},
 }

@@ -22,8 +22,8 @@ def run(bench: Bench) -> None:
         "naive Bayes": Entry.of("uncertainty", "naive-bayes", R10_TERMS),
     }
     protocol = {"budget": 1_000, "batch": 10}
-    problems = bench.newsgroups(reduced, folds=None, test_share=0.5, trials=5, every=1, **protocol)
-    problems["R10"] = r10 = bench.r10(reduced | others, trials=3, every=5, **protocol)
+    problems = bench.newsgroups(reduced, folds=None, test_share=0.5, trials=4, every=1, **protocol)
+    problems["R10"] = r10 = bench.r10(reduced | others, every=5, **protocol)
 
     rows = {
         name: [queries_to_reach(each, name, "full") for each in problems.values()]

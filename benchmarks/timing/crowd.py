@@ -20,8 +20,11 @@ async def _annotate(rig, session, name, served, turns):
 
     async def post(path, **body):
         content = orjson.dumps(body | {"annotator": name})
-        head = f"POST /v1/sessions/{session}/{path} HTTP/1.1\r\nHost: querist\r\nContent-Length: {len(content)}\r\n"
-        writer.write(f"{head}Authorization: Bearer {rig.service.key}\r\n\r\n".encode() + content)
+        head = (
+            f"POST /v1/sessions/{session}/{path} HTTP/1.1\r\nHost: querist\r\n"
+            f"Content-Length: {len(content)}\r\nAuthorization: Bearer {rig.service.key}\r\n\r\n"
+        )
+        writer.write(head.encode() + content)
         headers = await reader.readuntil(b"\r\n\r\n")
         reply = await reader.readexactly(int(re.search(rb"content-length: (\d+)", headers)[1]))
         assert headers.startswith(b"HTTP/1.1 200"), reply

@@ -8,7 +8,7 @@ import numpy as np
 
 from querist.arrays import NO_IDS, Floats, Ids, generator
 from querist.history import Fit
-from querist.quality.audits import AUDIT, due_audits
+from querist.quality.audits import AUDIT, with_audits
 from querist.strategies.pool import Pool
 from querist.study import Study
 
@@ -29,14 +29,8 @@ def run_round(study: Study, count: int, pending: Mapping[int, str] | None = None
     learnt = perf_counter()
 
     leased = np.fromiter(pending, np.int64, len(pending))
-    places, audits = due_audits(study, pending, count)
-    chosen, reason = _choose(study, fit, leased, count)
-    chosen = chosen[~np.isin(chosen, audits)] if len(audits) else chosen
-    rows, reasons = [*pending, *chosen.tolist()], [*pending.values(), *[reason] * len(chosen)]
-    for place, row in zip(places.tolist(), audits.tolist(), strict=True):
-        rows.insert(len(pending) + place, row)
-        reasons.insert(len(pending) + place, AUDIT)
-    ranked, reasons = np.array(rows[: len(pending) + count], np.int64), reasons[: len(pending) + count]
+    queries = {**pending, **with_audits(study, pending, *_choose(study, fit, leased, count), count)}
+    ranked, reasons = np.fromiter(queries, np.int64, len(queries)), list(queries.values())
     selected = perf_counter()
 
     proba = np.full((len(ranked), len(study.spec.classes)), np.nan, np.float32)

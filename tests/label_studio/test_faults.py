@@ -34,6 +34,7 @@ def test_a_failure_shows_its_cause_harms_nothing_else_and_clears(link, studio, a
     error = eventually(lambda: linked.session.status()["error"])
     assert "answered 502" in error
     assert linked.state()["error"] == error
+    assert linked.session.status()["failing"] == ["label-studio"]
     assert len(linked.session.answer(2)) == 2
     eventually(lambda: 'querist_failures_total{work="label-studio"}' in api.get("/metrics").text)
     assert TOKEN not in api.get("/metrics").text + error

@@ -11,7 +11,7 @@ ANNOTATOR = EVERY_KEY | {"lease_queries", "add_labels", "release_leases", "find_
 WRITER = ANNOTATOR | {
     *("create_session", "change_session", "add_documents", "get_document", "delete_document", "get_history"),
     *("export_labels", "list_events", "get_team", "get_review", "preview_file"),
-    *("predict", "export_predictions", "export_model", "preview_file", "get_label_studio"),
+    *("predict", "export_predictions", "export_model", "get_label_studio"),
 }
 ALLOWED = {"writer": WRITER, "annotator": ANNOTATOR, "monitor": EVERY_KEY | {"metrics"}}
 

@@ -5,7 +5,7 @@ import pytest
 
 from quality.world import World
 from querist.arrays import lottery
-from querist.quality.audits import AUDIT, due_audits
+from querist.quality.audits import AUDIT, due_audits, with_audits
 
 
 def audited(world):
@@ -31,6 +31,14 @@ def test_extra_audits_come_next_and_open_ones_count():
     places, rest = due_audits(study, {int(rows[0]): AUDIT}, 5)
     assert places.tolist() == [0, 1]
     assert rest.tolist() == rows[1:].tolist()
+
+
+def test_a_longer_ranking_begins_as_a_shorter_one_though_the_strategy_picks_a_later_audit():
+    study = World(audit_share=0.25).study
+    chosen = due_audits(study, {}, 80)[1]
+    short, long = (list(with_audits(study, {}, chosen, "chosen", count).items()) for count in (3, 20))
+    assert short == long[:3] == [(row, "chosen") for row in chosen[:3]]
+    assert [reason for _, reason in long] == ["chosen", "chosen", "chosen", AUDIT] * 5
 
 
 def test_audits_do_not_depend_on_the_batch_size():

@@ -102,7 +102,7 @@ def test_users_bring_their_own_vectors(new_session, sparse):
     session = new_session(features="vectors")
     session.add(
         [
-            {"id": str(n), "vector": vector(n % 3, 5 + n / 9), "label": "sport food space".split()[n % 3]}
+            {"id": str(n), "vector": vector(n % 3, 5 + n / 9), "label": ["sport", "food", "space"][n % 3]}
             for n in range(30)
         ]
     )

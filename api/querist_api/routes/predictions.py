@@ -142,4 +142,6 @@ async def export_predictions(
 async def export_model(session: SessionId, caller: Writer) -> Response:
     """A file for `querist.load_model`."""
     model = await caller.services.signals.ask(session, "model")
-    return Response(model, media_type="application/octet-stream", headers=attachment(f"{session}-model.safetensors"))
+    return Response(
+        model, media_type="application/octet-stream", headers=attachment(f"{session}-model.safetensors")
+    )

@@ -56,6 +56,7 @@ class SessionState(Spec):
     ready: bool
     progress: Progress | None
     error: str | None
+    failing: list[str]
     stopped: bool
     methods: dict[str, Choice]
     policy: dict[str, Any] | None
@@ -78,6 +79,7 @@ def show(status: Status) -> SessionState:
         ready=status.ready,
         progress=Progress(stage=progress[0], done=progress[1], total=progress[2]) if progress else None,
         error=" ".join(status.errors.values()) or None,
+        failing=list(status.errors),
         stopped=status.stopped,
         methods=status.definition.recipe.choices,
         policy={name: status.memory[name] for name in ("arms", "chosen") if name in status.memory} or None,

@@ -46,6 +46,7 @@ class Status(Reply):
     ready: bool
     progress: Work | None
     error: str | None
+    failing: list[str]
     methods: dict[str, Choice]
     policy: dict[str, Any] | None
     stopped: bool

@@ -78,7 +78,7 @@ class Session:
         """Raises the session's error if its work fails, or `TimeoutError` after `timeout` seconds."""
         deadline = time.monotonic() + timeout
         while not (status := self.status()).ready:
-            if status.error:
+            if {"features", "round"}.intersection(status.failing):
                 raise QueristError(status.error)
             if status.progress:
                 progress(status.progress.done, status.progress.total)

@@ -32,8 +32,23 @@ def audit_order(study: Study, length: int) -> Ids:
     return np.asarray(order)
 
 
-def due_audits(study: Study, pending: Mapping[int, str], count: int) -> tuple[Ids, Ids]:
-    """Places among the next `count` queries that go to audits, ascending, and the rows to put there."""
+def with_audits(
+    study: Study, pending: Mapping[int, str], chosen: Ids, reason: str, count: int
+) -> dict[int, str]:
+    """The next `count` queries with their reasons. No place depends on those behind it, nor so on `count`."""
+    places, drawn = due_audits(study, pending, count, spare=count)
+    due, draws, choices = set(places.tolist()), iter(drawn.tolist()), iter(chosen.tolist())
+    queries: dict[int, str] = {}
+    for place in range(count):
+        for row in draws if place in due else choices:
+            if row not in queries:
+                queries[row] = AUDIT if place in due else reason
+                break
+    return queries
+
+
+def due_audits(study: Study, pending: Mapping[int, str], count: int, spare: int = 0) -> tuple[Ids, Ids]:
+    """Places among the next `count` queries that go to audits, ascending; their rows, and `spare` more."""
     ledger = study.ledger
     progress: _Progress = study.cache.setdefault("audit progress", _Progress())
     progress.follow(ledger, study.size)
@@ -43,7 +58,7 @@ def due_audits(study: Study, pending: Mapping[int, str], count: int) -> tuple[Id
     owed = (scheduled + 1e-9).astype(np.int64) + study.spec.extra_audits
     due = np.minimum(np.maximum(owed - progress.audits - unanswered.count(AUDIT), 0), ahead)
     places = np.searchsorted(due, ahead[: due[-1] if count else 0])
-    rows = _next_free(study, progress, pending, len(places)) if len(places) else NO_IDS
+    rows = _next_free(study, progress, pending, len(places) + spare) if len(places) else NO_IDS
     return places[: len(rows)], rows
 
 

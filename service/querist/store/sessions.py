@@ -47,7 +47,7 @@ async def create(store: Store, id: str, spec: Spec) -> bool:
             continue
         if differing := [name for name, value in spec if getattr(existing, name) != value]:
             raise Conflict(
-                f"Session {id!r} exists, and differs in {', '.join(differing)}. PATCH it, or use another id."
+                f"Session {id!r} exists, and differs in {', '.join(differing)}. Change it, or use another id."
             )
         return False
 

@@ -26,7 +26,7 @@ class Stale(Exception):
 
 
 def no_session(id: str) -> NotFound:
-    return NotFound(f"There is no session {id!r}. Create it with POST /v1/sessions.")
+    return NotFound(f"There is no session {id!r}. Check the id, or create it.")
 
 
 def no_document(id: str) -> NotFound:
