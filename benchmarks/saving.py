@@ -30,11 +30,11 @@ LABELS = [5, 10, 15, 20, 30, 50, 75, 100, 150, 200, 300, 400]
 LABELS_FOR_MANY_CLASSES = [20, 40, 60, 100, 140, 200, 300, 400, 600, 800]
 RARE = {
     "agnews": ["Business", "Sci/Tech", "Sports", "World"],
-    "trec6": ["LOC"],
-    "r8": ["crude"],
-    "20ng": ["sci.med"],
+    "trec6": ["HUM", "LOC", "NUM"],
+    "r8": ["acq", "crude"],
+    "20ng": ["rec.autos", "sci.med"],
     "sms_spam": ["spam"],
-    "mr": ["positive"],
+    "mr": ["negative", "positive"],
 }
 
 

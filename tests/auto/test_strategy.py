@@ -86,8 +86,11 @@ def test_close_points_in_few_dimensions_are_not_copies():
     assert np.abs(points[rows, 0]).max() < 0.25
 
 
-def test_a_rare_class_is_found(clusters):
-    table, targets, names = clusters(classes=2, noise=2, labels=1 * (np.arange(4000) % 100 == 50))
+@pytest.mark.parametrize("name", ["apt", "misleading", "missing"])
+def test_a_rare_class_is_found(clusters, name):
+    noise = 2 if name == "apt" else 1
+    table, targets, names = clusters(classes=2, noise=noise, labels=1 * (np.arange(4000) % 100 == 50))
+    names = {"apt": names, "misleading": names[np.array([1, 0])], "missing": None}[name]
     asked = np.concatenate(list(rounds(study_on(table, targets, names), targets, 100, 5)))
     assert targets[asked, 1].sum() >= 20
 

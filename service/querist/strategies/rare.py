@@ -3,31 +3,66 @@
 import numpy as np
 
 from querist.arrays import Floats, Ids
-from querist.features.matrix import Features
+from querist.features.matrix import unit
 from querist.learners.model import Training
+from querist.strategies.sketch import Sketch
 
 GOLDEN = 0.6180339887  # its multiples spread evenly between whole numbers
 MOST = 0.8  # of the queries
 PATIENCE = 200  # labels, from which the share of such queries falls: the class may be used up
-NAME_WEIGHT = 3  # labels that a class's name is worth
+NAME_WEIGHT = 2  # labels that a class's name is worth, if it fits them
+NAME_TRIAL = 40  # labels, after which novelty counts as much as a name that has found nothing
+REMEMBERED = 256  # labelled points that a novel one keeps away from
 
 
-def sought(training: Training, features: Features, scores: Floats, count: int) -> dict[int, int]:
-    """The places among the first `count` queries that go to a rare class, each with its likeliest row."""
+def sought(
+    training: Training, rows: Ids, scores: Floats, sketch: Sketch, known: Floats, count: int
+) -> dict[int, int]:
+    """The places among the first `count` queries that go to a rare class, each with its pick from `rows`."""
     labels, classes = len(training.rows), max(training.targets.shape[1], 2)
     found = training.targets.sum(axis=0)
-    recognisable = (found > 0) | (training.names is not None)
-    rare: Ids = np.flatnonzero(recognisable & (found + 0.5 < labels / (classes * min(classes, 10))))
+    rare: Ids = np.flatnonzero(found + 0.5 < labels / (classes * min(classes, 10)))
     if not len(rare):
         return {}
     share = MOST * min(1, 2 * len(rare) / classes) * min(1, PATIENCE / labels)
-    leads = scores[:, rare] - (0 if training.multi_label else scores.mean(axis=1, keepdims=True))
-    promise = leads / (leads.std(axis=0) + 1e-9) * (found[rare] > 0)
-    if training.names is not None:
-        promise += NAME_WEIGHT / (1 + found[rare]) * features.dot(training.names[rare])
+    if training.names is None and not found[rare].any():
+        share /= 2  # with nothing to go by, doubt finds the class as often
+    promise = _promise(training, rows, scores, rare)
+    novelty = None if found[rare].all() else _Novelty(sketch.points(rows), known[-REMEMBERED:])
     picks = {}
-    for place in range(min(count, len(features))):
+    for place in range(min(count, len(rows))):
         if (turn := (labels + place) * GOLDEN % 1 / share) < 1:
-            picks[place] = int(promise[:, int(turn * len(rare))].argmax())
+            which = int(turn * len(rare))
+            unseen = labels / NAME_TRIAL * novelty.scores if novelty and not found[rare[which]] else 0
+            picks[place] = int((promise[:, which] + unseen).argmax())
             promise[picks[place]] = -np.inf
+            if novelty:
+                novelty.learn(picks[place])
     return picks
+
+
+def _promise(training: Training, rows: Ids, scores: Floats, rare: Ids) -> Floats:
+    """(rows, rare classes), in standard deviations: by the model once a class has a label, and its name."""
+    targets = training.targets[:, rare]
+    found, members = targets.sum(axis=0), targets.any(axis=1)
+    leads = scores[:, rare] - (0 if training.multi_label else scores.mean(axis=1, keepdims=True))
+    promise: Floats = leads / (leads.std(axis=0) + 1e-9) * (found > 0)
+    if training.names is not None:
+        names, table = training.names[rare], training.table
+        fits = table.take(training.rows[members]).dot(names) * targets[members]
+        aptness = (fits.sum(axis=0) / np.maximum(found, 1) / 2).clip(0, 1)
+        promise += np.where(found, aptness * NAME_WEIGHT / (1 + found), 1) * table.take(rows).dot(names)
+    return promise
+
+
+class _Novelty:
+    """How unlike each point is to the known ones and to the picks, in standard deviations."""
+
+    def __init__(self, points: Floats, known: Floats) -> None:
+        self._points = unit(points)
+        likeness = (self._points @ unit(known).T).max(axis=1)
+        self._spread = likeness.std() + 1e-9
+        self.scores: Floats = -likeness / self._spread
+
+    def learn(self, pick: int) -> None:
+        self.scores = np.minimum(self.scores, -(self._points @ self._points[pick]) / self._spread)
