@@ -1,6 +1,6 @@
 """How honest the quality figures, the stopping advice and the review list are. See docs/quality.md.
 
-python benchmarks/quality.py DATA [--part estimates] [--embeddings DIR] [--seeds N] [--fresh]
+python benchmarks/quality.py DATA [--part estimates] [--embeddings DIR] [--seeds N] [--hard]
 """
 
 import argparse
@@ -146,8 +146,8 @@ def _begin(sessions: Sessions, seed: int) -> Study:
     return Study.begin(spec, resolve(spec), prepared.table, prepared.names, len(sessions.truth))
 
 
-def fresh_corpora(data: Path) -> dict[str, list[dict[str, Any]]]:
-    """Corpora that no constant was chosen on: 3,000 documents for the pool and 1,500 to test."""
+def hard_corpora(data: Path) -> dict[str, list[dict[str, Any]]]:
+    """Corpora that are learnt slowly: 3,000 documents for the pool and 1,500 to test."""
 
     def drawn(name: str, classes: set[str]) -> list[dict[str, Any]]:
         found = [(each["text"], each.get("labels") or [each.get("label")]) for each in records(data, name)]
@@ -171,12 +171,12 @@ def main() -> None:
     parser.add_argument("--part", choices=parts, action="append")
     parser.add_argument("--embeddings", type=Path, default=user_cache_path("querist") / "benchmarks")
     parser.add_argument("--seeds", type=int, default=15)
-    parser.add_argument("--fresh", action="store_true", help="on two other corpora")
+    parser.add_argument("--hard", action="store_true", help="on two other corpora")
     options = parser.parse_args()
     options.embeddings.mkdir(parents=True, exist_ok=True)
     with threadpool_limits(1):
         data, folder = options.data, options.embeddings
-        corpora = fresh_corpora(data) if options.fresh else {n: records(data / "tasks", n) for n in TASKS}
+        corpora = hard_corpora(data) if options.hard else {n: records(data / "tasks", n) for n in TASKS}
         tasks = {name: Sessions(Task.of(rows, folder / f"{name}.npy")) for name, rows in corpora.items()}
         for part in options.part or parts:
             parts[part](tasks, options.seeds)

@@ -5,7 +5,7 @@ Labels that arrive during a round make one more round, not one each.
 """
 
 from concurrent.futures import Executor, Future
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from time import monotonic, perf_counter
 
 import orjson
@@ -19,10 +19,11 @@ from querist.store.ownership import Lost, News, Ownership
 from querist_workers.assessor import keep_quality
 from querist_workers.context import Context
 from querist_workers.questions import answer
+from querist_workers.turns import Turns
 from querist_workers.view import View
 from querist_workers.warm import Warm, WarmEpoch
 
-RANKED = 64  # documents a round, unless a larger batch was asked for lately
+RANKED = 32  # documents a round, unless a larger batch was asked for lately
 QUIET_SECONDS = 0.3  # without a label; then quality is assessed
 ASSESS_SECONDS = 10  # at most, between assessments of a busy session
 IDLE_SECONDS = 1_800  # until the session is let go
@@ -30,8 +31,8 @@ OUTAGE_SECONDS = 60  # that a warm session is kept while Redis is away
 
 
 class Attendant:
-    def __init__(self, context: Context, session: str, aside: Executor) -> None:
-        self.context, self.session, self.aside = context, session, aside
+    def __init__(self, context: Context, session: str, turns: Turns, aside: Executor) -> None:
+        self.context, self.session, self.turns, self.aside = context, session, turns, aside
         self.ownership = Ownership(context.fleet, session)
         self.last_used = monotonic()
         self.dismissed = False
@@ -70,7 +71,8 @@ class Attendant:
             self.dismissed or self.context.stopping.is_set() or monotonic() > self.last_used + IDLE_SECONDS
         ):
             messages = self.ownership.receive(QUIET_SECONDS)
-            self._catch_up()
+            with self.turns.take() if b"" in messages else nullcontext():
+                self._catch_up()
             if messages:
                 self.last_used = monotonic()
             for question in filter(None, messages):

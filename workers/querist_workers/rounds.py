@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from querist_workers.attendant import Attendant
 from querist_workers.context import Context
+from querist_workers.turns import Turns
 
 MOST_SESSIONS = 64
 
@@ -12,10 +13,11 @@ class Rounds:
     def __init__(self, context: Context) -> None:
         self.context = context
         self._attendants: set[Attendant] = set()
+        self._turns = Turns()
         self._aside = ThreadPoolExecutor(4, "aside")  # for questions, which must not hold up a round
 
     def work(self, session: str) -> None:
-        attendant = Attendant(self.context, session, self._aside)
+        attendant = Attendant(self.context, session, self._turns, self._aside)
         self._attendants.add(attendant)
         try:
             attendant.attend()

@@ -56,6 +56,7 @@ def run_worker(settings: Settings, queue: str) -> None:
     signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps Celery from replacing ours
     signals.worker_shutting_down.connect(lambda **_: context.stopping.set(), weak=False)
     warnings.simplefilter("ignore", SecurityWarning)  # about root and pickle, which is not accepted
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Celery announces a shutdown there, past the JSON logs
     name, stopped = f"{socket.gethostname()}.{os.getpid()}", Event()
     keeper = Thread(target=_keep, args=(context, duty, queue, name, stopped), daemon=True)
     keeper.start()

@@ -15,9 +15,10 @@ from querist.spec import Stop
 from querist.strategies.measures import gaps
 from querist.study import Study
 
-FEWEST_LABELS, FEWEST_PER_CLASS = 50, 5
+FEWEST_LABELS, FEWEST_PER_CLASS = 40, 5
 PATIENCE = 4  # times as many, while a class has no label
 SMALL_GAIN, OVERRATING = 0.0075, 0.18  # see `_stability`
+MOST_CHANGED = 0.075  # a model that changes more is still learning, however little it expects from that
 NET_SHARE = 0.5  # of changed predictions that are a net gain, where probabilities cannot tell
 MARGIN = 2  # between an SVM's two highest decision values
 DECLINES = 3
@@ -88,7 +89,7 @@ def _stability(evidence: Evidence) -> Advice:
     multi_label = training.multi_label
     changed = 1 - all_right(decide(earlier, multi_label), decide(proba, multi_label)).mean()
     gained = gain(earlier, proba, multi_label) if is_calibrated(evidence.fit) else NET_SHARE * changed
-    stable = bool(gained <= SMALL_GAIN + OVERRATING / np.sqrt(len(training.rows)))
+    stable = bool(changed <= MOST_CHANGED and gained <= SMALL_GAIN + OVERRATING / np.sqrt(len(training.rows)))
     return Advice(
         advised=stable,
         reason=f"Predictions are {'stable' if stable else 'still improving'}: the later half of the labels "

@@ -22,7 +22,7 @@ WINDOW = 2048  # candidates that are scored at a time
 WINDOWS = 8  # the most that are ranked, in search of documents that repeat no other
 SHORTLIST = 384  # the head of the first window, from which the greedy picks come
 PICKS = 20  # greedy ones; the rest follow by margin
-FIRST_STEP, STEP = 80, 256  # documents that are checked for repeats at a time
+FIRST_STEP, STEP = 40, 256  # documents that are checked for repeats at a time
 AXES = 64  # along which variance is measured, and one more for each class
 
 Ranker = Callable[[Pool, Ids, Sketch, Floats], Ids]
