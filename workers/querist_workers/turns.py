@@ -1,4 +1,4 @@
-"""A worker's rounds take turns: side by side they only slow each other, and a later one covers more labels."""
+"""A worker's rounds take turns: side by side they slow each other, and a later one covers more labels."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
