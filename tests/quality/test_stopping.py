@@ -22,7 +22,7 @@ def test_stability_waits_while_labels_still_help(learner):
 @pytest.mark.parametrize("multi_label", [False, True])
 def test_an_easy_problem_stops_early_but_not_at_once(multi_label):
     world = World(noise=0.1, multi_label=multi_label).label(25)
-    assert advice(world).reason == "It is too early to tell before 40 labels."
+    assert advice(world).reason == "It is too early to tell before 50 labels."
     assert advice(world.label(75)).advised
 
 

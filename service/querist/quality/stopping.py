@@ -15,7 +15,7 @@ from querist.spec import Stop
 from querist.strategies.measures import gaps
 from querist.study import Study
 
-FEWEST_LABELS, FEWEST_PER_CLASS = 40, 5
+FEWEST_LABELS, FEWEST_PER_CLASS = 50, 5
 PATIENCE = 4  # times as many, while a class has no label
 SMALL_GAIN, OVERRATING = 0.0075, 0.18  # see `_stability`
 MOST_CHANGED = 0.075  # a model that changes more is still learning, however little it expects from that
