@@ -21,6 +21,7 @@ ANCHORS = 8192
 EMBEDDING_SHARE = (0.2, 0.8), (0.03, 0.7)  # the encoder's fluency, and its share of the meaning
 TERM_SHARE = 0.25  # of a row's squared length
 NEIGHBOUR_WEIGHT = 1.0  # beside the document's own meaning
+FEW_CLASSES = 8  # these may cut across the pool's clusters, towards which self-training pulls a name
 NAME_ROUNDS = 2  # of self-training
 NAME_KEPT = 0.35  # the name's own weight beside what self-training made of it
 NAME_TERMS = 0.15  # weight of a name's terms beside its embedding
@@ -45,14 +46,16 @@ class AutoSpace:
         return Features.of(dense * (1 - TERM_SHARE) ** 0.5, strongest(terms) * TERM_SHARE**0.5)
 
     def describe(self, classes: Inputs) -> Features:
-        """Each name, moved towards the documents that it fits best. Its products have unit variance."""
+        """Each name; among many, moved towards the documents it fits. Its products have unit variance."""
         terms = self.vocabulary.weigh(classes.texts)
         sides = self.meaning.sides(classes, terms)
         sides[:, len(self.meaning.embedding_centre) :] *= NAME_TERMS
         names: Floats = sides @ self.meaning.axes
         pool = unit(self.graph.anchors.dense + unit(self.graph.smoothed.dense)) * (1 - TERM_SHARE) ** 0.5
         if len(names) > 1:
-            names = _self_trained(names - names.mean(axis=0), pool)
+            names = names - names.mean(axis=0)
+        if len(names) > FEW_CLASSES:
+            names = _self_trained(names, pool)
         return Features.of(_standardised(names, pool), csr_array(terms.shape), exact=True)
 
     def terms(self, text: str) -> dict[str, int]:
