@@ -1,4 +1,4 @@
-"""Chapter 7's main comparison on 20NG-4, with documents of unit length as in the thesis's eq. 2.1."""
+"""Chapter 7's main comparison on 20NG-4, with documents of unit length (the thesis's eq. 2.1)."""
 
 from replication.bench import NEWS_TERMS, Bench, accuracies, deficiencies, differences, entries_of
 

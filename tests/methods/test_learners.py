@@ -70,6 +70,14 @@ def test_knn_equals_scikit_learn_but_for_its_prior(metric, features, monkeypatch
     assert study.fit.proba(whole) == pytest.approx(reference.predict_proba(rows), abs=0.015)
 
 
+def test_a_labelled_document_without_terms_is_nobodys_neighbour():
+    texts, targets = topic_texts()
+    knn = {"learner": {"name": "knn", "metric": "euclidean"}, "features": "terms"}
+    study = study_of(["the", *texts[1:]], targets, 10, **knn)
+    opposite = study_of(["the", *texts[1:]], np.vstack([np.roll(targets[0], 1), targets[1:]]), 10, **knn)
+    assert np.array_equal(study.fit.proba(study.table.whole), opposite.fit.proba(study.table.whole))
+
+
 def test_the_scores_of_the_svm_are_decision_values():
     texts, targets = topic_texts(classes=2)
     study = study_of(texts, targets, 40, learner="svm")

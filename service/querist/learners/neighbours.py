@@ -100,9 +100,11 @@ def knn(
 ) -> Learner:
     def fit(training: Training, rng: Generator, previous: Model | None) -> Neighbours:
         pool = previous.pool if isinstance(previous, Neighbours) else PoolSearch(training.table)
-        return Neighbours(
-            training.features, training.targets, training.multi_label, k, metric, training.rows, pool
-        )
+        # A document without any known term lies at the origin, nearer to all than their real neighbours.
+        features = training.features
+        kept = np.flatnonzero(np.diff(features.sparse.indptr) + features.codes.shape[1])
+        targets, rows = training.targets[kept], training.rows[kept]
+        return Neighbours(features[kept], targets, training.multi_label, k, metric, rows, pool)
 
     def load(arrays: Arrays) -> Neighbours:
         return Neighbours(Features.load(arrays), arrays["targets"], bool(arrays["multi_label"][0]), k, metric)
