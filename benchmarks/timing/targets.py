@@ -134,17 +134,25 @@ def calls(rig):
 
 
 def cold(rig):
-    session = rig.reviews_session(LARGE)
+    _take_over(rig, rig.reviews_session(LARGE))
+
+
+def _take_over(rig, session):
     asked = rig.ask(session)
     rig.restart_round_workers()
     seconds = timed(lambda: (rig.answer(session, asked), rig.ask(session)))[0]
-    row("A cold worker takes over 100,000 documents", duration(seconds))
+    row(f"A cold worker takes over {len(rig.truth[session]):,} documents", duration(seconds))
 
 
 def memory(rig):
     rig.turns(rig.reviews_session(LARGE), 20)
+    _memory(rig)
+
+
+def _memory(rig):
     documents = sum(each.documents for each in rig.client.sessions())
-    row(f"Memory, {documents:,} documents in all sessions", f"{rig.gigabytes():.2f} GB")
+    in_redis = rig.service.redis.info("memory")["used_memory"] / 1e9
+    row(f"Memory, {documents:,} documents in all", f"{rig.gigabytes():.2f} GB", f"Redis {in_redis:.2f} GB")
 
 
 def variants(rig):
@@ -172,5 +180,5 @@ def million(rig):
     session = rig.session("sentences", rig.sentences(1_000_000))
     row("1,000,000 sentences, upload to ready", duration(time.perf_counter() - started))
     row("Turn, 1,000,000 documents", spread(rig.turns(session)))
-    documents = sum(each.documents for each in rig.client.sessions())
-    row(f"Memory, {documents:,} documents in all sessions", f"{rig.gigabytes():.2f} GB")
+    _memory(rig)
+    _take_over(rig, session)

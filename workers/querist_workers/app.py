@@ -22,7 +22,8 @@ def make_app(redis_url: str) -> Celery:
         broker_connection_max_retries=None,
         broker_transport_options={"max_retries": 0, "socket_connect_timeout": 1},
         worker_cancel_long_running_tasks_on_connection_loss=True,  # none is acknowledged late
-        worker_prefetch_multiplier=1,
+        # No limit: a message whose acknowledgement Redis missed would count against one for ever.
+        worker_prefetch_multiplier=0,
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
     )

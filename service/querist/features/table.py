@@ -14,13 +14,20 @@ class Table:
     def __init__(self, empty: Features) -> None:
         """`empty` has no rows, and the columns and types of those to come."""
         self.whole = empty  # every row, in order of adding
-        self.rows: Ids = NO_IDS  # those that have features, ascending
+        self._count, self._rows = 0, NO_IDS
         self._position: Ids = NO_IDS  # row -> place in `whole`, or -1
         self._buffers = empty.arrays()
 
     @property
     def nbytes(self) -> int:
         return sum(buffer.nbytes for buffer in self._buffers.values())
+
+    @property
+    def rows(self) -> Ids:
+        """Those that have features, ascending."""
+        if len(rows := self._rows) != self._count:
+            rows = self._rows = np.flatnonzero(self._position >= 0)
+        return rows
 
     def has(self, rows: Ids) -> Mask:
         position = self._position
@@ -48,8 +55,7 @@ class Table:
         self.whole = Features.load(view)
         position = grown(self._position, int(rows.max()) + 1, fill=-1)
         position[rows] = np.arange(count, count + len(rows))
-        self._position = position
-        self.rows = np.flatnonzero(position >= 0)
+        self._position, self._count = position, count + len(rows)
 
     def take(self, rows: Ids) -> Features:
         positions = self._position[rows]
