@@ -7,6 +7,7 @@ import sys
 import warnings
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from itertools import count
 from threading import Event, Thread
 from typing import Any
@@ -60,6 +61,8 @@ def run_worker(settings: Settings, queue: str) -> None:
     name, stopped = f"{socket.gethostname()}.{os.getpid()}", Event()
     keeper = Thread(target=_keep, args=(context, duty, queue, name, stopped), daemon=True)
     keeper.start()
+    if queue == "bulk":
+        import_module("sklearn.utils.extmath")  # a second that the first upload would otherwise wait
     app.Worker(
         hostname=f"{queue}@{name}",
         queues=[QUEUES[queue]],
