@@ -82,7 +82,9 @@ def test_ctrl_c_ends_every_process_quietly(tmp_path):
         "--out",
         tmp_path / "out",
     ]
-    command = [sys.executable, "-c", "from querist.cli import main; main()", "simulate", file, *options]
+    # As in a terminal, also when the tests are a background job, which ignores Ctrl-C.
+    program = "from signal import *; signal(SIGINT, default_int_handler); import querist.cli as c; c.main()"
+    command = [sys.executable, "-c", program, "simulate", file, *options]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
         try:
             next(line for line in process.stderr if re.search(r"\| [1-9]\d*/", line))
