@@ -17,6 +17,7 @@ from querist.features.pipeline import as_inputs
 from querist.features.space import Space
 from querist.learners.model import Model
 from querist.methods import resolve
+from querist.nesting import nest, unnest
 from querist.predictions import as_predictions
 from querist.spec import Spec
 
@@ -51,9 +52,7 @@ class Classifier:
         spec = Spec(classes=self.spec.classes, multi_label=self.spec.multi_label).model_copy(update=choices)
         header = orjson.dumps({"format": FORMAT_VERSION, "spec": spec.model_dump(), "encoder": self.encoder})
         arrays: Arrays = {"querist": np.frombuffer(header, np.uint8)}
-        for part, own in (("space", self.space.arrays()), ("model", self.model.arrays())):
-            arrays |= {f"{part}.{name}": array for name, array in own.items()}
-        return pack(arrays)
+        return pack(arrays | nest("space", self.space.arrays()) | nest("model", self.model.arrays()))
 
 
 def load_model(path: str | os.PathLike[str], *, encoder: str | None = None) -> Classifier:
@@ -68,10 +67,8 @@ def load_model(path: str | os.PathLike[str], *, encoder: str | None = None) -> C
             f"{path} has format {header['format']}, and this Querist reads {FORMAT_VERSION}. Upgrade it."
         )
 
-    def part(prefix: str) -> Arrays:
-        return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
-
     spec = Spec.model_validate(header["spec"])
     recipe = resolve(spec)
-    space, model = recipe.featurizer.load(part("space.")), recipe.learner.load(part("model."))
+    space = recipe.featurizer.load(unnest("space", arrays))
+    model = recipe.learner.load(unnest("model", arrays))
     return Classifier(spec, space, model, header["encoder"] and (encoder or header["encoder"]))

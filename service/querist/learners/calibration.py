@@ -1,22 +1,12 @@
 """The temperature that turns regression outputs into probabilities."""
 
 import numpy as np
-from scipy.special import expit
 
 from querist.arrays import Floats, Mask
+from querist.learners.model import probabilities
 
 LATEST = 1_000  # labels that count
 PRIOR_WEIGHT = 4.0
-
-
-def link(scores: Floats, multi_label: bool) -> Floats:
-    if multi_label:
-        return np.asarray(expit(scores))
-    odds = np.array(scores.T, order="C")  # a class a row: NumPy is slow along a short last axis
-    odds -= odds.max(axis=0)
-    np.exp(odds, out=odds)
-    odds /= odds.sum(axis=0)
-    return odds.T
 
 
 def sharpness(outputs: Floats, targets: Mask, multi_label: bool) -> float:
@@ -26,7 +16,7 @@ def sharpness(outputs: Floats, targets: Mask, multi_label: bool) -> float:
     factor = usual = 8.0 if multi_label else 2.5 + 1.5 * float(np.log(classes))
     observed = float(outputs[targets].sum())
     for _ in range(4):
-        expected = link(factor * outputs, multi_label) * outputs
+        expected = probabilities(factor * outputs, multi_label) * outputs
         means = expected if multi_label else expected.sum(axis=1)
         variance = float(np.vdot(expected, outputs) - np.vdot(means, means))
         slope = factor * (observed - float(means.sum())) - PRIOR_WEIGHT * np.log(factor / usual)

@@ -8,9 +8,9 @@ from numpy.random import Generator
 
 from querist.arrays import Arrays, Floats, Ids
 from querist.features.matrix import Features, narrowed, unit
-from querist.learners.calibration import link, sharpness
+from querist.learners.calibration import sharpness
 from querist.learners.design import CONSTANT, Design, local_kernel
-from querist.learners.model import Learner, Model, Training
+from querist.learners.model import Learner, Model, Training, probabilities
 from querist.learners.ridge import Ridge
 
 USUAL_TRUST = 0.8  # in the names, before any label
@@ -54,7 +54,7 @@ class Gaussian:
         return scores
 
     def probabilities(self, scores: Floats) -> Floats:
-        return link(scores, self.multi_label)
+        return probabilities(scores, self.multi_label)
 
     def held_out(self) -> Floats:
         """Each training row's probabilities, had it been left out."""
@@ -68,7 +68,7 @@ def _suggested(fits: Floats, multi_label: bool) -> Floats:
     """Class shares less their even value, from how well each name fits."""
     classes = fits.shape[1]
     odds = 2 * fits - 2 - float(np.log(classes)) if multi_label else 0.8 * classes**0.15 * fits
-    return np.asarray(link(odds, multi_label) - 1 / (classes + multi_label))
+    return np.asarray(probabilities(odds, multi_label) - 1 / (classes + multi_label))
 
 
 def _trust(suggested: Floats, dual: Floats, suggested_dual: Floats) -> float:

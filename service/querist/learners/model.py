@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
+import numpy as np
 from numpy.random import Generator
+from scipy.special import expit
 
 from querist.arrays import Arrays, Floats, Ids, Mask
 from querist.features.matrix import Features
@@ -48,9 +50,19 @@ class Learner:
     load: Callable[[Arrays], Model]
 
 
-def decide(probabilities: Floats, multi_label: bool) -> Mask:
+def probabilities(scores: Floats, multi_label: bool) -> Floats:
+    if multi_label:
+        return np.asarray(expit(scores))
+    odds = np.array(scores.T, order="C")  # a class a row: NumPy is slow along a short last axis
+    odds -= odds.max(axis=0)
+    np.exp(odds, out=odds)
+    odds /= odds.sum(axis=0)
+    return odds.T
+
+
+def decide(proba: Floats, multi_label: bool) -> Mask:
     """(n, classes): the predicted classes."""
     if multi_label:
-        return probabilities >= 0.5
-    chosen: Mask = probabilities.argmax(axis=1)[:, None] == range(probabilities.shape[1])
+        return proba >= 0.5
+    chosen: Mask = proba.argmax(axis=1)[:, None] == range(proba.shape[1])
     return chosen

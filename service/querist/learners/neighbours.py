@@ -11,8 +11,7 @@ from querist.arrays import Arrays, Floats, Ids, Mask
 from querist.features.distance import Metric, distances
 from querist.features.matrix import Features
 from querist.features.table import Table
-from querist.learners.model import Learner, Model, Training
-from querist.learners.tasks import probabilities
+from querist.learners.model import Learner, Model, Training, probabilities
 
 PRIOR_VOTE = 0.01  # for every class, so that nearer neighbours are surer even when they agree
 NEAREST = 1e-6  # a copy of a labelled document counts as this far

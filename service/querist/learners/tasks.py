@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from querist.arrays import Arrays, Floats, Ids, Mask
 from querist.features.matrix import Features
-from querist.learners.model import Learner, Model, Training
+from querist.learners.model import Learner, Model, Training, probabilities
 from querist.nesting import nest, unnest
 
 ABSENT = 30  # how far a class without labels scores below the rest
@@ -20,15 +20,6 @@ class Classifier(Protocol):
         """(n, classes) log-odds, up to a constant a row."""
 
     def arrays(self) -> Arrays: ...
-
-
-def probabilities(scores: Floats, multi_label: bool) -> Floats:
-    if multi_label:
-        return np.exp(-np.logaddexp(0, -scores))
-    by_class = np.ascontiguousarray(scores.T)  # NumPy reduces a short last axis slowly
-    odds = np.exp(by_class - by_class.max(axis=0))
-    shares: Floats = (odds / odds.sum(axis=0)).T
-    return shares
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from querist.arrays import Floats
 from querist.features.matrix import Features
 from querist.features.space import Space
 from querist.history import Fit
@@ -46,11 +45,7 @@ def _terms(fit: Fit, columns: dict[str, int], features: Features) -> list[tuple[
 
 def _neighbours(fit: Fit, features: Features) -> list[tuple[int, float]]:
     labelled = fit.training.features
-    similarity = labelled.dot(features)[:, 0] / (_lengths(labelled) * _lengths(features))
+    lengths = labelled.lengths * features.lengths
+    similarity = labelled.dot(features)[:, 0] / np.where(lengths > 0, lengths, 1)
     near = lowest(np.arange(len(labelled)), -similarity, NEIGHBOURS)
     return [(int(fit.training.rows[i]), min(float(similarity[i]), 1)) for i in near if similarity[i] > 0]
-
-
-def _lengths(features: Features) -> Floats:
-    squares = np.square(features.dense).sum(axis=1) + features.sparse.power(2).sum(axis=1)
-    return np.asarray(np.sqrt(np.where(squares > 0, squares, 1)))

@@ -21,9 +21,8 @@ TUNING = {  # unless the operator has set them
     "OPENBLAS_NUM_THREADS": "1",
     "TOKENIZERS_PARALLELISM": "false",
     "MALLOC_ARENA_MAX": "2",  # memory that one thread frees serves the others
-    "MALLOC_MMAP_THRESHOLD_": str(
-        16 * 2**20
-    ),  # a round's arrays reuse pages, instead of faulting in new ones
+    # A round's arrays reuse pages, instead of faulting in new ones.
+    "MALLOC_MMAP_THRESHOLD_": str(16 * 2**20),
     "MALLOC_TRIM_THRESHOLD_": str(32 * 2**20),
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",

@@ -93,8 +93,8 @@ def _by_coverage(pool: Pool, rows: Ids, sketch: Sketch, known: Floats) -> Ids:
 
 
 def _by_information(pool: Pool, rows: Ids, sketch: Sketch, known: Floats) -> Ids:
-    training = pool.fit.training
-    scores = pool.fit.model.scores(pool.history.table.take(rows))
+    training, window = pool.fit.training, pool.only(rows)
+    scores = pool.fit.model.scores(window.features)
     margins = gaps(scores, training.multi_label, 0)
     order = np.argsort(margins, kind="stable")
     excess = margins[order] - margins[order[0]]
@@ -102,7 +102,7 @@ def _by_information(pool: Pool, rows: Ids, sketch: Sketch, known: Floats) -> Ids
     points = sketch.points(rows[order[:SHORTLIST]])
     widest = np.argsort(-np.einsum("nd,nd->d", points, points))[: AXES + scores.shape[1]]
     picks = order[list(islice(informing(points[:, widest], doubts, known[:, widest]), PICKS))].tolist()
-    for place, pick in sought(training, rows, scores, sketch, known, PICKS).items():
+    for place, pick in sought(window, scores, sketch, known, PICKS).items():
         picks.insert(place, pick)
     return _promoted(rows[order], rows[list(dict.fromkeys(picks))])
 

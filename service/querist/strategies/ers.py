@@ -15,7 +15,7 @@ from scipy.sparse import csc_array, csr_array, hstack
 
 from querist.arrays import Floats, Ids
 from querist.learners.bayes import NaiveBayes, bayes_tasks, log_sum
-from querist.learners.tasks import probabilities
+from querist.learners.model import probabilities
 from querist.strategies.measures import plogp
 from querist.strategies.pool import Pool, Strategy, lowest
 

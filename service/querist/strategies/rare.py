@@ -4,7 +4,7 @@ import numpy as np
 
 from querist.arrays import Floats, Ids
 from querist.features.matrix import unit
-from querist.learners.model import Training
+from querist.strategies.pool import Pool
 from querist.strategies.sketch import Sketch
 
 GOLDEN = 0.6180339887  # its multiples spread evenly between whole numbers
@@ -15,10 +15,9 @@ NAME_TRIAL = 40  # labels, after which novelty counts as much as a name that has
 REMEMBERED = 256  # labelled points that a novel one keeps away from
 
 
-def sought(
-    training: Training, rows: Ids, scores: Floats, sketch: Sketch, known: Floats, count: int
-) -> dict[int, int]:
-    """The places among the first `count` queries that go to a rare class, each with its pick from `rows`."""
+def sought(window: Pool, scores: Floats, sketch: Sketch, known: Floats, count: int) -> dict[int, int]:
+    """The places among the first `count` queries that go to a rare class, each with its pick in `window`."""
+    training, rows = window.fit.training, window.ids
     labels, classes = len(training.rows), max(training.targets.shape[1], 2)
     found = training.targets.sum(axis=0)
     rare: Ids = np.flatnonzero(found + 0.5 < labels / (classes * min(classes, 10)))
@@ -27,7 +26,7 @@ def sought(
     share = MOST * min(1, 2 * len(rare) / classes) * min(1, PATIENCE / labels)
     if training.names is None and not found[rare].any():
         share /= 2  # with nothing to go by, doubt finds the class as often
-    promise = _promise(training, rows, scores, rare)
+    promise = _promise(window, scores, rare)
     novelty = None if found[rare].all() else _Novelty(sketch.points(rows), known[-REMEMBERED:])
     picks = {}
     for place in range(min(count, len(rows))):
@@ -41,17 +40,18 @@ def sought(
     return picks
 
 
-def _promise(training: Training, rows: Ids, scores: Floats, rare: Ids) -> Floats:
+def _promise(window: Pool, scores: Floats, rare: Ids) -> Floats:
     """(rows, rare classes), in standard deviations: by the model once a class has a label, and its name."""
+    training = window.fit.training
     targets = training.targets[:, rare]
     found, members = targets.sum(axis=0), targets.any(axis=1)
     leads = scores[:, rare] - (0 if training.multi_label else scores.mean(axis=1, keepdims=True))
     promise: Floats = leads / (leads.std(axis=0) + 1e-9) * (found > 0)
     if training.names is not None:
-        names, table = training.names[rare], training.table
-        fits = table.take(training.rows[members]).dot(names) * targets[members]
+        names = training.names[rare]
+        fits = training.table.take(training.rows[members]).dot(names) * targets[members]
         aptness = (fits.sum(axis=0) / np.maximum(found, 1) / 2).clip(0, 1)
-        promise += np.where(found, aptness * NAME_WEIGHT / (1 + found), 1) * table.take(rows).dot(names)
+        promise += np.where(found, aptness * NAME_WEIGHT / (1 + found), 1) * window.features.dot(names)
     return promise
 
 
