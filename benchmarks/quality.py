@@ -15,12 +15,12 @@ from threadpoolctl import threadpool_limits
 
 from label_saving.measures import calibration_error
 from label_saving.tasks import Sessions, Task
+from querist.engine.methods import resolve
+from querist.engine.round import run_round
+from querist.engine.state import RoundState
 from querist.lab.session import answer, rounds
-from querist.methods import resolve
 from querist.quality.assess import assess
 from querist.quality.review import to_review
-from querist.round import run_round
-from querist.study import Study
 from replication.corpora import records
 from saving import row
 
@@ -52,23 +52,23 @@ def estimates(tasks: dict[str, Sessions], seeds: int) -> None:
 
 def _estimates(sessions: Sessions, seed: int) -> list[Estimate]:
     found, truth = [], sessions.task.targets[sessions.task.test]
-    for study in sessions.at(seed, [100, 200, 400]):
+    for state in sessions.at(seed, [100, 200, 400]):
         started = process_time()
-        accuracy = assess(study, len(study.ledger)).accuracy
+        accuracy = assess(state, len(state.label_log)).accuracy
         milliseconds = 1000 * (process_time() - started)
         assert accuracy
-        truths = sessions.accuracy(study), _pool_accuracy(study, sessions)
+        truths = sessions.accuracy(state), _pool_accuracy(state, sessions)
         covers = (accuracy.low <= each <= accuracy.high for each in truths)
         errors = (abs(accuracy.estimate - each) for each in truths)
-        calibration = calibration_error(study.fit.proba(sessions.test), truth)
+        calibration = calibration_error(state.fit.proba(sessions.test), truth)
         found.append(Estimate(*covers, accuracy.high - accuracy.low, *errors, calibration, milliseconds))
     return found
 
 
-def _pool_accuracy(study: Study, sessions: Sessions) -> float:
-    proba = study.table.apply(study.fit.proba, study.table.rows)
-    proba[study.fit.training.rows] = study.fit.model.held_out()
-    return float(sessions.truth[study.table.rows, proba.argmax(axis=1)].mean())
+def _pool_accuracy(state: RoundState, sessions: Sessions) -> float:
+    proba = state.table.apply(state.fit.proba, state.table.rows)
+    proba[state.fit.training.rows] = state.fit.model.held_out()
+    return float(sessions.truth[state.table.rows, proba.argmax(axis=1)].mean())
 
 
 @dataclass(frozen=True)
@@ -105,13 +105,13 @@ def _lateness(runs: list[Run]) -> str:
 
 def _stopping(sessions: Sessions, seed: int) -> Run:
     """Runs to twice the advised stop, or 200 labels if that is more. Late batches grow by a tenth."""
-    study, stop, accuracy = _begin(sessions, seed), None, {}
+    state, stop, accuracy = _begin(sessions, seed), None, {}
     for labels in CHECKS:
-        while (left := min(labels, study.size) - len(study.ledger)) > 0:
-            ranking = run_round(study, min(left, max(sessions.task.batch, len(study.ledger) // 10)))
-            answer(study, sessions.truth, ranking.rows, ranking.reasons)
-        accuracy[labels] = sessions.accuracy(study)
-        if not stop and assess(study, len(study.ledger)).stop.advised:
+        while (left := min(labels, state.size) - len(state.label_log)) > 0:
+            ranking = run_round(state, min(left, max(sessions.task.batch, len(state.label_log) // 10)))
+            answer(state, sessions.truth, ranking.rows, ranking.reasons)
+        accuracy[labels] = sessions.accuracy(state)
+        if not stop and assess(state, len(state.label_log)).stop.advised:
             stop = labels
         if stop and labels >= max(2 * stop, 200):
             break
@@ -133,17 +133,17 @@ def _flipped(sessions: Sessions, seed: int, labels: int, imported: bool) -> int:
     flipped = rng.random(size) < 0.1
     given = (sessions.truth.argmax(axis=1) + flipped * rng.integers(1, classes, size)) % classes
     answers = np.eye(classes, dtype=np.bool_)[given]
-    study = _begin(sessions, seed)
+    state = _begin(sessions, seed)
     if imported:
-        answer(study, answers, rng.choice(size, labels, replace=False))
-    for _ in rounds(study, answers, labels, sessions.task.batch):
+        answer(state, answers, rng.choice(size, labels, replace=False))
+    for _ in rounds(state, answers, labels, sessions.task.batch):
         pass
-    return int(flipped[[doubt.row for doubt in to_review(study, labels, 20)]].sum())
+    return int(flipped[[doubt.row for doubt in to_review(state, labels, 20)]].sum())
 
 
-def _begin(sessions: Sessions, seed: int) -> Study:
-    spec, prepared = sessions.spec.model_copy(update={"seed": seed}), sessions.prepared
-    return Study.begin(spec, resolve(spec), prepared.table, prepared.names, len(sessions.truth))
+def _begin(sessions: Sessions, seed: int) -> RoundState:
+    settings, prepared = sessions.settings.model_copy(update={"seed": seed}), sessions.prepared
+    return RoundState.begin(settings, resolve(settings), prepared.table, prepared.names, len(sessions.truth))
 
 
 def hard_corpora(data: Path) -> dict[str, list[dict[str, Any]]]:

@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 from label_saving.measures import calibration_error, saving
 from label_saving.peer import tfidf_curve
 from label_saving.tasks import Sessions, Task, thinned
-from querist.arrays import Floats
+from querist.features.arrays import Floats
 from querist.learners.model import decide
 
 LABELS = [5, 10, 15, 20, 30, 50, 75, 100, 150, 200, 300, 400]
@@ -84,9 +84,9 @@ class Benchmark:
                 sessions = Sessions(thinned(self._task(name), positive))
                 found = [
                     np.mean([
-                        study.fit.training.targets[:, 1].sum()
+                        state.fit.training.targets[:, 1].sum()
                         for seed in range(self.seeds)
-                        for study in sessions.at(seed, [100], classes=classes)
+                        for state in sessions.at(seed, [100], classes=classes)
                     ])
                     for classes in (sessions.task.classes, sessions.task.numbered)
                 ]  # fmt: skip
@@ -102,9 +102,9 @@ class Benchmark:
         curves = {}
         for strategy in "random", "auto":
             scores = [
-                f1_score(truth, decide(study.fit.proba(sessions.test), True), average="macro")
+                f1_score(truth, decide(state.fit.proba(sessions.test), True), average="macro")
                 for seed in range(self.seeds)
-                for study in sessions.at(seed, labels, strategy=strategy)
+                for state in sessions.at(seed, labels, strategy=strategy)
             ]
             curves[strategy] = np.reshape(scores, (self.seeds, -1)).mean(axis=0)
             row(strategy, [f"{score:.3f}" for score in curves[strategy]])
@@ -138,7 +138,7 @@ class Benchmark:
 
     def _calibration(self, name: str) -> float:
         sessions = self._sessions(name)
-        studies = (study for seed in range(self.seeds) for study in sessions.at(seed, [400]))
+        studies = (state for seed in range(self.seeds) for state in sessions.at(seed, [400]))
         errors = [calibration_error(each.fit.proba(each.table.whole), sessions.truth) for each in studies]
         return float(np.mean(errors))
 

@@ -10,7 +10,7 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 from harness import KEY, environment, eventually, free_port
-from querist.serving.private_redis import find_server
+from querist.runtime.private_redis import find_server
 from querist.store.connection import RedisError, connect
 from querist.store.preflight import DURABLE
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from querist.documents import Document
-from querist.features.space import Inputs
+from querist.engine.methods import resolve
+from querist.engine.state import RoundState
+from querist.features.transform import Inputs
 from querist.lab.prepare import prepare
 from querist.lab.session import answer
-from querist.methods import resolve
-from querist.spec import Spec
-from querist.study import Study
+from querist.sessions.documents import Document
+from querist.sessions.settings import SessionSettings
 
 
 def topic_texts(size=120, classes=3, multi_label=False, seed=0, signal=0.25):
@@ -36,18 +36,22 @@ def topic_documents(size=120, classes=3, multi_label=False, **options):
     ]
 
 
-def study_of(texts, targets, labelled=0, **settings):
+def study_of(texts, targets, labelled=0, **options):
     """A study on `terms` whose first rows were labelled in one request."""
-    spec = Spec(classes=[f"c{c}" for c in range(targets.shape[1])], **{"features": "terms"} | settings)
-    recipe = resolve(spec)
+    settings = SessionSettings(
+        classes=[f"c{c}" for c in range(targets.shape[1])], **{"features": "terms"} | options
+    )
+    recipe = resolve(settings)
     inputs = texts if isinstance(texts, Inputs) else Inputs(texts)
-    study = Study.begin(spec, recipe, prepare(spec, recipe.featurizer, inputs).table, None, len(targets))
-    answer(study, targets, np.arange(labelled))
-    return study
+    state = RoundState.begin(
+        settings, recipe, prepare(settings, recipe.featurizer, inputs).table, None, len(targets)
+    )
+    answer(state, targets, np.arange(labelled))
+    return state
 
 
-def restarted(study):
+def restarted(state):
     """What a new worker makes of the same log: no models, no cache and no memory."""
-    cold = Study.begin(study.spec, resolve(study.spec), study.table, None, study.size)
-    cold.ledger.extend(study.ledger.events)
+    cold = RoundState.begin(state.settings, resolve(state.settings), state.table, None, state.size)
+    cold.label_log.extend(state.label_log.events)
     return cold

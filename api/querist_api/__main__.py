@@ -1,4 +1,4 @@
-from querist.serving.parts import run_part
+from querist.runtime.processes import run_part
 from querist_api.server import run_api
 
 run_part(run_api)

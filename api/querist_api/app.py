@@ -8,9 +8,10 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from querist_api import problems
+from querist.schemas.uploads import Upload
+from querist_api import errors
 from querist_api.exposition import flush
-from querist_api.gate import Gate
+from querist_api.middleware import Middleware
 from querist_api.routes import (
     archives,
     documents,
@@ -50,7 +51,7 @@ class Api(FastAPI):
     def openapi(self) -> dict[str, Any]:
         """With the body of an upload, which is read by hand because it may also be a file."""
         schema = super().openapi()
-        upload = uploads.Upload.model_json_schema(ref_template="#/components/schemas/{model}")
+        upload = Upload.model_json_schema(ref_template="#/components/schemas/{model}")
         known = schema["components"]["schemas"]
         schema["components"]["schemas"] = upload.pop("$defs") | {"Upload": upload} | known
         return schema
@@ -81,8 +82,8 @@ def create_app(services: Services) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.services = services
-    app.add_middleware(Gate, services=services)
-    problems.install(app)
+    app.add_middleware(Middleware, services=services)
+    errors.install(app)
     for module in ROUTES:
         app.include_router(module.router)
     return app

@@ -10,11 +10,11 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from querist.metrics import BUCKETS, COUNTERS, HISTOGRAMS
+from querist.runtime.metrics import BUCKETS, COUNTERS, HISTOGRAMS
+from querist.schemas.keys import Grant
 from querist.store import monitoring, sessions
 from querist.store.connection import RedisError
-from querist.store.grants import Grant
-from querist.store.status import Status
+from querist.store.status import SessionStatus
 from querist_api.services import Services
 
 GAUGES: dict[str, tuple[str, tuple[str, ...]]] = {
@@ -103,7 +103,7 @@ def _of_totals(totals: dict[str, float]) -> Iterator[Metric]:
         yield histogram
 
 
-def _of_session(status: Status, lag: float) -> Iterator[Sample]:
+def _of_session(status: SessionStatus, lag: float) -> Iterator[Sample]:
     yield "pool_documents", (), status.counters["pool"]
     yield "labelled_documents", (), status.counters["labelled"]
     yield "leased_documents", (), status.leased

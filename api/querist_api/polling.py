@@ -3,16 +3,10 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from time import monotonic
-from typing import Annotated
 
-from pydantic import Field
-
-from querist import limits
 from querist.errors import TooMany
 from querist.store.signals import until
 from querist_api.services import Services
-
-Wait = Annotated[float, Field(ge=0, le=limits.WAIT_SECONDS, description="Seconds to wait for a fresh model")]
 
 
 class Patience:

@@ -6,7 +6,7 @@ from types import FrameType
 
 import uvicorn
 
-from querist.settings import Settings
+from querist.runtime.settings import Settings
 from querist_api.app import create_app
 from querist_api.services import Services
 

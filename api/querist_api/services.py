@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Self
 
-from querist.metrics import Recorder
-from querist.settings import Settings
+from querist.runtime.metrics import Recorder
+from querist.runtime.settings import Settings
 from querist.store.signals import Signals
 from querist.store.store import Store
 from querist_workers.app import dispatch, make_app

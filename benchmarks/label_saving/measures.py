@@ -5,7 +5,7 @@ from statistics import geometric_mean
 
 import numpy as np
 
-from querist.arrays import Floats, Mask
+from querist.features.arrays import Floats, Mask
 
 CAP = 16  # on one ratio, so that a flat curve cannot carry the mean
 

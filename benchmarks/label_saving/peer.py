@@ -5,7 +5,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
 from label_saving.tasks import Task
-from querist.arrays import Floats
+from querist.features.arrays import Floats
 
 
 def tfidf_curve(task: Task, seed: int, labels: list[int]) -> Floats:

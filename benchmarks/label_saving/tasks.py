@@ -7,15 +7,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from querist.arrays import Floats, Ids, Mask
+from querist.engine.methods import resolve
+from querist.engine.pipeline import describe_classes
+from querist.engine.state import RoundState
+from querist.features.arrays import Floats, Ids, Mask
 from querist.features.encoder import DEFAULT_ENCODER, load_encoder
-from querist.features.pipeline import describe_classes
-from querist.features.space import Inputs
+from querist.features.transform import Inputs
 from querist.lab.prepare import prepare, subset
 from querist.lab.session import rounds
-from querist.methods import resolve
-from querist.spec import Spec
-from querist.study import Study
+from querist.sessions.settings import SessionSettings
 
 
 @dataclass(frozen=True)
@@ -54,27 +54,27 @@ class Sessions:
 
     def __init__(self, task: Task, features: str = "auto") -> None:
         self.task, self.truth = task, task.targets[task.pool]
-        self.spec = Spec(classes=task.classes, multi_label=task.multi_label, features=features)
-        self.featurizer = resolve(self.spec).featurizer
-        self.prepared = prepare(self.spec, self.featurizer, subset(task.inputs, task.pool))
+        self.settings = SessionSettings(classes=task.classes, multi_label=task.multi_label, features=features)
+        self.featurizer = resolve(self.settings).featurizer
+        self.prepared = prepare(self.settings, self.featurizer, subset(task.inputs, task.pool))
         self.test = self.prepared.space.transform(subset(task.inputs, task.test))
 
-    def run(self, seed: int, budget: int, **settings: Any) -> Iterator[Study]:
+    def run(self, seed: int, budget: int, **options: Any) -> Iterator[RoundState]:
         """The study after each batch, starting from no labels."""
-        spec = Spec.model_validate(self.spec.model_dump() | {"seed": seed} | settings)
-        names = describe_classes(spec, self.prepared.space, self.featurizer.encoder)
-        study = Study.begin(spec, resolve(spec), self.prepared.table, names, len(self.truth))
-        return (study for _ in rounds(study, self.truth, budget, self.task.batch))
+        settings = SessionSettings.model_validate(self.settings.model_dump() | {"seed": seed} | options)
+        names = describe_classes(settings, self.prepared.space, self.featurizer.encoder)
+        state = RoundState.begin(settings, resolve(settings), self.prepared.table, names, len(self.truth))
+        return (state for _ in rounds(state, self.truth, budget, self.task.batch))
 
-    def at(self, seed: int, labels: list[int], **settings: Any) -> Iterator[Study]:
-        return (study for study in self.run(seed, labels[-1], **settings) if len(study.ledger) in labels)
+    def at(self, seed: int, labels: list[int], **options: Any) -> Iterator[RoundState]:
+        return (state for state in self.run(seed, labels[-1], **options) if len(state.label_log) in labels)
 
-    def accuracy(self, study: Study) -> float:
-        predicted = study.fit.model.scores(self.test).argmax(axis=1)
+    def accuracy(self, state: RoundState) -> float:
+        predicted = state.fit.model.scores(self.test).argmax(axis=1)
         return float(self.task.targets[self.task.test, predicted].mean())
 
-    def curve(self, seeds: int, labels: list[int], **settings: Any) -> Floats:
-        runs = [list(map(self.accuracy, self.at(seed, labels, **settings))) for seed in range(seeds)]
+    def curve(self, seeds: int, labels: list[int], **options: Any) -> Floats:
+        runs = [list(map(self.accuracy, self.at(seed, labels, **options))) for seed in range(seeds)]
         return np.asarray(np.mean(runs, axis=0))
 
 

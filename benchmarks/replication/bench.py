@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from querist.arrays import Floats, Ids
+from querist.features.arrays import Floats, Ids
 from querist.lab import plots
 from querist.lab.corpus import Corpus
 from querist.lab.entries import Entry

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from querist.documents import Document
 from querist.lab.corpus import Corpus
+from querist.sessions.documents import Document
 
 NEWSGROUPS = {
     "AR": ("alt.atheism", "talk.religion.misc"),

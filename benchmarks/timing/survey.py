@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 import numpy as np
 
+from querist.engine.methods import catalogue
 from querist.errors import Invalid
-from querist.methods import catalogue
 from timing.rig import duration, row, timed
 
 SIZES = 1_000, 100_000

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from querist.client import Client
-    from querist.model_file import load_model
+    from querist.engine.model_file import load_model
 
 __all__ = ["Client", "load_model"]
-_HOMES = {"Client": "querist.client", "load_model": "querist.model_file"}
+_HOMES = {"Client": "querist.client", "load_model": "querist.engine.model_file"}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,55 +4,46 @@
 class QueristError(Exception):
     """Base of every error that is safe to show to a user."""
 
-    status = 500
+
+class Malformed(QueristError):
+    """A request that cannot be parsed at all."""
 
 
 class Invalid(QueristError, ValueError):
-    status = 422
+    """A value that Querist does not accept."""
 
 
 class Unauthorized(QueristError):
-    status = 401
+    """A key or token that is missing or unknown."""
 
 
 class Forbidden(QueristError):
-    status = 403
+    """A key that may not do this."""
 
 
 class NotFound(QueristError):
-    status = 404
+    """No such session, document, key or version."""
 
 
 class Conflict(QueristError):
-    status = 409
+    """A request that does not fit what is stored."""
 
 
 class TooLarge(QueristError):
-    status = 413
+    """A body or file over a stated size."""
 
 
 class Unsupported(QueristError):
     """A file type that Querist does not read."""
 
-    status = 415
-
 
 class TooMany(QueristError):
-    status = 429
+    """More requests than a stated limit allows."""
 
 
 class Unavailable(QueristError):
-    status = 503
+    """A part of the service is away; trying again may help."""
 
 
 class Full(QueristError):
-    status = 507
-
-
-def from_status(status: int, message: str) -> QueristError:
-    """The error that an HTTP status stands for."""
-    error = next((kind for kind in QueristError.__subclasses__() if kind.status == status), QueristError)(
-        message
-    )
-    error.status = status
-    return error
+    """Redis has no memory or disk left."""

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from querist.arrays import pack, unpack
+from querist.features.arrays import pack, unpack
 from querist.features.matrix import unit
 from querist.learners import design, gaussian, ridge
 from querist.learners.model import Training

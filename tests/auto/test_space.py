@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from querist.arrays import generator, pack, unpack
+from querist.engine.pipeline import as_inputs, describe_classes
 from querist.features import ngrams
+from querist.features.arrays import generator, pack, unpack
 from querist.features.auto import auto
 from querist.features.encoder import DEFAULT_ENCODER, load_encoder
-from querist.features.pipeline import as_inputs, describe_classes
-from querist.features.space import Inputs
+from querist.features.transform import Inputs
 from querist.lab.prepare import subset
-from querist.spec import Spec
+from querist.sessions.settings import SessionSettings
 from synthetic import topic_texts
 
 SUBJECTS = {
@@ -75,7 +75,7 @@ def test_degenerate_pools(texts, encoder):
     features = space.transform(as_inputs([*texts, "unseen words", ""], None, encoder))
     assert (features.lengths < 1.01).all()
     assert space.transform(as_inputs([], None, encoder)).codes.shape == (0, features.codes.shape[1])
-    assert np.isfinite(describe_classes(Spec(classes=["yes", "no"]), space, encoder).dense).all()
+    assert np.isfinite(describe_classes(SessionSettings(classes=["yes", "no"]), space, encoder).dense).all()
 
 
 def test_terms_name_the_columns_of_a_text():
@@ -95,9 +95,9 @@ def test_a_long_document_keeps_only_its_strongest_terms():
 def test_names_sort_documents_before_any_label():
     inputs = as_inputs(SENTENCES, None, DEFAULT_ENCODER)
     space = fitted(inputs)
-    names = describe_classes(Spec(classes=list(SUBJECTS)), space, DEFAULT_ENCODER)
+    names = describe_classes(SessionSettings(classes=list(SUBJECTS)), space, DEFAULT_ENCODER)
     assert space.transform(inputs).dot(names).argmax(axis=1).tolist() == [0] * 25 + [1] * 25
-    assert describe_classes(Spec(classes=["class 0", "class 1"]), space, DEFAULT_ENCODER) is None
+    assert describe_classes(SessionSettings(classes=["class 0", "class 1"]), space, DEFAULT_ENCODER) is None
 
 
 def test_terms_take_over_in_a_language_that_the_encoder_cannot_read():

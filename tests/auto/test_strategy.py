@@ -1,25 +1,25 @@
 import numpy as np
 import pytest
 
+from querist.engine.methods import resolve
+from querist.engine.round import run_round
+from querist.engine.state import RoundState
 from querist.features.matrix import Features
-from querist.features.space import Inputs
-from querist.features.table import Table
+from querist.features.table import FeatureTable
+from querist.features.transform import Inputs
 from querist.lab.session import answer, rounds
-from querist.ledger import Event
-from querist.methods import resolve
-from querist.round import run_round
-from querist.spec import Spec
+from querist.sessions.label_log import Event
+from querist.sessions.settings import SessionSettings
 from querist.strategies import auto
 from querist.strategies.greedy import NOISE, informing
-from querist.study import Study
 from synthetic import restarted, study_of, topic_texts
 
 
 def study_on(table, targets, names=None, labelled=0):
-    spec = Spec(classes=[f"c{c}" for c in range(targets.shape[1])], audit_share=0)
-    study = Study.begin(spec, resolve(spec), table, names, len(targets))
-    answer(study, targets, np.arange(labelled))
-    return study
+    settings = SessionSettings(classes=[f"c{c}" for c in range(targets.shape[1])], audit_share=0)
+    state = RoundState.begin(settings, resolve(settings), table, names, len(targets))
+    answer(state, targets, np.arange(labelled))
+    return state
 
 
 def test_greedy_picks_equal_recomputing_the_variance():
@@ -51,11 +51,11 @@ def test_the_first_batch_covers_every_cluster(clusters):
 def test_every_document_is_ranked_and_asking_for_more_keeps_the_front(clusters, labelled, monkeypatch):
     monkeypatch.setattr(auto, "WINDOW", 100)
     table, targets, names = clusters(1000)
-    study = study_on(table, targets, names, labelled)
-    everything = run_round(study, 10_000).rows
+    state = study_on(table, targets, names, labelled)
+    everything = run_round(state, 10_000).rows
     assert sorted(everything) == list(range(labelled, 1000))
     for count in 1, 64, 101, 900:
-        np.testing.assert_array_equal(run_round(study, count).rows, everything[:count])
+        np.testing.assert_array_equal(run_round(state, count).rows, everything[:count])
 
 
 @pytest.mark.parametrize("size", [9_000, 10_000, 46_368, 1_000_000])
@@ -71,16 +71,19 @@ def test_copies_and_near_copies_go_last(features, labelled):
     originals, targets = topic_texts(60)
     originals = [f"{text} {more}" for text, more in zip(originals, topic_texts(60, seed=1)[0], strict=True)]
     texts = [*originals, *originals, *(f"{text} w1" for text in originals)]
-    study = study_of(texts, np.tile(targets, (3, 1)), labelled, features=features, audit_share=0)
-    study.ledger.extend([Event(len(study.ledger), 20, "ann", "skip")])
-    rows = run_round(study, 1000, {21: "coverage"}).rows
+    state = study_of(texts, np.tile(targets, (3, 1)), labelled, features=features, audit_share=0)
+    state.label_log.extend([Event(len(state.label_log), 20, "ann", "skip")])
+    rows = run_round(state, 1000, {21: "coverage"}).rows
     assert sorted(rows[1 : 59 - labelled] % 60) == sorted(set(range(labelled, 60)) - {20, 21})
     assert len(rows) == 179 - labelled
 
 
 def test_close_points_in_few_dimensions_are_not_copies():
     points = np.random.default_rng(0).uniform(-1, 1, (3000, 2))
-    table, targets = Table(Features.of(points[:0], exact=True)), np.eye(2, dtype=bool)[1 * (points[:, 0] > 0)]
+    table, targets = (
+        FeatureTable(Features.of(points[:0], exact=True)),
+        np.eye(2, dtype=bool)[1 * (points[:, 0] > 0)],
+    )
     table.add(np.arange(3000), Features.of(points, exact=True))
     rows = run_round(study_on(table, targets, labelled=200), 20).rows
     assert np.abs(points[rows, 0]).max() < 0.25
@@ -96,7 +99,7 @@ def test_a_rare_class_is_found(clusters, name):
 
 
 @pytest.mark.parametrize(
-    "settings",
+    "options",
     [
         {"features": "auto"},
         {"features": "auto", "multi_label": True},
@@ -108,18 +111,18 @@ def test_a_rare_class_is_found(clusters, name):
     ],
     ids=str,
 )
-def test_sessions_learn_and_a_cold_worker_asks_the_same(settings):
-    texts, targets = topic_texts(300, multi_label="multi_label" in settings, signal=0.5)
+def test_sessions_learn_and_a_cold_worker_asks_the_same(options):
+    texts, targets = topic_texts(300, multi_label="multi_label" in options, signal=0.5)
     vectors = 1e6 * (targets + 0.3 * np.random.default_rng(0).standard_normal(targets.shape))
-    study = study_of(Inputs(texts, None, vectors.tolist()), targets, **settings)
-    assert len(list(rounds(study, targets, 60, 5))) == 12
-    assert ((study.fit.proba(study.table.whole) > 0.5) == targets).mean() > 0.9
-    np.testing.assert_array_equal(run_round(restarted(study), 5).rows, run_round(study, 5).rows)
+    state = study_of(Inputs(texts, None, vectors.tolist()), targets, **options)
+    assert len(list(rounds(state, targets, 60, 5))) == 12
+    assert ((state.fit.proba(state.table.whole) > 0.5) == targets).mean() > 0.9
+    np.testing.assert_array_equal(run_round(restarted(state), 5).rows, run_round(state, 5).rows)
 
 
 @pytest.mark.parametrize("texts", [[""], ["a", "b"], ["", "", ""], ["the same"] * 30])
 def test_degenerate_pools_are_labelled_to_the_end(texts):
     targets = np.arange(len(texts))[:, None] % 2 == np.arange(3)
-    study = study_of(texts, targets, features="auto")
-    assert sorted(np.concatenate(list(rounds(study, targets, 100, 2)))) == list(range(len(texts)))
-    assert np.isfinite(study.fit.proba(study.table.whole)).all()
+    state = study_of(texts, targets, features="auto")
+    assert sorted(np.concatenate(list(rounds(state, targets, 100, 2)))) == list(range(len(texts)))
+    assert np.isfinite(state.fit.proba(state.table.whole)).all()

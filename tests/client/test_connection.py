@@ -10,7 +10,7 @@ import pytest
 from querist import Client, errors
 from querist.client import connection, uploads
 from querist.client.transfer import lines
-from querist.documents import Document
+from querist.sessions.documents import Document
 
 ACCEPTED = httpx.Response(200, json={"accepted": 1})
 

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from querist.documents import Document, SparseVector
 from querist.errors import Invalid, QueristError, TooLarge, Unsupported
 from querist.formats import ReadOptions, read_bytes, read_file
+from querist.sessions.documents import Document, SparseVector
 
 ROWS = [{"id": 7, "text": "naïve\u2028one", "label": "a"}, {"id": "008", "text": "two", "label": None}]
 DOCUMENTS = [Document(id="7", text="naïve\u2028one", label="a"), Document(id="008", text="two")]
@@ -234,7 +234,7 @@ def test_any_bytes_give_documents_or_a_clear_error(data, filename, options):
     try:
         file = read_bytes(data, filename=filename, options=options)
     except QueristError as error:
-        assert error.status in (415, 422)
+        assert isinstance(error, Unsupported | Invalid)
     else:
         assert len(file.rows) == len(file.documents)
         assert file.documents or file.empty

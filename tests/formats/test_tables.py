@@ -8,9 +8,9 @@ import zipfile
 import openpyxl
 import pytest
 
-from querist.documents import Document
 from querist.errors import Invalid, TooLarge
 from querist.formats import ReadOptions, read_bytes
+from querist.sessions.documents import Document
 
 TABLE = [
     ["id", "text", "label", "source"],

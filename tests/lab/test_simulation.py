@@ -3,15 +3,15 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn.metrics import f1_score, mutual_info_score
 
-from querist.documents import Document
 from querist.errors import Invalid
-from querist.features.space import Inputs
+from querist.features.transform import Inputs
 from querist.lab import selections
 from querist.lab.corpus import Corpus
 from querist.lab.protocol import Protocol, plan_trials, starting_rows
 from querist.lab.session import answer, asked_rows
 from querist.lab.simulation import simulate
-from querist.spec import Spec
+from querist.sessions.documents import Document
+from querist.sessions.settings import SessionSettings
 from synthetic import study_of, topic_documents, topic_texts
 
 DOCUMENTS = topic_documents()
@@ -51,14 +51,14 @@ def test_starting_labels_are_balanced_as_far_as_the_pool_allows():
 def test_a_curve_is_the_test_score_after_the_rows_that_a_session_asks_for():
     results = quick(SPLIT, ["ers-fpl"], seed=3, trials=1, budget=22)
     assert results.labels == [5, 10, 15, 20, 22]
-    spec = Spec(classes=["c0", "c1", "c2"], strategy="ers-fpl", learner="naive-bayes", seed=3)
-    asked, (texts, targets) = asked_rows(spec, SPLIT[:90], 22, 5), topic_texts()
-    study = study_of(texts[:90], targets[:90], learner="naive-bayes")
-    test = study.recipe.featurizer.fit(Inputs(texts[:90]), None).transform(Inputs(texts[90:]))
+    settings = SessionSettings(classes=["c0", "c1", "c2"], strategy="ers-fpl", learner="naive-bayes", seed=3)
+    asked, (texts, targets) = asked_rows(settings, SPLIT[:90], 22, 5), topic_texts()
+    state = study_of(texts[:90], targets[:90], learner="naive-bayes")
+    test = state.recipe.featurizer.fit(Inputs(texts[:90]), None).transform(Inputs(texts[90:]))
     truth = targets[90:].argmax(axis=1)
     for rows, scores in ((asked, results.runs["ers-fpl"].scores), (range(90), results.runs["ers-fpl"].full)):
-        answer(study, targets, np.array(rows))
-        predicted = study.fit.proba(test).argmax(axis=1)
+        answer(state, targets, np.array(rows))
+        predicted = state.fit.proba(test).argmax(axis=1)
         assert scores["accuracy"][0, -1] == np.mean(predicted == truth)
         assert scores["macro_f1"][0, -1] == pytest.approx(f1_score(truth, predicted, average="macro"))
 

@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pytest
 
+from querist.engine.round import run_round
 from querist.lab.session import rounds
-from querist.ledger import Event, Ledger
-from querist.round import run_round
+from querist.sessions.label_log import Event, LabelLog
 from querist.strategies import bandit
 from synthetic import restarted, study_of, topic_texts
 
@@ -24,14 +24,14 @@ def test_the_best_arm_wins_whatever_the_rewards_level(best, offset):
 
 
 def test_a_request_shares_its_gain_and_only_arms_earn():
-    ledger = Ledger(2, False)
+    label_log = LabelLog(2, False)
     requests = [["", ""], ["fpl:a"], ["fpl:a", "fpl:b", "audit", "fpl:b"], ["audit"]]
     for reasons in requests:
-        step = len(ledger)
-        ledger.extend(
+        step = len(label_log)
+        label_log.extend(
             Event(step, step + n, "ann", "label", (n % 2,), reason) for n, reason in enumerate(reasons)
         )
-    assert bandit.credit(ledger, {2: 1, 3: 3, 7: 7}.get) == {"fpl:a": [2, 1], "fpl:b": [1, 1]}
+    assert bandit.credit(label_log, {2: 1, 3: 3, 7: 7}.get) == {"fpl:a": [2, 1], "fpl:b": [1, 1]}
 
 
 @pytest.mark.parametrize("skewed", [False, True])
@@ -39,15 +39,15 @@ def test_the_memory_is_a_function_of_the_log(skewed, monkeypatch):
     monkeypatch.setattr(bandit, "WINDOW", 6)
     texts, targets = topic_texts(200, 10 if skewed else 2)
     targets = np.column_stack([targets[:, 0], ~targets[:, 0]])
-    study = study_of(texts, targets, 4, strategy={"name": "ers-fpl", "subset": 10})
-    for _ in rounds(study, targets, 28, 2):
-        study.memory = json.loads(json.dumps(study.memory))
-    ranking, memory, cold = run_round(study, 2), study.memory, restarted(study)
+    state = study_of(texts, targets, 4, strategy={"name": "ers-fpl", "subset": 10})
+    for _ in rounds(state, targets, 28, 2):
+        state.memory = json.loads(json.dumps(state.memory))
+    ranking, memory, cold = run_round(state, 2), state.memory, restarted(state)
     assert ranking.reasons == [f"fpl:{memory['chosen']}"] * 2
     assert sum(arm["plays"] for arm in memory["arms"].values()) == 24
     assert all(arm["plays"] for arm in memory["arms"].values())
     assert any(arm["reward"] for arm in memory["arms"].values())
     assert len(memory["cem"]) == 7
-    for again in (study, cold):
+    for again in (state, cold):
         assert run_round(again, 2).rows.tolist() == ranking.rows.tolist()
         assert again.memory == memory

@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pytest
 
+from querist.engine.registry import STRATEGIES
+from querist.engine.round import run_round
 from querist.lab.session import answer, rounds
-from querist.registry import STRATEGIES
-from querist.round import run_round
 from synthetic import restarted, study_of, topic_texts
 
 COMPOSED = [
@@ -28,38 +28,38 @@ def begin(strategy, data=SINGLE, labelled=0, **settings):
 @every_strategy
 @pytest.mark.parametrize("data", [SINGLE, MULTI], ids=["single", "multi"])
 def test_rankings_are_distinct_repeatable_and_keep_their_front(strategy, data):
-    study = begin(strategy, data, multi_label=data is MULTI)
-    for _ in rounds(study, data[1], 12, 3):
+    state = begin(strategy, data, multi_label=data is MULTI)
+    for _ in rounds(state, data[1], 12, 3):
         pass
-    everything = run_round(study, 10_000).rows.tolist()
-    assert sorted(everything) == sorted(set(range(70)) - set(study.ledger.votes))
-    json.dumps(study.memory, allow_nan=False)
+    everything = run_round(state, 10_000).rows.tolist()
+    assert sorted(everything) == sorted(set(range(70)) - set(state.label_log.votes))
+    json.dumps(state.memory, allow_nan=False)
     for count in (1, 30):
-        cold = restarted(study)
+        cold = restarted(state)
         assert run_round(cold, count).rows.tolist() == everything[:count]
-        assert cold.memory == study.memory
+        assert cold.memory == state.memory
 
 
 @every_strategy
 @pytest.mark.parametrize("texts", [[""], ["same", "same", "", "the", "other"]], ids=len)
 def test_a_tiny_pool_is_labelled_to_its_end(strategy, texts):
     targets = np.arange(len(texts))[:, None] % 2 == np.arange(3)
-    study = begin(strategy, (texts, targets))
-    assert sorted(np.concatenate(list(rounds(study, targets, 99, 1)))) == list(range(len(texts)))
+    state = begin(strategy, (texts, targets))
+    assert sorted(np.concatenate(list(rounds(state, targets, 99, 1)))) == list(range(len(texts)))
 
 
 @every_strategy
 def test_leased_documents_are_not_ranked_again(strategy):
-    study = begin(strategy, labelled=6)
-    first = run_round(study, 3)
-    later = run_round(study, 61, dict(zip(first.rows.tolist(), first.reasons, strict=True)))
+    state = begin(strategy, labelled=6)
+    first = run_round(state, 3)
+    later = run_round(state, 61, dict(zip(first.rows.tolist(), first.reasons, strict=True)))
     assert len(set(later.rows.tolist())) == 64
 
 
 @pytest.mark.parametrize("strategy", [name for name, method in STRATEGIES.items() if method.needs_model])
 def test_queries_are_random_until_two_classes_have_labels(strategy):
-    study = begin(strategy)
-    answer(study, SINGLE[1], np.array([0, 3]))
-    assert run_round(study, 2).reasons == ["random"] * 2
-    answer(study, SINGLE[1], np.array([1]))
-    assert run_round(study, 1).reasons[0].startswith((strategy, "fpl:"))
+    state = begin(strategy)
+    answer(state, SINGLE[1], np.array([0, 3]))
+    assert run_round(state, 2).reasons == ["random"] * 2
+    answer(state, SINGLE[1], np.array([1]))
+    assert run_round(state, 1).reasons[0].startswith((strategy, "fpl:"))

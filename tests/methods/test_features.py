@@ -4,16 +4,16 @@ from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from querist.arrays import pack, unpack
-from querist.documents import SparseVector
+from querist.engine.registry import LEARNERS
+from querist.features.arrays import pack, unpack
 from querist.features.pca import pca
-from querist.features.space import Inputs
 from querist.features.terms import dfg, terms
+from querist.features.transform import Inputs
 from querist.features.vectors import vectors
 from querist.features.words import words
 from querist.lab.prepare import subset
 from querist.learners.model import decide
-from querist.registry import LEARNERS
+from querist.sessions.documents import SparseVector
 from synthetic import study_of, topic_texts
 
 RNG = np.random.default_rng(0)
@@ -113,10 +113,10 @@ def test_pca_equals_that_of_the_dense_matrix_on_new_documents():
 def test_every_learner_reads_signed_vectors_of_any_scale(learner, kind, scale):
     targets = topic_texts(80, 2)[1]
     rows = np.random.default_rng(0).normal(size=(80, 4)) + np.where(targets[:, :1], 2, -2) * [1, -1, 1, 0]
-    study = study_of(
+    state = study_of(
         of_vectors(kind((rows * scale).tolist())), targets, 40, learner=learner, features="vectors"
     )
-    assert (decide(study.fit.proba(study.table.whole), False) == targets).mean() > 0.9
+    assert (decide(state.fit.proba(state.table.whole), False) == targets).mean() > 0.9
 
 
 def test_standard_vectors_ignore_each_columns_unit_and_origin():

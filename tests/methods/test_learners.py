@@ -4,10 +4,10 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
-from querist.arrays import pack, unpack
+from querist.engine.registry import LEARNERS
+from querist.features.arrays import pack, unpack
 from querist.lab.session import rounds
 from querist.learners.model import decide
-from querist.registry import LEARNERS
 from synthetic import study_of, topic_texts
 
 every_learner = pytest.mark.parametrize("learner", [name for name in LEARNERS if name != "auto"])
@@ -17,14 +17,14 @@ every_learner = pytest.mark.parametrize("learner", [name for name in LEARNERS if
 @pytest.mark.parametrize("multi_label", [False, True])
 @pytest.mark.parametrize("labelled", [0, 1, 2, 30])
 def test_any_labels_give_probabilities_that_survive_storage(learner, multi_label, labelled):
-    study = study_of(*topic_texts(40, 4, multi_label), labelled, learner=learner, multi_label=multi_label)
-    model, features = study.fit.model, study.table.whole
-    proba = study.fit.proba(features)
+    state = study_of(*topic_texts(40, 4, multi_label), labelled, learner=learner, multi_label=multi_label)
+    model, features = state.fit.model, state.table.whole
+    proba = state.fit.proba(features)
     assert proba.shape == (40, 4)
     assert ((proba >= 0) & (proba <= 1)).all()
     assert multi_label or proba.sum(axis=1) == pytest.approx(1, abs=1e-5)
-    assert study.fit.proba(features[:0]).shape == (0, 4)
-    loaded = study.recipe.learner.load(unpack(pack(model.arrays())))
+    assert state.fit.proba(features[:0]).shape == (0, 4)
+    loaded = state.recipe.learner.load(unpack(pack(model.arrays())))
     assert np.array_equal(loaded.probabilities(loaded.scores(features)), proba)
 
 
@@ -32,16 +32,16 @@ def test_any_labels_give_probabilities_that_survive_storage(learner, multi_label
 @pytest.mark.parametrize(("classes", "multi_label"), [(2, False), (4, False), (3, True), (1, True)])
 def test_it_learns(learner, classes, multi_label):
     texts, targets = topic_texts(200, classes, multi_label, signal=0.6)
-    study = study_of(texts, targets, 120, learner=learner, multi_label=multi_label)
-    predicted = decide(study.fit.proba(study.table.whole[120:]), multi_label)
+    state = study_of(texts, targets, 120, learner=learner, multi_label=multi_label)
+    predicted = decide(state.fit.proba(state.table.whole[120:]), multi_label)
     assert (predicted == targets[120:]).mean() > 0.85
 
 
 @every_learner
 @pytest.mark.parametrize("labelled", [1, 2])
 def test_a_class_without_labels_is_never_predicted(learner, labelled):
-    study = study_of(*topic_texts(60, 4), labelled, learner=learner)
-    assert study.fit.proba(study.table.whole).argmax(axis=1).max() < labelled
+    state = study_of(*topic_texts(60, 4), labelled, learner=learner)
+    assert state.fit.proba(state.table.whole).argmax(axis=1).max() < labelled
 
 
 @pytest.mark.parametrize("dense_weights", [0, 2**22])
@@ -49,10 +49,10 @@ def test_naive_bayes_equals_scikit_learn(dense_weights, monkeypatch):
     monkeypatch.setattr("querist.learners.bayes.DENSE_WEIGHTS", dense_weights)
     monkeypatch.setattr("querist.learners.bayes.BLOCK", 100)
     texts, targets = topic_texts()
-    study = study_of(texts, targets, 20, learner={"name": "naive-bayes", "smoothing": 0.5})
-    rows, prior = study.table.whole.sparse, (targets[:20].sum(axis=0) + 1) / 23
+    state = study_of(texts, targets, 20, learner={"name": "naive-bayes", "smoothing": 0.5})
+    rows, prior = state.table.whole.sparse, (targets[:20].sum(axis=0) + 1) / 23
     reference = MultinomialNB(alpha=0.5, class_prior=prior).fit(rows[:20], targets[:20].argmax(axis=1))
-    assert study.fit.proba(study.table.whole) == pytest.approx(reference.predict_proba(rows), abs=1e-4)
+    assert state.fit.proba(state.table.whole) == pytest.approx(reference.predict_proba(rows), abs=1e-4)
 
 
 @pytest.mark.parametrize("metric", ["cosine", "euclidean"])
@@ -61,36 +61,36 @@ def test_knn_equals_scikit_learn_but_for_its_prior(metric, features, monkeypatch
     monkeypatch.setattr("querist.features.distance.BLOCK", 1_000)
     texts, targets = topic_texts()
     features = {"name": "dfg", "share": 0.8} if features == "dfg" else features
-    study = study_of(texts, targets, 30, learner={"name": "knn", "metric": metric}, features=features)
-    whole = study.table.whole
+    state = study_of(texts, targets, 30, learner={"name": "knn", "metric": metric}, features=features)
+    whole = state.table.whole
     rows = np.hstack([whole.dense, whole.sparse.toarray()])
     reference = KNeighborsClassifier(3, weights="distance", metric=metric).fit(
         rows[:30], targets[:30].argmax(axis=1)
     )
-    assert study.fit.proba(whole) == pytest.approx(reference.predict_proba(rows), abs=0.015)
+    assert state.fit.proba(whole) == pytest.approx(reference.predict_proba(rows), abs=0.015)
 
 
 def test_a_labelled_document_without_terms_is_nobodys_neighbour():
     texts, targets = topic_texts()
     knn = {"learner": {"name": "knn", "metric": "euclidean"}, "features": "terms"}
-    study = study_of(["the", *texts[1:]], targets, 10, **knn)
+    state = study_of(["the", *texts[1:]], targets, 10, **knn)
     opposite = study_of(["the", *texts[1:]], np.vstack([np.roll(targets[0], 1), targets[1:]]), 10, **knn)
-    assert np.array_equal(study.fit.proba(study.table.whole), opposite.fit.proba(study.table.whole))
+    assert np.array_equal(state.fit.proba(state.table.whole), opposite.fit.proba(state.table.whole))
 
 
 def test_the_scores_of_the_svm_are_decision_values():
     texts, targets = topic_texts(classes=2)
-    study = study_of(texts, targets, 40, learner="svm")
-    rows = study.table.whole.sparse
+    state = study_of(texts, targets, 40, learner="svm")
+    rows = state.table.whole.sparse
     decisions = LinearSVC(loss="hinge").fit(rows[:40], targets[:40, 1]).decision_function(rows)
-    assert study.fit.model.scores(study.table.whole) == pytest.approx(np.c_[-decisions, decisions], abs=0.03)
+    assert state.fit.model.scores(state.table.whole) == pytest.approx(np.c_[-decisions, decisions], abs=0.03)
 
 
 @pytest.mark.parametrize("features", ["dfg", "pca"])
 def test_knn_that_extends_its_last_search_equals_one_that_starts_anew(features):
     texts, targets = topic_texts()
-    study = study_of(texts, targets, learner="knn", features=features, strategy="uncertainty")
-    whole = study.table.whole
-    for _ in rounds(study, targets, 30, 2):
-        for fit in (study.fit, study.history.at(2), study.fit):
+    state = study_of(texts, targets, learner="knn", features=features, strategy="uncertainty")
+    whole = state.table.whole
+    for _ in rounds(state, targets, 30, 2):
+        for fit in (state.fit, state.history.at(2), state.fit):
             assert np.array_equal(fit.model.scores(whole), fit.model.scores(whole[:]))

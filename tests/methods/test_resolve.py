@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
+from querist.engine.methods import catalogue, check_size, resolve
 from querist.errors import Invalid
-from querist.methods import catalogue, check_size, resolve
-from querist.spec import Spec
+from querist.sessions.settings import SessionSettings
 
 
-def spec(**methods):
-    return Spec(classes=["a", "b"], **methods)
+def settings(**methods):
+    return SessionSettings(classes=["a", "b"], **methods)
 
 
 @pytest.mark.parametrize(
@@ -29,9 +29,9 @@ def spec(**methods):
     ],
 )
 def test_what_is_not_named_suits_what_is(named, picked):
-    choices = resolve(spec(**named)).choices
+    choices = resolve(settings(**named)).choices
     assert [choice.name for choice in choices.values()] == picked
-    assert resolve(spec(**choices)).choices == choices
+    assert resolve(settings(**choices)).choices == choices
 
 
 def nested(levels):
@@ -61,23 +61,23 @@ def nested(levels):
 )
 def test_a_refusal_names_the_value_and_the_way_out(named, message):
     with pytest.raises(Invalid, match=message):
-        resolve(spec(**named))
+        resolve(settings(**named))
 
 
 @pytest.mark.parametrize(
     "strategy", ["ers", {"name": "ers-us", "prefilter": None}, {"name": "random", "prefilter": "ers"}]
 )
 def test_unfiltered_ers_is_refused_on_a_large_pool(strategy):
-    check_size(spec(strategy=strategy), 5_000)
+    check_size(settings(strategy=strategy), 5_000)
     with pytest.raises(Invalid, match=r"5,001.*ers-us"):
-        check_size(spec(strategy=strategy), 5_001)
+        check_size(settings(strategy=strategy), 5_001)
 
 
 @pytest.mark.parametrize(
     "strategy", ["ers-fpl", {"name": "fpl", "arms": ["ers", "hus"], "prefilter": "random"}]
 )
 def test_filtered_ers_takes_any_pool(strategy):
-    assert check_size(spec(strategy=strategy), 10**7) is None
+    assert check_size(settings(strategy=strategy), 10**7) is None
 
 
 def test_every_number_in_the_catalogue_is_bounded():

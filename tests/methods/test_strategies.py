@@ -8,25 +8,25 @@ from scipy.spatial.distance import cdist
 from scipy.special import entr, rel_entr
 from sklearn.naive_bayes import MultinomialNB
 
-from querist.arrays import NO_IDS, generator
-from querist.features.space import Inputs
-from querist.features.table import Table
+from querist.engine.round import run_round
+from querist.engine.state import RoundState
+from querist.features.arrays import NO_IDS, generator
+from querist.features.table import FeatureTable
+from querist.features.transform import Inputs
 from querist.lab.session import answer, rounds
 from querist.learners.bayes import bootstrap
-from querist.round import run_round
 from querist.strategies.classic import entropy, uncertainty
 from querist.strategies.ers import expected_errors
 from querist.strategies.evidence import evidence
 from querist.strategies.measures import divergences
 from querist.strategies.past import summed_margins
 from querist.strategies.pool import Pool
-from querist.study import Study
 from synthetic import restarted, study_of, topic_texts
 
 
-def pool_of(study):
-    ids = np.setdiff1d(study.table.rows, study.fit.training.rows)
-    return Pool(ids, ids, NO_IDS, study.fit, study.history)
+def pool_of(state):
+    ids = np.setdiff1d(state.table.rows, state.fit.training.rows)
+    return Pool(ids, ids, NO_IDS, state.fit, state.history)
 
 
 def refitted_errors(rows, labels, draws, documents, candidates, loss):
@@ -65,10 +65,10 @@ def test_incremental_ers_equals_refitting(classes, labelled, members, loss, leng
     texts, targets = topic_texts(50, classes, seed=classes)
     texts[labelled + 1] = ""
     learner = {"name": "bagged-naive-bayes", "members": members} if members > 1 else "naive-bayes"
-    study = study_of(texts, targets, labelled, learner=learner, features={"name": "terms", "length": length})
-    pool = pool_of(study)
+    state = study_of(texts, targets, labelled, learner=learner, features={"name": "terms", "length": length})
+    pool = pool_of(state)
     pool = pool.only(pool.ids[:7])
-    rows = study.table.whole.sparse.toarray().astype(np.float64)
+    rows = state.table.whole.sparse.toarray().astype(np.float64)
     draws = (
         bootstrap(labelled, members, generator(0, "learn", labelled))
         if members > 1
@@ -82,8 +82,8 @@ def test_incremental_ers_equals_refitting(classes, labelled, members, loss, leng
 
 def test_multi_label_ers_sums_each_class_against_the_rest():
     texts, targets = topic_texts(40, multi_label=True)
-    study = study_of(texts, targets, 12, learner="naive-bayes", multi_label=True)
-    pool, rows = pool_of(study).only(np.arange(12, 16)), study.table.whole.sparse.toarray()
+    state = study_of(texts, targets, 12, learner="naive-bayes", multi_label=True)
+    pool, rows = pool_of(state).only(np.arange(12, 16)), state.table.whole.sparse.toarray()
     expected = sum(
         refitted_errors(rows[:12], has.astype(int), np.ones((1, 12)), rows[12:], rows[12:16], "log")
         for has in targets[:12].T
@@ -92,11 +92,11 @@ def test_multi_label_ers_sums_each_class_against_the_rest():
 
 
 def test_ers_us_asks_for_the_least_error_among_the_most_uncertain():
-    study = study_of(*topic_texts(), 9, strategy={"name": "ers-us", "subset": 10})
-    pool = pool_of(study)
+    state = study_of(*topic_texts(), 9, strategy={"name": "ers-us", "subset": 10})
+    pool = pool_of(state)
     uncertain = uncertainty(pool, 15, None)
     errors = expected_errors(pool.only(uncertain[:10]), pool.unlabelled, "log", 3)
-    assert run_round(study, 15).rows.tolist() == [*uncertain[np.argsort(errors)], *uncertain[10:]]
+    assert run_round(state, 15).rows.tolist() == [*uncertain[np.argsort(errors)], *uncertain[10:]]
 
 
 def test_table_5_1_of_the_thesis():
@@ -117,17 +117,17 @@ def test_divergence_is_the_mean_kl_to_the_mean():
 @pytest.mark.parametrize(("name", "cost"), [("hus", summed_margins), ("hkld", lambda *a: -divergences(*a))])
 def test_the_history_is_the_last_predictions_once_the_delay_is_over(name, cost):
     texts, targets = topic_texts()
-    study = study_of(
+    state = study_of(
         texts, targets, 6, strategy={"name": name, "depth": 3, "delay": 4}, learner="naive-bayes"
     )
     recorded = []
     for round_number in range(1, 8):
-        pool = pool_of(study)
-        recorded.append(study.fit.proba(study.table.whole))
+        pool = pool_of(state)
+        recorded.append(state.fit.proba(state.table.whole))
         by_history = pool.ids[np.argsort(cost(np.array(recorded[-3:])[:, pool.ids], False))[:5]]
-        asked = run_round(study, 5).rows
+        asked = run_round(state, 5).rows
         assert asked.tolist() == (uncertainty(pool, 5, None) if round_number <= 4 else by_history).tolist()
-        answer(study, targets, asked[:1])
+        answer(state, targets, asked[:1])
 
 
 def fixed_pool(scores, multi_label=False):
@@ -161,25 +161,25 @@ def on_vectors(vectors, targets, labelled, weighting="raw", **settings):
 def test_furthest_first_is_the_greedy_traversal(metric):
     points = np.random.default_rng(0).normal(size=(60, 3))
     strategy = {"name": "furthest-first", "metric": metric}
-    study = on_vectors(points, topic_texts(60)[1], 2, strategy=strategy, learner="knn")
+    state = on_vectors(points, topic_texts(60)[1], 2, strategy=strategy, learner="knn")
     taken = [0, 1, 7]
     for _ in range(10):
         taken.append(int(cdist(points, points[taken], metric).min(axis=1).argmax()))
-    assert run_round(study, 10, {7: "furthest-first"}).rows.tolist() == taken[2:]
+    assert run_round(state, 10, {7: "furthest-first"}).rows.tolist() == taken[2:]
 
 
 @pytest.mark.parametrize("strategy", ["furthest-first", "density"])
 def test_a_warm_cache_survives_new_documents_and_retractions(strategy):
     texts, targets = topic_texts()
     whole = study_of(texts, targets, strategy=strategy, learner="knn")
-    table = Table(whole.table.whole[:0])
-    study = Study.begin(whole.spec, whole.recipe, table, None, 120)
+    table = FeatureTable(whole.table.whole[:0])
+    state = RoundState.begin(whole.settings, whole.recipe, table, None, 120)
     for rows in (np.r_[0:30, 90:100], np.arange(120)):
         table.add(rows, whole.table.take(rows))
-        list(rounds(study, targets, len(study.ledger) + 6, 3))
-        assert run_round(study, 20).rows.tolist() == run_round(restarted(study), 20).rows.tolist()
-    study.ledger.extend([study.ledger.events[0]._replace(step=12, kind="retract")])
-    assert run_round(study, 20).rows.tolist() == run_round(restarted(study), 20).rows.tolist()
+        list(rounds(state, targets, len(state.label_log) + 6, 3))
+        assert run_round(state, 20).rows.tolist() == run_round(restarted(state), 20).rows.tolist()
+    state.label_log.extend([state.label_log.events[0]._replace(step=12, kind="retract")])
+    assert run_round(state, 20).rows.tolist() == run_round(restarted(state), 20).rows.tolist()
 
 
 def test_density_passes_over_an_uncertain_outlier():
@@ -200,14 +200,14 @@ def test_the_committee_asks_where_its_members_disagree():
         [0, 0, 0, 0],
         [0, 0, 9, 9],
     ]
-    study = on_vectors(counts, topic_texts(21, 2)[1], 18, "counts", strategy="committee")
-    assert run_round(study, 3).rows.tolist() == [20, 19, 18]
+    state = on_vectors(counts, topic_texts(21, 2)[1], 18, "counts", strategy="committee")
+    assert run_round(state, 3).rows.tolist() == [20, 19, 18]
 
 
 def test_evidence_sums_the_log_ratios_for_the_top_two_classes():
     texts, targets = topic_texts()
-    study = study_of(texts, targets, 12, learner="naive-bayes")
-    pool, rows = pool_of(study), study.table.whole.sparse.toarray()
+    state = study_of(texts, targets, 12, learner="naive-bayes")
+    pool, rows = pool_of(state), state.table.whole.sparse.toarray()
     model = MultinomialNB().fit(rows[:12], targets[:12].argmax(axis=1))
     second, first = model.predict_log_proba(rows[12:]).argsort(axis=1)[:, -2:].T
     ratios = rows[12:] * (model.feature_log_prob_[first] - model.feature_log_prob_[second])
@@ -225,5 +225,5 @@ def test_evidence_sums_the_log_ratios_for_the_top_two_classes():
 )
 def test_sasakis_methods(strategy, order):
     counts = [[5, 0, 0], [0, 5, 0], [1, 1, 0], [9, 9, 0], [6, 0, 1], [2, 1, 1]]
-    study = on_vectors(counts, topic_texts(6, 2)[1], 2, "counts", strategy=strategy)
-    assert run_round(study, 4).rows.tolist() == order
+    state = on_vectors(counts, topic_texts(6, 2)[1], 2, "counts", strategy=strategy)
+    assert run_round(state, 4).rows.tolist() == order

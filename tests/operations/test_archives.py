@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from fixtures.make import contents, live_through
 from harness import Session, corpus, ok
 from querist import limits
-from querist.archive import Reader
 from querist.errors import Conflict, Invalid, TooLarge, Unavailable
+from querist.formats.archive import Reader
 from querist.store import archives
 from querist.store.layout import Keys
 from querist.store.store import Store

@@ -10,8 +10,8 @@ from deployment import Redis
 from fixtures.make import ANNOTATOR_KEY, contents
 from harness import Service, eventually, ok
 from querist.errors import Invalid
-from querist.serving.private_redis import private_redis
-from querist.settings import Settings
+from querist.runtime.private_redis import private_redis
+from querist.runtime.settings import Settings
 from querist.store.layout import FORMAT
 from querist.store.preflight import check_redis
 

@@ -9,8 +9,8 @@ import pytest
 
 from harness import KEY, Session, ok, refusal
 from querist import limits
-from querist.settings import Settings
-from querist_api import gate
+from querist.runtime.settings import Settings
+from querist_api import middleware
 from querist_api.app import create_app
 from querist_api.services import Services
 
@@ -73,7 +73,7 @@ def test_classes_and_sparse_dimensions_are_limited(api, new_session):
         ("/v1/sessions/limited/documents", limits.BODY_BYTES),
         ("/v1/sessions/limited/labels", limits.SMALL_BODY_BYTES),
         ("/v1/archives", limits.ARCHIVE_BYTES),
-        ("/v1/sign-in", gate.OPEN_BODY_BYTES),
+        ("/v1/sign-in", middleware.OPEN_BODY_BYTES),
     ],
 )
 def test_too_long_a_body_is_refused_before_it_is_sent(api, path, most):
@@ -119,7 +119,7 @@ def test_each_key_has_its_own_rate(service, monkeypatch):
 
     async def action(client, _):
         for second in (1, 2):
-            monkeypatch.setattr(gate, "monotonic", lambda second=second: second)
+            monkeypatch.setattr(middleware, "monotonic", lambda second=second: second)
             *allowed, refused = [await client.get("/v1/me") for _ in range(4)]
             assert all(reply.is_success for reply in allowed) and refused.headers["retry-after"]
             refusal(refused, 429, "over 3 requests")

@@ -6,7 +6,7 @@ import pytest
 from deployment import Redis
 from harness import environment, free_port
 from querist.errors import Invalid, Unavailable
-from querist.settings import Settings
+from querist.runtime.settings import Settings
 from querist.store.preflight import check_redis
 
 NO_CONFIG = {"rename_command": ("CONFIG", "")}

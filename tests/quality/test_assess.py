@@ -7,16 +7,16 @@ from scipy.stats import binom, entropy
 from sklearn.metrics import f1_score, precision_score, recall_score
 
 from quality.world import World, overconfident
-from querist.features.table import Table
+from querist.engine.state import RoundState
+from querist.features.table import FeatureTable
 from querist.learners.model import decide
 from querist.quality import estimate
 from querist.quality.assess import assess
 from querist.quality.audits import AUDIT, due_audits
-from querist.study import Study
 
 
 def now(world, test=None):
-    return assess(world.study, world.seq, test)
+    return assess(world.state, world.seq, test)
 
 
 def width(quality):
@@ -29,7 +29,7 @@ def width(quality):
 def test_every_point_of_a_tiny_session_can_be_assessed(size, learner, multi_label):
     world = World(size, learner=learner, multi_label=multi_label, audit_share=1).label(size, batch=1)
     for seq in range(size + 1):
-        quality = assess(world.study, seq, world.test)
+        quality = assess(world.state, seq, world.test)
         json.dumps(quality.model_dump(), allow_nan=False)
         assert quality.labels == quality.audits == seq
         assert quality.stop.advised == (0 < seq == size)
@@ -79,7 +79,7 @@ def test_interval_covers_the_true_accuracy(settings):
 @pytest.mark.parametrize("learner", [None, overconfident()])
 def test_audits_are_scored_by_a_model_that_has_not_learnt_them(learner):
     world = World(noise=100, dimensions=400, audit_share=1, learner=learner).label(100, batch=100)
-    learnt = world.study.fit.training
+    learnt = world.state.fit.training
     assert world.accuracy(learnt.features, learnt.targets) > 0.8
     assert now(world).accuracy.estimate < 0.65
 
@@ -90,9 +90,9 @@ def test_more_audits_narrow_the_interval():
 
 def test_skipping_the_hard_audits_does_not_flatter_the_model():
     world = World(size=3000, audit_share=0).label(100)
-    world.study.spec = world.spec.model_copy(update={"extra_audits": 300})
-    _, rows = due_audits(world.study, {}, 300)
-    right = (decide(world.study.fit.proba(world.study.table.take(rows)), False) == world.truth[rows]).all(1)
+    world.state.settings = world.settings.model_copy(update={"extra_audits": 300})
+    _, rows = due_audits(world.state, {}, 300)
+    right = (decide(world.state.fit.proba(world.state.table.take(rows)), False) == world.truth[rows]).all(1)
     world.log(rows[right], reasons=[AUDIT] * right.sum())
     world.log(rows[~right], "skip", [AUDIT] * (~right).sum())
     quality = now(world)
@@ -102,7 +102,7 @@ def test_skipping_the_hard_audits_does_not_flatter_the_model():
 
 def test_an_open_audit_widens_the_interval_and_a_deleted_one_does_not():
     world = World(audit_share=1)
-    _, rows = due_audits(world.study, {}, 60)
+    _, rows = due_audits(world.state, {}, 60)
     world.log(rows[3:], reasons=[AUDIT] * 57)
     while_open = now(world)
     world.log(rows[:3], "delete")
@@ -114,7 +114,7 @@ def test_later_documents_of_another_kind_are_not_vouched_for():
     assert now(world).accuracy.low > 0.9
     features, truth = world.draw(600)
     world.add(features, world.rng.permutation(truth))
-    assert now(world).accuracy.low < world.accuracy(world.study.table.whole, world.truth) < 0.75
+    assert now(world).accuracy.low < world.accuracy(world.state.table.whole, world.truth) < 0.75
     unaudited = now(world)
     world.label(200)
     caught_up = now(world)
@@ -125,23 +125,23 @@ def test_later_documents_of_another_kind_are_not_vouched_for():
 def test_the_past_is_assessed_as_it_was():
     world = World(audit_share=0.3).label(100)
     seq, then = world.seq, now(world, world.test)
-    rows, _ = world.study.ledger.at(seq)
+    rows, _ = world.state.label_log.at(seq)
     world.log(rows[:10], "retract")
     world.log(rows[10:20], "delete")
-    world.log(due_audits(world.study, {}, 50)[1], "skip")
+    world.log(due_audits(world.state, {}, 50)[1], "skip")
     world.label(100)
-    assert assess(world.study, seq, world.test) == then
-    assert assess(replace(world.study, cache={}), seq, world.test) == then
+    assert assess(world.state, seq, world.test) == then
+    assert assess(replace(world.state, cache={}), seq, world.test) == then
 
 
 def test_rows_without_features_count_as_unknown():
     world = World(audit_share=1).label(100)
-    whole, half = world.study, np.arange(0, 600, 2)
-    table = Table(whole.table.whole[:0])
+    whole, half = world.state, np.arange(0, 600, 2)
+    table = FeatureTable(whole.table.whole[:0])
     table.add(half, whole.table.take(half))
-    study = Study.begin(whole.spec, whole.recipe, table, None, 600)
-    study.ledger.extend(whole.ledger.events)
-    quality = assess(study, 100)
+    state = RoundState.begin(whole.settings, whole.recipe, table, None, 600)
+    state.label_log.extend(whole.label_log.events)
+    quality = assess(state, 100)
     assert quality.labels == 100
     assert quality.accuracy is None or width(quality) > 2 * width(now(world))
 
@@ -150,7 +150,7 @@ def test_rows_without_features_count_as_unknown():
 def test_class_scores_and_test_scores_match_scikit_learn(multi_label):
     world = World(size=2000, noise=0.4, audit_share=0.8, multi_label=multi_label).label(500, batch=250)
     quality, truth = now(world, world.test), world.test[1]
-    predicted = decide(world.study.fit.proba(world.test[0]), multi_label)
+    predicted = decide(world.state.fit.proba(world.test[0]), multi_label)
     precision, recall = (score(truth, predicted, average=None) for score in (precision_score, recall_score))
     expected = np.column_stack([precision, recall, truth.mean(axis=0)])
     for classes, tolerance in (quality.test.classes, 1e-9), (quality.classes, 0.1):
@@ -163,10 +163,10 @@ def test_class_scores_and_test_scores_match_scikit_learn(multi_label):
 
 def test_cem_and_stability_follow_their_definitions():
     world = World().label(100)
-    study = world.study
-    before, after = (study.history.at(seq).proba(study.table.whole).argmax(axis=1) for seq in (50, 100))
+    state = world.state
+    before, after = (state.history.at(seq).proba(state.table.whole).argmax(axis=1) for seq in (50, 100))
     quality = now(world)
     assert quality.stability == pytest.approx((before == after).mean())
     assert quality.cem == pytest.approx(
-        entropy(np.bincount(np.delete(after, study.fit.training.rows)), base=3)
+        entropy(np.bincount(np.delete(after, state.fit.training.rows)), base=3)
     )

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from quality.world import World
-from querist.arrays import lottery
+from querist.features.arrays import lottery
 from querist.quality.audits import AUDIT, due_audits, with_audits
 
 
 def audited(world):
-    return [event.reason == AUDIT for event in world.study.ledger.events]
+    return [event.reason == AUDIT for event in world.state.label_log.events]
 
 
 def test_default_schedule_spares_the_first_labels_and_stays_within_a_tenth():
@@ -25,18 +25,18 @@ def test_other_strategies_have_audits_only_when_asked():
 
 
 def test_extra_audits_come_next_and_open_ones_count():
-    study = World(extra_audits=3).study
-    places, rows = due_audits(study, {}, 5)
+    state = World(extra_audits=3).state
+    places, rows = due_audits(state, {}, 5)
     assert places.tolist() == [0, 1, 2]
-    places, rest = due_audits(study, {int(rows[0]): AUDIT}, 5)
+    places, rest = due_audits(state, {int(rows[0]): AUDIT}, 5)
     assert places.tolist() == [0, 1]
     assert rest.tolist() == rows[1:].tolist()
 
 
 def test_a_longer_ranking_begins_as_a_shorter_one_though_the_strategy_picks_a_later_audit():
-    study = World(audit_share=0.25).study
-    chosen = due_audits(study, {}, 80)[1]
-    short, long = (list(with_audits(study, {}, chosen, "chosen", count).items()) for count in (3, 20))
+    state = World(audit_share=0.25).state
+    chosen = due_audits(state, {}, 80)[1]
+    short, long = (list(with_audits(state, {}, chosen, "chosen", count).items()) for count in (3, 20))
     assert short == long[:3] == [(row, "chosen") for row in chosen[:3]]
     assert [reason for _, reason in long] == ["chosen", "chosen", "chosen", AUDIT] * 5
 
@@ -48,17 +48,17 @@ def test_audits_do_not_depend_on_the_batch_size():
 @pytest.mark.parametrize("seed", range(5))
 def test_audits_are_the_first_free_tickets_whatever_is_cached(seed):
     world = World(size=40, seed=seed, audit_share=0.7)
-    study, ledger, rng = world.study, world.study.ledger, world.rng
+    state, label_log, rng = world.state, world.state.label_log, world.rng
     for _ in range(120):
-        pending = {int(row): AUDIT for row in rng.choice(study.size, 2) if row not in ledger.votes}
-        places, rows = due_audits(study, pending, 6)
-        taken = {*ledger.votes, *ledger.skipped, *ledger.deleted, *pending}
-        free = [row for row in np.argsort(lottery(seed, AUDIT, study.size)) if row not in taken]
+        pending = {int(row): AUDIT for row in rng.choice(state.size, 2) if row not in label_log.votes}
+        places, rows = due_audits(state, pending, 6)
+        taken = {*label_log.votes, *label_log.skipped, *label_log.deleted, *pending}
+        free = [row for row in np.argsort(lottery(seed, AUDIT, state.size)) if row not in taken]
         assert rows.tolist() == free[: len(places)]
-        assert places.tolist() == due_audits(replace(study, cache={}), pending, 6)[0].tolist()
+        assert places.tolist() == due_audits(replace(state, cache={}), pending, 6)[0].tolist()
 
         world.log(rows[:1], rng.choice(["label", "skip"]), [AUDIT] * len(rows[:1]))
-        if (row := rng.integers(study.size)) not in ledger.deleted:
+        if (row := rng.integers(state.size)) not in label_log.deleted:
             world.log([row], rng.choice(["label", "retract", "retract", "delete"]), ["uncertain"])
         if rng.random() < 0.1:
             world.add(*world.draw(10))

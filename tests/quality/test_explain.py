@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from querist.features.auto import auto as auto_features
-from querist.features.space import Inputs
-from querist.history import Fit
+from querist.features.transform import Inputs
 from querist.lab.prepare import prepare
 from querist.learners.gaussian import auto as auto_learner
 from querist.learners.model import Training
 from querist.quality.explain import explain
-from querist.spec import Spec
+from querist.sessions.history import Fit
+from querist.sessions.settings import SessionSettings
 
 TEXTS = [
     f"{topic} report from {place}" for topic in ("goal", "bank") for place in ("rome", "oslo", "lima")
@@ -19,10 +19,10 @@ TEXTS = [
 
 @pytest.fixture(params=[False, True], ids=["single", "multi"])
 def explained(request):
-    spec = Spec(classes=["sport", "money"], multi_label=request.param)
-    prepared = prepare(spec, replace(auto_features(), encoder=None), Inputs(TEXTS))
+    settings = SessionSettings(classes=["sport", "money"], multi_label=request.param)
+    prepared = prepare(settings, replace(auto_features(), encoder=None), Inputs(TEXTS))
     targets = np.repeat(np.eye(2, dtype=bool), 3, axis=0)
-    training = Training(np.arange(6) + 6, targets, spec.multi_label, prepared.table)
+    training = Training(np.arange(6) + 6, targets, settings.multi_label, prepared.table)
     fit = Fit(6, training, auto_learner().fit(training, np.random.default_rng(0), None))
     return lambda text: explain(fit, prepared.space, text, prepared.space.transform(Inputs([text])))
 

@@ -13,7 +13,7 @@ def test_wrong_labels_come_first_with_the_right_suggestion(learner, multi_label)
     wrong = np.flatnonzero(right.sum(axis=1) == 1)[:50:10]
     world.truth[wrong] = np.roll(right[wrong], 1, axis=1)
     world.log(range(200))
-    doubts = to_review(world.study, world.seq, 20)
+    doubts = to_review(world.state, world.seq, 20)
     assert {each.row for each in doubts[:5]} == set(wrong)
     for each in doubts[:5]:
         assert each.label == (world.truth[each.row].argmax(),)
@@ -25,4 +25,4 @@ def test_wrong_labels_come_first_with_the_right_suggestion(learner, multi_label)
 
 def test_nothing_is_doubted_without_other_labels():
     world = World().label(3, batch=1)
-    assert [len(to_review(world.study, seq, 20)) for seq in range(4)] == [0, 0, 2, 3]
+    assert [len(to_review(world.state, seq, 20)) for seq in range(4)] == [0, 0, 2, 3]

@@ -7,7 +7,7 @@ from querist.quality.assess import assess
 
 
 def advice(world):
-    return assess(world.study, world.seq).stop
+    return assess(world.state, world.seq).stop
 
 
 @pytest.mark.parametrize("learner", [None, overconfident()])
@@ -43,7 +43,7 @@ def test_a_budget_counts_labels():
 
 def test_a_target_needs_the_whole_interval_above_it():
     world = World(noise=0.1, stop={"target_accuracy": 0.9}).label(100)
-    quality = assess(world.study, world.seq)
+    quality = assess(world.state, world.seq)
     assert quality.accuracy.low < 0.9 < quality.accuracy.estimate
     assert not quality.stop.advised
     assert advice(world.label(300)).advised

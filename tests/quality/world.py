@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from querist.engine.methods import resolve
+from querist.engine.round import run_round
+from querist.engine.state import RoundState
 from querist.features.matrix import Features
-from querist.features.table import Table
+from querist.features.table import FeatureTable
 from querist.learners import gaussian
 from querist.learners.model import decide
-from querist.ledger import Event
-from querist.methods import resolve
-from querist.round import run_round
-from querist.spec import Spec
+from querist.sessions.label_log import Event
+from querist.sessions.settings import SessionSettings
 from querist.strategies.pool import Plan, Policy, lowest
-from querist.study import Study
 
 
 def _closest_race(pool, k, rng):
@@ -38,18 +38,20 @@ class World:
     """Three overlapping classes, in shares of 5:3:2."""
 
     def __init__(self, size=600, noise=0.6, dimensions=12, learner=None, **settings):
-        self.spec = Spec(classes=["a", "b", "c"], **settings)
-        self.rng, self.noise, self.dimensions = np.random.default_rng(self.spec.seed), noise, dimensions
+        self.settings = SessionSettings(classes=["a", "b", "c"], **settings)
+        self.rng, self.noise, self.dimensions = np.random.default_rng(self.settings.seed), noise, dimensions
         self.test = self.draw(2000)
         self.truth = self.test[1][:0]
         policy = Policy(lambda pool, memory, rng: Plan(_closest_race, "uncertain"))
-        recipe = replace(resolve(Spec(classes=["a", "b"])), learner=learner or gaussian.auto(), policy=policy)
-        self.study = Study.begin(self.spec, recipe, Table(self.test[0][:0]), None, 0)
+        recipe = replace(
+            resolve(SessionSettings(classes=["a", "b"])), learner=learner or gaussian.auto(), policy=policy
+        )
+        self.state = RoundState.begin(self.settings, recipe, FeatureTable(self.test[0][:0]), None, 0)
         self.add(*self.draw(size))
 
     def draw(self, size):
         shares = [0.5, 0.3, 0.2]
-        if self.spec.multi_label:
+        if self.settings.multi_label:
             truth = self.rng.random((size, 3)) < shares
         else:
             truth = np.eye(3, dtype=bool)[self.rng.choice(3, size, p=shares)]
@@ -58,26 +60,26 @@ class World:
         return Features.of(points / np.linalg.norm(points, axis=1, keepdims=True)), truth
 
     def add(self, features, truth):
-        self.study.table.add(self.study.size + np.arange(len(truth)), features)
-        self.study.size += len(truth)
+        self.state.table.add(self.state.size + np.arange(len(truth)), features)
+        self.state.size += len(truth)
         self.truth = np.concatenate([self.truth, truth])
 
     @property
     def seq(self):
-        return len(self.study.ledger)
+        return len(self.state.label_log)
 
     def log(self, rows, kind="label", reasons=None):
         step, events = self.seq, []
         for row, reason in zip(rows, reasons or [""] * len(rows), strict=True):
             classes = tuple(np.flatnonzero(self.truth[row]).tolist()) if kind == "label" else ()
             events.append(Event(step, int(row), "ann", kind, classes, reason))
-        self.study.ledger.extend(events)
+        self.state.label_log.extend(events)
 
     def label(self, queries, batch=25):
         for _ in range(queries // batch):
-            ranking = run_round(self.study, batch)
+            ranking = run_round(self.state, batch)
             self.log(ranking.rows, reasons=ranking.reasons)
         return self
 
     def accuracy(self, features, truth):
-        return (decide(self.study.fit.proba(features), self.spec.multi_label) == truth).all(axis=1).mean()
+        return (decide(self.state.fit.proba(features), self.settings.multi_label) == truth).all(axis=1).mean()

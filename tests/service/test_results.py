@@ -4,10 +4,10 @@ import pytest
 
 import querist
 from harness import corpus, eventually, ok, refusal
-from querist.documents import Document
 from querist.errors import Invalid
 from querist.lab.session import asked_rows
-from querist.spec import Spec
+from querist.sessions.documents import Document
+from querist.sessions.settings import SessionSettings
 
 
 def close(predictions, expected):
@@ -17,11 +17,11 @@ def close(predictions, expected):
 
 
 @pytest.mark.parametrize(
-    "settings",
+    "options",
     [{"features": "auto"}, {"strategy": "ers-us"}, {"features": "pca", "learner": "knn"}, {"learner": "svm"}],
 )
-def test_ids_texts_the_stream_and_the_model_file_agree(new_session, tmp_path, settings):
-    session = new_session(documents := corpus(60), **settings)
+def test_ids_texts_the_stream_and_the_model_file_agree(new_session, tmp_path, options):
+    session = new_session(documents := corpus(60), **options)
     session.answer(4, count=5)
     texts = [each["text"] for each in documents]
     by_text = ok(session.post("/predict", texts=texts, wait=30))["predictions"]
@@ -97,7 +97,7 @@ def test_multi_label_sessions_work_through_every_call(new_session):
 
 
 @pytest.mark.parametrize(
-    "settings",
+    "options",
     [
         {"features": "auto"},
         {"strategy": "ers-fpl"},
@@ -105,10 +105,12 @@ def test_multi_label_sessions_work_through_every_call(new_session):
         {"strategy": "effective-features"},
     ],
 )
-def test_the_service_asks_what_the_lab_asks(new_session, settings):
-    session = new_session(documents := corpus(150), seed=3, **settings)
-    spec = Spec(**{name: value for name, value in session.status().items() if name in Spec.model_fields})
-    in_the_lab = asked_rows(spec, [Document(**each) for each in documents], 45, 3)
+def test_the_service_asks_what_the_lab_asks(new_session, options):
+    session = new_session(documents := corpus(150), seed=3, **options)
+    settings = SessionSettings(
+        **{name: value for name, value in session.status().items() if name in SessionSettings.model_fields}
+    )
+    in_the_lab = asked_rows(settings, [Document(**each) for each in documents], 45, 3)
     assert session.answer(15, count=3) == [documents[row]["id"] for row in in_the_lab]
 
 

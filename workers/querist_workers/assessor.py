@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import orjson
 
-from querist.arrays import Mask
+from querist.features.arrays import Mask
 from querist.features.matrix import Features
-from querist.metrics import FAILURES
 from querist.quality.assess import assess
-from querist.quality.report import Quality
+from querist.runtime.metrics import FAILURES
+from querist.schemas.quality import Quality
 from querist.store.connection import RedisError
 from querist.store.ownership import Ownership
 from querist_workers.context import Context
@@ -35,12 +35,12 @@ def keep_quality(context: Context, view: View, ownership: Ownership, backfill: b
 def report(view: View, ownership: Ownership, backfill: bool = True) -> dict[str, Any]:
     """The log reproduces every past model, so points that a busy session passed by are filled in later."""
     warm, test = view.warm, _test_set(view)
-    latest = assess(warm.study, view.seq, test)
+    latest = assess(warm.state, view.seq, test)
     ownership.keep_quality(warm.version, "latest", latest.model_dump_json().encode())
     curve, deadline = ownership.curve(), monotonic() + BACKFILL_SECONDS
-    for seq in _checkpoints(warm.study.ledger.steps, min(view.seq, warm.covered)) if backfill else ():
+    for seq in _checkpoints(warm.state.label_log.steps, min(view.seq, warm.covered)) if backfill else ():
         if seq not in curve and monotonic() < deadline and not warm.epoch.provisional:
-            curve[seq] = _point(latest if seq == view.seq else assess(warm.study, seq, test))
+            curve[seq] = _point(latest if seq == view.seq else assess(warm.state, seq, test))
             ownership.keep_quality(warm.version, seq, orjson.dumps(curve[seq]))
     curve[view.seq] = _point(latest)
     by_labels = {point["labels"]: point for seq, point in sorted(curve.items()) if seq <= view.seq}
@@ -65,7 +65,7 @@ def _checkpoints(steps: list[int], seq: int) -> list[int]:
 
 def _test_set(view: View) -> tuple[Features, Mask] | None:
     """Null until every labelled test document has its features: a part would give misleading scores."""
-    tests, labels = view.warm.epoch.tests, view.warm.study.ledger.test_labels.copy()
+    tests, labels = view.warm.epoch.tests, view.warm.state.label_log.test_labels.copy()
     rows = -1 - np.fromiter(labels, np.int64)
     if not labels or not tests.has(rows).all():
         return None

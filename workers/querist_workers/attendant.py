@@ -10,9 +10,9 @@ from time import monotonic, perf_counter
 
 import orjson
 
-from querist.metrics import LAG_SECONDS, ROUND_SECONDS
+from querist.engine.round import run_round
 from querist.quality.assess import assess
-from querist.round import run_round
+from querist.runtime.metrics import LAG_SECONDS, ROUND_SECONDS
 from querist.store.connection import RedisError
 from querist.store.epochs import Superseded
 from querist.store.ownership import Lost, News, Ownership
@@ -80,7 +80,7 @@ class Attendant:
             self._assess(quiet=not messages)
 
     def _view(self) -> View | None:
-        return View(self._warm, len(self._warm.study.ledger)) if self._warm else None
+        return View(self._warm, len(self._warm.state.label_log)) if self._warm else None
 
     def _catch_up(self) -> None:
         while True:
@@ -88,7 +88,7 @@ class Attendant:
                 return self._round()
 
     def _round(self) -> None:
-        started, seq = perf_counter(), len(self._warm.study.ledger) if self._warm else 0
+        started, seq = perf_counter(), len(self._warm.state.label_log) if self._warm else 0
         news = self.ownership.news(seq)
         unchanged = news.tick == self._tick and (not self._warm or news.ranked_tick == news.tick)
         if unchanged:
@@ -99,12 +99,12 @@ class Attendant:
             self.ownership.publish(news.tick, {})
             self._tick = news.tick
             return
-        entries, study = warm.catch_up(self.ownership, news, seq), warm.study
+        entries, state = warm.catch_up(self.ownership, news, seq), warm.state
         recorder.observe(ROUND_SECONDS, perf_counter() - started, "load")
 
         count = max(RANKED, news.demand)
-        ranking = run_round(study, count, news.pending)
-        stopped = study.spec.stop.automatic and assess(study, news.seq).stop.advised
+        ranking = run_round(state, count, news.pending)
+        stopped = state.settings.stop.automatic and assess(state, news.seq).stop.advised
         for stage, seconds in ranking.seconds.items():
             recorder.observe(ROUND_SECONDS, seconds, stage)
         ranked = perf_counter()
@@ -120,7 +120,7 @@ class Attendant:
             more=int(len(ranking.rows) == len(news.pending) + count),
             stopped=int(stopped),
             basis=warm.basis,
-            memory=orjson.dumps(study.memory),
+            memory=orjson.dumps(state.memory),
         )
         recorder.observe(ROUND_SECONDS, perf_counter() - ranked, "publish")
         self._tick = news.tick
@@ -131,7 +131,7 @@ class Attendant:
         if (
             warm
             and (warm.version, warm.epoch.id) == (news.version, news.epoch)
-            and len(warm.study.ledger) <= news.seq
+            and len(warm.state.label_log) <= news.seq
         ):
             return warm
         version, definition = self.ownership.definition()
@@ -144,7 +144,7 @@ class Attendant:
         warm = Warm.begin(
             version, definition, kept or WarmEpoch(self.context, self.session, definition, news)
         )
-        warm.study.memory = self.ownership.memory(warm.basis)
+        warm.state.memory = self.ownership.memory(warm.basis)
         return warm
 
     def _assess(self, quiet: bool) -> None:

@@ -10,13 +10,13 @@ from time import monotonic
 
 import numpy as np
 
-from querist.features.pipeline import fit_space
-from querist.features.space import Space, fit_sample
-from querist.metrics import BULK_SECONDS
+from querist.engine.pipeline import fit_space
+from querist.features.transform import FeatureTransform, fit_sample
+from querist.runtime.metrics import BULK_SECONDS
 from querist.store import epochs
 from querist.store.connection import RedisError
 from querist.store.epochs import Part, Superseded
-from querist.store.status import QUICK_SAMPLE, Epoch, Status
+from querist.store.status import QUICK_SAMPLE, Epoch, SessionStatus
 from querist_workers.context import Context
 from querist_workers.inputs import read_inputs
 
@@ -31,7 +31,7 @@ class Bulk:
     def __init__(self, context: Context) -> None:
         self.context, self.fleet = context, context.fleet
         self._part: Part | None = None
-        self._space: tuple[str, Space] | None = None
+        self._space: tuple[str, FeatureTransform] | None = None
 
     def work(self, session: str) -> None:
         deadline = monotonic() + TURN_SECONDS
@@ -79,7 +79,7 @@ class Bulk:
             self._part = None
         return True
 
-    def _stage(self, status: Status) -> bool:
+    def _stage(self, status: SessionStatus) -> bool:
         """Starts the next epoch, unless one that is good enough is under way."""
         staged, wanted = status.staged, status.counters["fit_to"]
         slow = bool(status.definition.recipe.featurizer.encoder) or wanted > QUICK_SAMPLE
@@ -91,7 +91,7 @@ class Bulk:
         epochs.stage(self.fleet, status, provisional)
         return True
 
-    def _claim(self, status: Status) -> Part | None:
+    def _claim(self, status: SessionStatus) -> Part | None:
         def claim(epoch: Epoch, job: str, total: int) -> Part | None:
             size = ENCODED_PART if epoch.encoder(status.definition) else PLAIN_PART
             return Part.claim(self.fleet, status.id, epoch, job, total, size)
@@ -108,17 +108,17 @@ class Bulk:
             )
         return None
 
-    def _run(self, status: Status, part: Part) -> bool:
+    def _run(self, status: SessionStatus, part: Part) -> bool:
         definition, epoch = status.definition, part.epoch
         featurizer, encoder = definition.recipe.featurizer, epoch.encoder(definition)
-        sample = sample_of(definition.spec.seed, epoch.rows, epoch.sample_size(definition))
+        sample = sample_of(definition.settings.seed, epoch.rows, epoch.sample_size(definition))
         span = np.arange(part.start, part.stop)
         if part.job == "encode":
             read_inputs(self.context, status.id, sample[span].tolist(), encoder)
             return part.finish()
         if part.job == "fit":
             rows, inputs = read_inputs(self.context, status.id, sample.tolist(), encoder)
-            space = fit_space(featurizer, inputs, definition.spec.seed)
+            space = fit_space(featurizer, inputs, definition.settings.seed)
             return part.finish_with_epoch(space.arrays(), rows, space.transform(inputs))
 
         wanted = np.setdiff1d(span, sample, assume_unique=True) if part.job == "pool" else -1 - span

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from threading import Event
 
 from querist.errors import QueristError
-from querist.metrics import FAILURES, Recorder
-from querist.settings import Settings
+from querist.runtime.metrics import FAILURES, Recorder
+from querist.runtime.settings import Settings
 from querist.store.fleet import Fleet
 
 log = logging.getLogger(__name__)

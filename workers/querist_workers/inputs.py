@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from querist.arrays import Ids
+from querist.features.arrays import Ids
 from querist.features.encoder import load_encoder
-from querist.features.space import Inputs
-from querist.metrics import ENCODED
+from querist.features.transform import Inputs
+from querist.runtime.metrics import ENCODED
 from querist.store.epochs import keep_embeddings, known_embeddings
 from querist.store.records import Stored, embedding_field, parse_vector
 from querist_workers.context import Context

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 import orjson
 
+from querist.engine.model_file import Classifier
+from querist.engine.pipeline import as_inputs
+from querist.engine.predictions import as_predictions
 from querist.errors import Conflict, QueristError
 from querist.features.matrix import Features
-from querist.features.pipeline import as_inputs
-from querist.history import DEPTH
-from querist.model_file import Classifier
-from querist.predictions import as_predictions
 from querist.quality.explain import explain as explain_prediction
 from querist.quality.review import to_review
+from querist.schemas.problems import status_of
+from querist.sessions.history import DEPTH
 from querist.store.connection import RedisError
 from querist.store.ownership import Ownership
 from querist.store.records import parse_vector
@@ -34,7 +35,7 @@ def answer(view: View | None, ownership: Ownership, message: bytes) -> None:
         result = QUESTIONS[asked["question"]](view, ownership, **asked["arguments"])
         status, body = 200, result if isinstance(result, bytes) else orjson.dumps(result)
     except QueristError as error:
-        status, body = error.status, str(error).encode()
+        status, body = status_of(error), str(error).encode()
     except Exception as error:
         log.exception("Session %s: %s could not be answered.", ownership.session, asked["question"])
         status = 503 if isinstance(error, RedisError) else 500
@@ -54,9 +55,9 @@ def predict(
 ) -> dict[str, Any]:
     """`seq` pins the model, for a request that comes in several parts."""
     view = view if seq is None else replace(view, seq=seq)
-    epoch, fit, spec = view.warm.epoch, view.fit, view.warm.definition.spec
+    epoch, fit, settings = view.warm.epoch, view.fit, view.warm.definition.settings
     if rows is not None and not explain:
-        predictions = as_predictions(spec, epoch.proba(fit, np.array(rows, np.int64)))
+        predictions = as_predictions(settings, epoch.proba(fit, np.array(rows, np.int64)))
         return {"predictions": predictions, "fresh": view.fresh, "seq": view.seq}
 
     if rows is not None:
@@ -68,7 +69,7 @@ def predict(
     features = epoch.space.transform(
         as_inputs(texts, [parse_vector(each) for each in vectors or ()], epoch.encoder)
     )
-    predictions = as_predictions(spec, fit.proba(features))
+    predictions = as_predictions(settings, fit.proba(features))
     for index, prediction in enumerate(predictions if explain else ()):
         prediction["explanation"] = _explanation(view, ownership, texts[index], features[index : index + 1])
     return {"predictions": predictions, "fresh": view.fresh, "seq": view.seq}
@@ -92,16 +93,16 @@ def history(view: View, _: Ownership, row: int) -> list[dict[str, Any]]:
     _found, features = epoch.transform([row])
     return [
         {"labels": len(fit.training.rows)} | prediction
-        for fit in view.warm.study.history.recent(view.seq, DEPTH)
+        for fit in view.warm.state.history.recent(view.seq, DEPTH)
         if len(fit.training.rows)
-        for prediction in as_predictions(view.warm.definition.spec, fit.proba(features))
+        for prediction in as_predictions(view.warm.definition.settings, fit.proba(features))
     ]
 
 
 def review(view: View, ownership: Ownership, count: int) -> list[dict[str, Any]]:
-    study, name = view.warm.study, view.warm.definition.name
-    tied = study.ledger.tied.copy()
-    doubts = to_review(study, view.seq, len(view.fit.training.rows) if tied else count)
+    state, name = view.warm.state, view.warm.definition.name
+    tied = state.label_log.tied.copy()
+    doubts = to_review(state, view.seq, len(view.fit.training.rows) if tied else count)
     entries = {
         doubt.row: {
             "label": name(doubt.label),
@@ -116,7 +117,7 @@ def review(view: View, ownership: Ownership, count: int) -> list[dict[str, Any]]
 
 def model(view: View, _: Ownership) -> bytes:
     epoch = view.warm.epoch
-    return Classifier(view.warm.definition.spec, epoch.space, view.fit.model, epoch.encoder).to_bytes()
+    return Classifier(view.warm.definition.settings, epoch.space, view.fit.model, epoch.encoder).to_bytes()
 
 
 def _with_documents(ownership: Ownership, entries: dict[int, dict[str, Any]]) -> list[dict[str, Any]]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from querist.errors import Conflict
-from querist.history import Fit
+from querist.sessions.history import Fit
 from querist_workers.warm import Warm
 
 NO_MODEL = (
@@ -22,7 +22,7 @@ class View:
 
     @property
     def fit(self) -> Fit:
-        fit = self.warm.study.history.at(self.seq)
+        fit = self.warm.state.history.at(self.seq)
         if not len(fit.training.rows):
             raise Conflict(NO_MODEL)
         return fit

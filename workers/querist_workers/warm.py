@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from querist.arrays import Floats, Ids
-from querist.definition import Definition
+from querist.engine.definition import Definition
+from querist.engine.pipeline import as_inputs, describe_classes
+from querist.engine.state import RoundState
+from querist.features.arrays import Floats, Ids
 from querist.features.matrix import Features
-from querist.features.pipeline import as_inputs, describe_classes
-from querist.features.table import Table
-from querist.history import Fit
+from querist.features.table import FeatureTable
+from querist.sessions.history import Fit
 from querist.store.epochs import read_block, read_space
 from querist.store.ownership import News, Ownership
 from querist.store.records import Entry
-from querist.study import Study
 from querist_workers.context import Context
 from querist_workers.inputs import read_inputs
 
@@ -32,7 +32,7 @@ class WarmEpoch:
         self.provisional = news.provisional
         self.encoder = None if news.provisional else featurizer.encoder
         empty = self.space.transform(as_inputs([], [], self.encoder))
-        self.table, self.tests = Table(empty), Table(empty)  # test row -1 is row 0 of `tests`
+        self.table, self.tests = FeatureTable(empty), FeatureTable(empty)  # test row -1 is row 0 of `tests`
         self._blocks = 0
 
     @property
@@ -72,14 +72,17 @@ class Warm:
     version: str
     definition: Definition
     epoch: WarmEpoch
-    study: Study
+    state: RoundState
     covered: int = 0  # log events whose labels the model has all learnt
 
     @classmethod
     def begin(cls, version: str, definition: Definition, epoch: WarmEpoch) -> "Warm":
-        names = describe_classes(definition.spec, epoch.space, epoch.encoder)
+        names = describe_classes(definition.settings, epoch.space, epoch.encoder)
         return cls(
-            version, definition, epoch, Study.begin(definition.spec, definition.recipe, epoch.table, names, 0)
+            version,
+            definition,
+            epoch,
+            RoundState.begin(definition.settings, definition.recipe, epoch.table, names, 0),
         )
 
     @property
@@ -88,14 +91,14 @@ class Warm:
 
     def catch_up(self, ownership: Ownership, news: News, asked_from: int) -> list[Entry]:
         """Takes in new rows and events, and returns the events."""
-        ledger, epoch = self.study.ledger, self.epoch
+        label_log, epoch = self.state.label_log, self.epoch
         epoch.load_blocks(news.blocks)
-        entries = [Entry.parse(line) for line in news.entries] if asked_from == len(ledger) else []
-        entries += ownership.log(len(ledger) + len(entries), news.seq)
-        ledger.extend(entry.event(self.definition) for entry in entries)
-        self.study.size = news.rows
+        entries = [Entry.parse(line) for line in news.entries] if asked_from == len(label_log) else []
+        entries += ownership.log(len(label_log) + len(entries), news.seq)
+        label_log.extend(entry.event(self.definition) for entry in entries)
+        self.state.size = news.rows
 
-        labelled, _ = ledger.at(len(ledger))
+        labelled, _ = label_log.at(len(label_log))
         missing = labelled[~epoch.table.has(labelled)]
         manageable = len(missing) <= (OWN_ENCODED if epoch.encoder else OWN_PLAIN)
         now = (
@@ -104,5 +107,5 @@ class Warm:
         if len(now):
             epoch.table.add(*epoch.transform(now.tolist()))
         if manageable:
-            self.covered = len(ledger)
+            self.covered = len(label_log)
         return entries

@@ -17,15 +17,15 @@ from celery.exceptions import SecurityWarning
 from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 
-from querist.settings import Settings
+from querist.runtime.settings import Settings
 from querist.store.connection import RedisError
 from querist.store.fleet import Fleet
 from querist.store.layout import QUEUES
 from querist_workers.app import dispatch, make_app
 from querist_workers.bulk import Bulk
 from querist_workers.context import Context
-from querist_workers.label_studio.syncer import start_syncing
 from querist_workers.rounds import MOST_SESSIONS, Rounds
+from querist_workers.syncer import start_syncing
 
 log = logging.getLogger(__name__)
 BEAT_SECONDS = 0.5

@@ -7,11 +7,12 @@ from typing import Annotated
 from fastapi import Query
 from fastapi.responses import StreamingResponse
 
-from querist.archive import damaged
+from querist.formats.archive import damaged
+from querist.schemas.sessions import Status
+from querist.sessions.settings import SESSION_ID
 from querist.store import archives, sessions
-from querist.store.grants import SESSION_ID
-from querist_api.access import Admin, SessionId, make_router
-from querist_api.routes.sessions import SessionState, show
+from querist_api.auth import Admin, SessionId, make_router
+from querist_api.routes.sessions import show
 from querist_api.streams import attachment, documented
 
 router = make_router("/v1", "archives")
@@ -36,7 +37,7 @@ async def back_up_session(session: SessionId, caller: Admin) -> StreamingRespons
 @router.post("/archives", status_code=201, openapi_extra={"requestBody": BODY})
 async def restore_session(
     caller: Admin, id: Annotated[str | None, Query(pattern=SESSION_ID, description="Else its own")] = None
-) -> SessionState:
+) -> Status:
     """All of the archive or nothing. A session that exists is never overwritten."""
 
     def name(own: str) -> str:

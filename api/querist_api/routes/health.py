@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from querist.errors import Unavailable
 from querist.store import monitoring
-from querist_api.access import Monitor, make_router
+from querist_api.auth import Monitor, make_router
 from querist_api.exposition import scrape
 from querist_api.services import Services
 from querist_api.streams import documented

@@ -3,40 +3,16 @@
 from datetime import UTC, datetime
 
 from fastapi import Request
-from pydantic import BaseModel, Field
 
+from querist.integrations.label_studio import linking
+from querist.schemas.label_studio import LinkState, Rejection
 from querist.store import label_studio, sessions
 from querist.store.label_studio import SKIP, WORK
 from querist.store.store import Store
-from querist_api.access import Admin, SessionId, Writer, make_router
-from querist_workers.label_studio import linking
+from querist_api.auth import Admin, SessionId, Writer, make_router
 
 router = make_router("/v1/sessions/{session}/label-studio", "label-studio")
 SHOWN = 20  # rejections
-
-
-class Rejection(BaseModel):
-    task: int
-    annotation: int
-    reason: str
-
-
-class LinkState(BaseModel):
-    url: str
-    project: int
-    project_url: str
-    queue: int
-    poll_seconds: float
-    webhook: bool
-    webhook_error: str | None
-    last_sync: datetime | None
-    tasks: int
-    open_tasks: int = Field(description="Tasks that nobody has answered")
-    labels: int
-    skips: int
-    rejected: int
-    rejections: list[Rejection] = Field(description="The latest annotations that could not be labels")
-    error: str | None
 
 
 async def show(store: Store, session: str) -> LinkState:

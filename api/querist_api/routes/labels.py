@@ -7,53 +7,18 @@ from typing import Annotated, Literal
 
 from fastapi import Query
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel
 
-from querist.definition import Definition
-from querist.documents import Label
+from querist.engine.definition import Definition
 from querist.formats.export import FORMATS
-from querist.ledger import Classes, Kind
 from querist.quality.agreement import agreement
+from querist.schemas.labels import Annotator, Event, Events, Team, TeamAgreement
+from querist.sessions.label_log import Classes
 from querist.store import documents, labelling
 from querist.store.records import settled
-from querist_api.access import SessionId, Writer, make_router
+from querist_api.auth import SessionId, Writer, make_router
 from querist_api.streams import documented, download
 
 router = make_router("/v1/sessions/{session}", "labels")
-
-
-class Event(BaseModel):
-    cursor: int
-    id: str
-    annotator: str
-    kind: Kind
-    label: Label | None
-    reason: str | None
-    time: datetime
-
-
-class Events(BaseModel):
-    events: list[Event]
-    next: int
-
-
-class Annotator(BaseModel):
-    name: str
-    labels: int
-    skips: int
-    agreement: float | None
-
-
-class TeamAgreement(BaseModel):
-    documents: int
-    observed: float | None
-    alpha: float | None
-
-
-class Team(BaseModel):
-    annotators: list[Annotator]
-    agreement: TeamAgreement
-    classes: dict[str, int]
 
 
 @router.get(
@@ -116,5 +81,5 @@ def _team(definition: Definition, votes: dict[int, dict[str, Classes | None]]) -
             for name in sorted({name for name, _ in answers})
         ],
         agreement=TeamAgreement.model_validate(agreed.model_dump()),
-        classes={name: classes[position] for position, name in enumerate(definition.spec.class_names)},
+        classes={name: classes[position] for position, name in enumerate(definition.settings.class_names)},
     )

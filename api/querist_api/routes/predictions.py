@@ -1,68 +1,24 @@
 """The model's predictions, and the model itself."""
 
 from collections.abc import AsyncIterator, Iterator
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import orjson
 from fastapi import Response
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, Field, model_validator
 
-from querist import limits
-from querist.documents import DocumentId, Label, SparseVector, Text, Vector
 from querist.errors import Conflict, Invalid
 from querist.formats.export import prediction_format
-from querist.spec import Strict
+from querist.schemas.predictions import Predict, Predictions
+from querist.sessions.documents import SparseVector
 from querist.store import documents, sessions, uploads
 from querist.store.store import Session
-from querist_api.access import Caller, SessionId, Writer, make_router
-from querist_api.polling import Wait, waiting
+from querist_api.auth import Caller, SessionId, Writer, make_router
+from querist_api.polling import waiting
 from querist_api.streams import attachment, documented, download
 
 router = make_router("/v1/sessions/{session}", "results")
 PART_ITEMS, PART_BYTES = 512, 2**20  # of one question to the worker
-
-
-class Predict(Strict):
-    texts: list[Text] | None = Field(None, max_length=limits.PREDICTIONS_PER_REQUEST)
-    ids: list[DocumentId] | None = Field(None, max_length=limits.PREDICTIONS_PER_REQUEST)
-    vectors: list[Vector] | None = Field(None, max_length=limits.PREDICTIONS_PER_REQUEST)
-    wait: Wait = 0
-    explain: bool = False
-
-    @model_validator(mode="after")
-    def _one_kind(self) -> Self:
-        if [self.texts, self.ids, self.vectors].count(None) != 2:
-            raise ValueError("give exactly one of `texts`, `ids` and `vectors`")
-        return self
-
-
-class Term(BaseModel):
-    term: str
-    weight: float
-
-
-class Neighbour(BaseModel):
-    id: str
-    text: str
-    label: Label
-    similarity: float
-
-
-class Explanation(BaseModel):
-    terms: list[Term]
-    neighbours: list[Neighbour]
-
-
-class Prediction(BaseModel):
-    label: Label
-    probabilities: dict[str, float]
-    explanation: Explanation | None = None
-
-
-class Predictions(BaseModel):
-    predictions: list[Prediction]
-    fresh: bool
 
 
 @router.post("/predict", response_model=Predictions)
@@ -134,7 +90,7 @@ async def export_predictions(
                 raise Conflict("The classes changed during the download. Start it again.")
             yield [{"id": id} | each for id, each in zip(ids.values(), reply["predictions"], strict=True)]
 
-    writer = prediction_format(format, found.definition.spec.class_names)
+    writer = prediction_format(format, found.definition.settings.class_names)
     return await download(f"{session}-predictions", writer, pages())
 
 

@@ -5,41 +5,16 @@ from collections import Counter
 from typing import Annotated
 
 from fastapi import Query
-from pydantic import BaseModel, Field
 
 from querist import limits
-from querist.documents import Label
 from querist.formats import ReadFile, ReadOptions, read_bytes
-from querist.spec import fold
-from querist_api.access import Writer, make_router
-from querist_api.routes.uploads import FileOptions
+from querist.schemas.uploads import Excerpt, FoundClass, Preview, PreviewOptions
+from querist.sessions.settings import fold
+from querist_api.auth import Writer, make_router
 
 router = make_router("/v1", "documents")
 SHOWN_DOCUMENTS, SHOWN_CHARACTERS = 3, 300
 FILE_BODY = {"required": True, "content": {"application/octet-stream": {}}}
-
-
-class PreviewOptions(FileOptions):
-    multi_label: bool | None = Field(None, description="By default, whether a row has several labels")
-
-
-class FoundClass(BaseModel):
-    name: str
-    labels: int
-
-
-class Excerpt(BaseModel):
-    text: str
-    label: Label | None
-
-
-class Preview(BaseModel):
-    documents: int
-    labelled: int
-    empty: int = Field(description="Rows without text")
-    multi_label: bool
-    classes: list[FoundClass] = Field(description=f"The {limits.CLASSES:,} commonest, commonest first")
-    first: list[Excerpt]
 
 
 @router.post("/previews", openapi_extra={"requestBody": FILE_BODY})

@@ -1,43 +1,16 @@
 """How good the model is, and which labels deserve a second look."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import orjson
 from fastapi import Query
-from pydantic import BaseModel
 
-from querist.documents import Label
 from querist.errors import Conflict
-from querist.quality.report import Accuracy, Advice, Quality
+from querist.schemas.quality import Advice, QualityReport, Review
 from querist.store import sessions
-from querist_api.access import Anyone, SessionId, Writer, make_router
+from querist_api.auth import Anyone, SessionId, Writer, make_router
 
 router = make_router("/v1/sessions/{session}", "results")
-
-
-class Point(BaseModel):
-    labels: int
-    accuracy: Accuracy | None
-    test_accuracy: float | None
-    cem: float | None
-    stability: float | None
-
-
-class QualityReport(Quality):
-    curve: list[Point]
-
-
-class Doubted(BaseModel):
-    id: str
-    text: str
-    label: Label
-    suggestion: Label
-    doubt: float
-    reason: Literal["tie", "doubted"]
-
-
-class Review(BaseModel):
-    review: list[Doubted]
 
 
 @router.get("/quality")

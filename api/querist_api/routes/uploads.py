@@ -3,45 +3,25 @@
 import asyncio
 import re
 from collections.abc import Callable
-from typing import Annotated, Literal
+from typing import Annotated
 
 import orjson
 from fastapi import Query
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import ValidationError
 
 from querist import limits
-from querist.documents import Document
-from querist.errors import Invalid, from_status
+from querist.errors import Invalid, Malformed
 from querist.formats import ReadFile, ReadOptions, read_bytes
-from querist.spec import Strict
+from querist.schemas.uploads import Added, FileOptions, Upload
 from querist.store import uploads
-from querist_api.access import SessionId, Writer, make_router
-from querist_api.problems import describe
+from querist_api.auth import SessionId, Writer, make_router
+from querist_api.errors import describe
 
 router = make_router("/v1/sessions/{session}", "documents")
 ENVELOPE = re.compile(rb'\s*\{\s*"documents"\s*:')
 JSON_FILE = re.compile(
     rb"[\x1f\xef\xfe\xff]|\s*\[|\s*\{.*\n\s*\{"
 )  # gzip, a byte-order mark, a list, or lines
-
-
-class Upload(Strict):
-    documents: list[Document] = Field(max_length=limits.DOCUMENTS_PER_REQUEST, fail_fast=True)
-
-
-class FileOptions(Strict):
-    filename: str | None = Field(None, description="Says what kind of file it is")
-    text_column: str | None = None
-    id_column: str | None = None
-    label_column: str | None = None
-    encoding: str | None = None
-    labels: Literal["keep", "ignore"] = "keep"
-
-
-class Uploaded(BaseModel):
-    added: int
-    unchanged: int
-    empty: int = Field(description="Documents without text, which are not stored")
 
 
 BODY = {
@@ -54,15 +34,13 @@ BODY = {
 
 
 @router.post("/documents", openapi_extra={"requestBody": BODY})
-async def add_documents(
-    session: SessionId, caller: Writer, query: Annotated[FileOptions, Query()]
-) -> Uploaded:
+async def add_documents(session: SessionId, caller: Writer, query: Annotated[FileOptions, Query()]) -> Added:
     """`{documents: [...]}`, or a file as the raw body: CSV, TSV, XLSX, JSON, JSON Lines or lines."""
     definition = (await caller.session(session)).definition
     options = ReadOptions(
         **query.model_dump(exclude={"filename", "labels"}),
         ignore_labels=query.labels == "ignore",
-        multi_label=definition.spec.multi_label,
+        multi_label=definition.settings.multi_label,
         vectors=definition.recipe.featurizer.vectors,
         max_bytes=limits.BODY_BYTES,
         max_rows=limits.DOCUMENTS_PER_REQUEST,
@@ -70,7 +48,7 @@ async def add_documents(
     body, content_type = await caller.request.body(), caller.request.headers.get("content-type")
     read, place = await asyncio.to_thread(_read, body, content_type, query.filename, options)
     added = await uploads.add(caller.store, session, read.documents, lambda index: place(read.rows[index]))
-    return Uploaded(added=added, unchanged=len(read.documents) - added, empty=read.empty)
+    return Added(added=added, unchanged=len(read.documents) - added, empty=read.empty)
 
 
 def _read(
@@ -87,7 +65,7 @@ def _read_envelope(body: bytes, options: ReadOptions) -> ReadFile:
     try:
         documents = Upload.model_validate(orjson.loads(body)).documents
     except orjson.JSONDecodeError as error:
-        raise from_status(400, f"The body is not valid JSON: {error}.") from None
+        raise Malformed(f"The body is not valid JSON: {error}.") from None
     except ValidationError as error:
         raise Invalid(describe(error.errors())) from None
     read = ReadFile()

@@ -4,11 +4,29 @@ from typing import Any
 
 import click
 
-from querist.cli import access, backups, label_studio, labelling, results, serve, sessions, simulate
+from querist import errors
+from querist.cli import (
+    access,
+    backups,
+    export,
+    label_studio,
+    labelling,
+    predict,
+    quality,
+    serve,
+    sessions,
+    simulate,
+)
 from querist.cli.output import one_line
 from querist.errors import QueristError
 
-_EXIT_CODES = {400: 3, 413: 3, 415: 3, 422: 3, 404: 4, 409: 5, 401: 6, 403: 6, 429: 7, 502: 7, 503: 7, 504: 7}
+_EXIT_CODES = {
+    3: (errors.Malformed, errors.TooLarge, errors.Unsupported, errors.Invalid),
+    4: (errors.NotFound,),
+    5: (errors.Conflict,),
+    6: (errors.Unauthorized, errors.Forbidden),
+    7: (errors.TooMany, errors.Unavailable),
+}
 
 
 class _Commands(click.Group):
@@ -17,7 +35,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except QueristError as error:
             click.echo(f"Error: {one_line(str(error))}", err=True)
-            ctx.exit(_EXIT_CODES.get(error.status, 1))
+            ctx.exit(next((code for code, kinds in _EXIT_CODES.items() if isinstance(error, kinds)), 1))
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -45,10 +63,10 @@ for command in (
     sessions.update,
     sessions.delete,
     labelling.label,
-    results.predict,
-    results.export,
-    results.quality,
-    results.review,
+    predict.predict,
+    export.export,
+    quality.quality,
+    quality.review,
     label_studio.label_studio,
     access.keys,
     access.link,

@@ -15,8 +15,9 @@ from querist.errors import Invalid, QueristError
 
 if TYPE_CHECKING:
     from querist.client import Client, Session
-    from querist.client.replies import Query, Status
-    from querist.documents import Label
+    from querist.schemas.labelling import Query
+    from querist.schemas.sessions import Status
+    from querist.sessions.documents import Label
 
 _ACTIONS = ("skip", "undo", "more", "quit")
 _WAIT_SECONDS = 2  # for a ranking that has learnt from the last answer

@@ -20,13 +20,13 @@ _data_dir = click.option(
 @click.option("--sample", is_flag=True, help="Load a sample session, and print a sign-in link.")
 def serve(sample: bool, **given: Any) -> None:
     """Run the API, the workers and, without QUERIST_REDIS_URL, a private Redis."""
-    from querist.logs import configure_logs
-    from querist.serving import whole
-    from querist.settings import load_settings
+    from querist.runtime import serve as service
+    from querist.runtime.logs import configure_logs
+    from querist.runtime.settings import load_settings
 
     settings = load_settings(**given)
     configure_logs(settings.log_level)
-    whole.serve(settings, sample)
+    service.serve(settings, sample)
 
 
 @click.command()
@@ -35,26 +35,27 @@ def serve(sample: bool, **given: Any) -> None:
 @_data_dir
 def api(**given: Any) -> None:
     """Run one API replica, on the Redis at QUERIST_REDIS_URL."""
-    from querist.serving import parts
-    from querist.settings import load_settings
+    from querist.runtime import processes
+    from querist.runtime.settings import load_settings
 
-    parts.become(parts.api(load_settings(**given)))
+    processes.become(processes.api(load_settings(**given)))
 
 
 @click.command()
 @click.option("--queue", type=click.Choice(["rounds", "bulk"]), help="Only this one.  [default: both]")
 def worker(queue: str | None) -> None:
     """Run a worker process for each queue, on the Redis at QUERIST_REDIS_URL."""
-    from querist.logs import configure_logs
-    from querist.serving import parts, whole
-    from querist.serving.supervisor import Supervisor
-    from querist.settings import load_settings
+    from querist.runtime import processes
+    from querist.runtime import serve as service
+    from querist.runtime.logs import configure_logs
+    from querist.runtime.settings import load_settings
+    from querist.runtime.supervisor import Supervisor
 
     settings = load_settings()
     if queue:
-        parts.become(parts.worker(settings, queue))
+        processes.become(processes.worker(settings, queue))
     configure_logs(settings.log_level)
-    parts.redis_trouble(settings)  # raises if it is unfit; the workers wait for one that is only away
+    processes.redis_trouble(settings)  # raises if it is unfit; the workers wait for one that is only away
     with Supervisor() as supervisor:
-        supervisor.start(*whole.workers(settings, 1))
+        supervisor.start(*service.workers(settings, 1))
         supervisor.watch()

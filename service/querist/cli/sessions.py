@@ -19,8 +19,9 @@ from querist.errors import Invalid
 
 if TYPE_CHECKING:
     from querist.client import Client, Session
-    from querist.client.replies import Added, Status
     from querist.formats import ReadFile
+    from querist.schemas.sessions import Status
+    from querist.schemas.uploads import Added
 
 wait_option = click.option("--wait", is_flag=True, help="Return only when all background work is done.")
 
@@ -51,7 +52,7 @@ def create(
     **settings: Any,
 ) -> None:
     """Create a session, and fill it from FILE if one is given."""
-    from querist.client.session import FileOptions
+    from querist.client.calls.uploads import FileOptions
 
     reading = {name: settings.pop(name) for name in FileOptions.__annotations__}
     listed = _classes(classes, described)
@@ -141,9 +142,10 @@ def update(
     **settings: Any,
 ) -> None:
     """Change a session's classes or settings. Labels are kept."""
-    from querist.spec import fold
+    from querist.client.connection import given
+    from querist.sessions.settings import fold
 
-    target = client.session(session)
+    target, settings = client.session(session), given(settings)
     if added:
         new_names = {fold(old): new for old, new in rename}
         classes = {}
@@ -189,7 +191,7 @@ def _checked_file(
     """Runs first, so that a bad file leaves no session behind. Fills in what the file's labels tell."""
     from querist.client import uploads
     from querist.formats import ReadOptions, read_file
-    from querist.spec import fold
+    from querist.sessions.settings import fold
 
     features = settings["features"]
     vectors = (features.get("name") if isinstance(features, dict) else features) == "vectors"

@@ -13,7 +13,8 @@ from urllib.parse import quote
 import httpx
 import orjson
 
-from querist.errors import Invalid, QueristError, Unavailable, from_status
+from querist.errors import Invalid, QueristError, Unavailable
+from querist.schemas.problems import from_status
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0  # seconds
@@ -161,7 +162,7 @@ def _is_loopback(host: str) -> bool:
 
 
 def _stored_key() -> str:
-    from querist.settings import load_settings  # slow to import, and seldom needed
+    from querist.runtime.settings import load_settings  # slow to import, and seldom needed
 
     try:
         return load_settings().stored_key() or ""

@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import Any, Self
 
 import httpx
 
-from querist.client import replies
-from querist.client.connection import Connection, segment
-from querist.client.session import ClassLike, Session, SessionSettings
+from querist.client.calls.keys import KeyCalls
+from querist.client.connection import Connection
+from querist.client.session import ClassLike, Session
 from querist.client.transfer import FileBody, Location, Progress, unwatched
 from querist.errors import Unavailable
+from querist.schemas.sessions import Status
 
 
-class Client:
+class Client(KeyCalls):
     """A connection to the service, which threads may share.
 
     `url` defaults to `QUERIST_URL`, and `key` to `QUERIST_API_KEY` or, on loopback, the local service's key.
@@ -41,9 +42,7 @@ class Client:
     def close(self) -> None:
         self.connection.close()
 
-    def create_session(
-        self, id: str, classes: Sequence[ClassLike], **settings: Unpack[SessionSettings]
-    ) -> Session:
+    def create_session(self, id: str, classes: Sequence[ClassLike], **settings: Any) -> Session:
         """Creating the same session again is harmless; another one under that id is a `Conflict`."""
         self._call("POST", "/v1/sessions", {"id": id, "classes": classes, **settings})
         return self.session(id)
@@ -51,8 +50,8 @@ class Client:
     def session(self, id: str) -> Session:
         return Session(self.connection, id)
 
-    def sessions(self) -> list[replies.Status]:
-        return [replies.Status(**each) for each in self._call("GET", "/v1/sessions")["sessions"]]
+    def sessions(self) -> list[Status]:
+        return [Status(**each) for each in self._call("GET", "/v1/sessions")["sessions"]]
 
     def restore(self, archive: Location, id: str | None = None, progress: Progress = unwatched) -> Session:
         """From a file that `Session.download("archive", ...)` wrote, under its own id unless one is given."""
@@ -69,43 +68,6 @@ class Client:
     def methods(self) -> dict[str, Any]:
         """The strategies, learners and features, with their parameters."""
         return dict(self._call("GET", "/v1/methods"))
-
-    def me(self) -> replies.Access:
-        return replies.Access(**self._call("GET", "/v1/me"))
-
-    def create_key(
-        self,
-        role: str,
-        *,
-        name: str | None = None,
-        annotator: str | None = None,
-        sessions: Sequence[str] | None = None,
-    ) -> replies.Key:
-        body = {"role": role, "name": name, "annotator": annotator, "sessions": sessions}
-        return replies.Key(**self._call("POST", "/v1/keys", body, repeatable=False))
-
-    def keys(self) -> list[replies.Key]:
-        return [replies.Key(**each) for each in self._call("GET", "/v1/keys")["keys"]]
-
-    def revoke_key(self, id: str) -> None:
-        self._call("DELETE", f"/v1/keys/{segment(id)}")
-
-    def sign_in_link(
-        self,
-        role: str,
-        *,
-        name: str | None = None,
-        annotator: str | None = None,
-        sessions: Sequence[str] | None = None,
-    ) -> str:
-        """A URL of the web page that signs one person in, once."""
-        body = {"role": role, "name": name, "annotator": annotator, "sessions": sessions}
-        link = self._call("POST", "/v1/sign-in-links", body)["url"]
-        return str(self.connection.url).rstrip("/") + "/#" + str(link).partition("#")[2]
-
-    def sign_in(self, token: str) -> replies.SignedIn:
-        """Trades the token of a sign-in link for a key."""
-        return replies.SignedIn(**self._call("POST", "/v1/sign-in", {"token": token}, repeatable=False))
 
     def is_ready(self) -> bool:
         """Whether the service can take requests, or comes to within `retry_seconds`."""

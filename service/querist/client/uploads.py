@@ -8,9 +8,9 @@ from orjson import Fragment
 from pydantic import TypeAdapter, ValidationError
 
 from querist.client.connection import to_json
-from querist.documents import Document, Label, digest
-from querist.errors import Conflict, Invalid, QueristError, from_status
-from querist.spec import fold
+from querist.errors import Conflict, Invalid, QueristError
+from querist.sessions.documents import Document, Label, digest
+from querist.sessions.settings import fold
 
 if TYPE_CHECKING:
     from querist.formats import ReadFile
@@ -88,7 +88,7 @@ def explained(error: QueristError, rows: Sequence[int], sent: int) -> QueristErr
     message = re.sub(r"^documents\.(\d+)", lambda at: f"row {rows[sent + int(at[1])]}", str(error))
     if sent:
         message += f" The rows before row {rows[sent]} are stored; send the same again to add the rest."
-    return from_status(error.status, message)
+    return type(error)(message)
 
 
 def chunks(documents: Sequence[Document]) -> Iterator[tuple[int, bytes]]:

@@ -8,14 +8,13 @@ from numpy.random import Generator
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from querist.arrays import Arrays, Floats
+from querist.features.arrays import Arrays, Floats, nest, unnest
 from querist.features.encoder import DEFAULT_ENCODER, load_encoder
 from querist.features.graph import Graph
 from querist.features.matrix import Features, unit
 from querist.features.meaning import Meaning
 from querist.features.ngrams import Vocabulary, strongest
-from querist.features.space import Featurizer, Inputs
-from querist.nesting import nest, unnest
+from querist.features.transform import Featurizer, Inputs
 
 ANCHORS = 8192
 EMBEDDING_SHARE = (0.2, 0.8), (0.03, 0.7)  # the encoder's fluency, and its share of the meaning

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from querist.arrays import Floats, Ids
+from querist.features.arrays import Floats, Ids
 
 
 def keep_columns(rows: csr_array, kept: Ids) -> csr_array:

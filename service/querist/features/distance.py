@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
 
-from querist.arrays import Floats
+from querist.features.arrays import Floats
 from querist.features.matrix import Features
 
 Metric = Annotated[Literal["cosine", "euclidean"], Field(description="How distance is measured")]

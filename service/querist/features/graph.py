@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from querist.arrays import Floats
+from querist.features.arrays import Floats
 from querist.features.columns import divide_rows
 from querist.features.matrix import Features, unit
 

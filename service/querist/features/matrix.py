@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from querist.arrays import Arrays, Floats, Ids
+from querist.features.arrays import Arrays, Floats, Ids
 
 
 def quantise(dense: Floats) -> tuple[NDArray[np.int8], Floats]:

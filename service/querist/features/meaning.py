@@ -7,10 +7,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csr_array
 
-from querist.arrays import Arrays, Floats
+from querist.features.arrays import Arrays, Floats, nest, unnest
 from querist.features.matrix import Features, unit
-from querist.features.space import Inputs
-from querist.nesting import nest, unnest
+from querist.features.transform import Inputs
 
 TOPICS = 128  # dimensions of latent semantic analysis
 DIMENSIONS = 192

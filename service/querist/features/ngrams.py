@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from querist.arrays import Floats, Ids, Mask
+from querist.features.arrays import Floats, Ids, Mask
 from querist.features.columns import unit_rows
 
 Hashes = NDArray[np.uint64]

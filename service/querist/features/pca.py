@@ -11,18 +11,17 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from querist.arrays import Arrays, Floats
+from querist.features.arrays import Arrays, Floats, nest, unnest
 from querist.features.matrix import Features
-from querist.features.space import Featurizer, Inputs, Space
 from querist.features.terms import English, TermSpace, Weighting, terms
-from querist.nesting import nest, unnest
+from querist.features.transform import FeatureTransform, Featurizer, Inputs
 
 BLOCK = 2_000  # documents projected at a time
 
 
 @dataclass(frozen=True)
 class PcaSpace:
-    source: Space
+    source: FeatureTransform
     sample: Features
     mix: Floats  # (sample, components)
     centre: Floats  # (components,), the projection of the sample's mean

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from querist.arrays import NO_IDS, Floats, Ids, Mask, grown
+from querist.features.arrays import NO_IDS, Floats, Ids, Mask, grown
 from querist.features.matrix import Features
 
 
-class Table:
+class FeatureTable:
     """Rows arrive in any order, at a cost in proportion to them. One thread adds; any may read."""
 
     def __init__(self, empty: Features) -> None:

@@ -10,10 +10,10 @@ from numpy.random import Generator
 from pydantic import Field
 from scipy.sparse import csr_array
 
-from querist.arrays import Arrays, Floats, Ids
+from querist.features.arrays import Arrays, Floats, Ids
 from querist.features.columns import divide_rows, keep_columns, unit_rows, weigh_columns
 from querist.features.matrix import Features
-from querist.features.space import Featurizer, Inputs
+from querist.features.transform import Featurizer, Inputs
 from querist.features.words import TermHashes, count_terms, words
 
 Weighting = Annotated[

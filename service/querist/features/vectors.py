@@ -10,11 +10,10 @@ from pydantic import Field
 from scipy.sparse import csr_array, hstack
 
 from querist import limits
-from querist.arrays import Arrays, Floats, Ids
-from querist.documents import SparseVector, Vector
+from querist.features.arrays import Arrays, Floats, Ids
 from querist.features.columns import keep_columns, unit_rows, weigh_columns
 from querist.features.matrix import Features
-from querist.features.space import Featurizer, Inputs
+from querist.features.transform import Featurizer, Inputs, Vector
 
 QUANTISED_FROM = 64  # dimensions; fewer are cheap to keep exact
 LEAST_LENGTH = 10  # counts with a smaller mean sum are scaled up to it, or smoothing would drown them
@@ -23,8 +22,8 @@ LEAST_LENGTH = 10  # counts with a smaller mean sum are scaled up to it, or smoo
 def _stack(inputs: Inputs, split_signs: bool) -> csr_array:
     """With `split_signs`, negative values move to columns of their own, as positive ones."""
     vectors: Sequence[Vector] = inputs.vectors or ()
-    values = [each.values if isinstance(each, SparseVector) else each for each in vectors]
-    indices = [each.indices if isinstance(each, SparseVector) else np.arange(len(each)) for each in vectors]
+    values = [each if isinstance(each, list) else each.values for each in vectors]
+    indices = [np.arange(len(each)) if isinstance(each, list) else each.indices for each in vectors]
     ends = np.cumsum([0, *map(len, values)])
     rows = csr_array(
         (np.concatenate([[], *values]), np.concatenate([[], *indices]).astype(np.int32), ends),

@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from querist.documents import Document, Label
 from querist.formats.columns import Columns, find_columns
 from querist.formats.options import ReadOptions
 from querist.formats.records import Record, Records, at_row, embedded, shown
 from querist.formats.vectors import numeric_columns
-from querist.spec import fold
+from querist.sessions.documents import Document, Label
+from querist.sessions.settings import fold
 
 _ROLES = {"test": "test", "pool": "pool", "train": "pool"}  # any other value is metadata
 

@@ -5,7 +5,6 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
-from querist.documents import Document
 from querist.errors import Invalid
 from querist.formats.fields import documents_of
 from querist.formats.objects import is_json, read_json
@@ -15,6 +14,7 @@ from querist.formats.tables import read_delimited, sniff
 from querist.formats.tools import from_tools
 from querist.formats.unpack import as_utf8, unfenced, unpack
 from querist.formats.workbooks import read_workbook
+from querist.sessions.documents import Document
 
 _DEFAULTS = ReadOptions()
 _BY_SUFFIX = {

@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from querist.arrays import Mask
-from querist.documents import Document
 from querist.errors import Invalid
-from querist.features.space import Inputs
-from querist.spec import fold
+from querist.features.arrays import Mask
+from querist.features.transform import Inputs
+from querist.sessions.documents import Document
+from querist.sessions.settings import fold
 
 
 @dataclass(frozen=True)

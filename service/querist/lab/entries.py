@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from querist.arrays import Mask
+from querist.engine.methods import Recipe, resolve
+from querist.features.arrays import Mask
 from querist.lab.selections import SELECTIONS, selection
-from querist.methods import Recipe, resolve
-from querist.spec import Choice, Spec
+from querist.sessions.settings import Choice, SessionSettings
 
 Chosen = str | Mapping[str, Any] | Choice
 RANDOM = Choice(name="random")
@@ -24,7 +24,7 @@ class Entry:
     @classmethod
     def of(cls, strategy: Chosen, learner: Chosen = "auto", features: Chosen = "auto") -> "Entry":
         named = cls(*map(Choice.model_validate, (strategy, learner, features)))
-        picked = resolve(named.spec(["no", "yes"])).choices
+        picked = resolve(named.settings(["no", "yes"])).choices
         name = named.features.name if named.features.name in SELECTIONS else picked["features"].name
         return cls(named.strategy, picked["learner"], Choice(name=name, **picked["features"].parameters))
 
@@ -33,16 +33,16 @@ class Entry:
         """Equal for entries that learn alike."""
         return self.learner.model_dump_json() + self.features.model_dump_json()
 
-    def spec(self, classes: Sequence[str], **settings: Any) -> Spec:
+    def settings(self, classes: Sequence[str], **options: Any) -> SessionSettings:
         features = self.features
         if features.name in SELECTIONS:
             features = Choice(name="terms", **features.parameters)
         methods = {"strategy": self.strategy, "learner": self.learner, "features": features}
-        return Spec.model_validate({"classes": classes, **methods, **settings})
+        return SessionSettings.model_validate({"classes": classes, **methods, **options})
 
     def recipe(self, targets: Mask) -> Recipe:
         """For a pool with these targets."""
-        recipe = resolve(self.spec(["no", "yes"]))
+        recipe = resolve(self.settings(["no", "yes"]))
         if self.features.name in SELECTIONS:
             return replace(recipe, featurizer=selection(self.features, targets))
         return recipe

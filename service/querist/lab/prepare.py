@@ -4,18 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from querist.arrays import Ids
+from querist.engine.pipeline import describe_classes, fit_space
+from querist.features.arrays import Ids
 from querist.features.matrix import Features
-from querist.features.pipeline import describe_classes, fit_space
-from querist.features.space import Featurizer, Inputs, Space, fit_sample
-from querist.features.table import Table
-from querist.spec import Spec
+from querist.features.table import FeatureTable
+from querist.features.transform import FeatureTransform, Featurizer, Inputs, fit_sample
+from querist.sessions.settings import SessionSettings
 
 
 @dataclass(frozen=True)
 class Prepared:
-    space: Space
-    table: Table
+    space: FeatureTransform
+    table: FeatureTable
     names: Features | None
 
 
@@ -27,10 +27,12 @@ def subset(inputs: Inputs, rows: Ids) -> Inputs:
     )
 
 
-def prepare(spec: Spec, featurizer: Featurizer, pool: Inputs) -> Prepared:
+def prepare(settings: SessionSettings, featurizer: Featurizer, pool: Inputs) -> Prepared:
     size = len(pool.texts)
-    space = fit_space(featurizer, subset(pool, fit_sample(spec.seed, size, featurizer.sample)), spec.seed)
+    space = fit_space(
+        featurizer, subset(pool, fit_sample(settings.seed, size, featurizer.sample)), settings.seed
+    )
     features = space.transform(pool)
-    table = Table(features[:0])
+    table = FeatureTable(features[:0])
     table.add(np.arange(size), features)
-    return Prepared(space, table, describe_classes(spec, space, featurizer.encoder))
+    return Prepared(space, table, describe_classes(settings, space, featurizer.encoder))

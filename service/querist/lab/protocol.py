@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from querist.arrays import Ids, Mask, generator
 from querist.errors import Invalid
+from querist.features.arrays import Ids, Mask, generator
 from querist.lab.corpus import Corpus
-from querist.spec import Stop, Strict
+from querist.sessions.settings import Stop, Strict
 
 
 class Protocol(Strict):

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import orjson
 
-from querist.arrays import Floats
+from querist.features.arrays import Floats
 from querist.lab import statistics
 from querist.lab.corpus import Corpus
 from querist.lab.entries import RANDOM, Entry

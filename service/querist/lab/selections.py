@@ -12,10 +12,10 @@ from numpy.random import Generator
 from scipy.sparse import csr_array
 from scipy.special import entr
 
-from querist.arrays import Floats, Ids, Mask
-from querist.features.space import Featurizer
+from querist.features.arrays import Floats, Ids, Mask
 from querist.features.terms import selected_terms
-from querist.spec import Choice
+from querist.features.transform import Featurizer
+from querist.sessions.settings import Choice
 
 RANDOM_SHARE = 0.1
 MOST_INFORMATIVE = 500

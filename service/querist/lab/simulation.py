@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from querist.documents import Document
+from querist.engine.methods import check_size, resolve
 from querist.errors import Invalid
 from querist.features.encoder import load_encoder
 from querist.lab.corpus import Corpus
@@ -23,7 +23,7 @@ from querist.lab.entries import Chosen, Entry, with_baselines
 from querist.lab.protocol import Protocol, Trial, plan_trials
 from querist.lab.results import Results
 from querist.lab.trial import Outcome, run_trial, sessions
-from querist.methods import check_size, resolve
+from querist.sessions.documents import Document
 
 ENCODED_TOGETHER = 250
 
@@ -85,9 +85,9 @@ def _check(corpus: Corpus, entries: Mapping[str, Entry], protocol: Protocol, poo
         )
     featurizers = [entry.recipe(corpus.targets).featurizer for entry in entries.values()]
     for entry in entries.values():
-        spec = entry.spec(classes, multi_label=corpus.multi_label, stop=protocol.stop or {})
-        resolve(spec)
-        check_size(spec, pool)
+        settings = entry.settings(classes, multi_label=corpus.multi_label, stop=protocol.stop or {})
+        resolve(settings)
+        check_size(settings, pool)
     if any(featurizer.vectors for featurizer in featurizers):
         lengths = {len(vector) for vector in corpus.inputs.vectors or () if isinstance(vector, list)}
         if corpus.inputs.vectors is None or len(lengths) > 1:

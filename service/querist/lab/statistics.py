@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from querist.arrays import Floats, Ids
+from querist.features.arrays import Floats, Ids
 
 CONFIDENCE_LEVELS = np.array([0, 0.6, 0.7, 0.8, 0.9, 0.95, 0.975, 0.99, 0.995])
 

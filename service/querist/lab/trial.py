@@ -6,9 +6,10 @@ from itertools import chain
 
 import numpy as np
 
-from querist.arrays import Floats, Mask
+from querist.engine.pipeline import describe_classes
+from querist.engine.state import RoundState
+from querist.features.arrays import Floats, Mask
 from querist.features.matrix import Features
-from querist.features.pipeline import describe_classes
 from querist.lab.corpus import Corpus
 from querist.lab.entries import Entry
 from querist.lab.prepare import Prepared, prepare, subset
@@ -17,7 +18,6 @@ from querist.lab.session import answer, rounds
 from querist.learners.model import decide
 from querist.quality.assess import assess
 from querist.quality.scores import cem, held_out_scores
-from querist.study import Study
 
 Scores = dict[str, Floats]  # by measure
 
@@ -58,32 +58,32 @@ def run_trial(
     spaces: dict[str, tuple[Prepared, Features]] = {}
     ceilings: dict[str, Scores] = {}
 
-    def begin(entry: Entry, classes: list[str]) -> tuple[Study, Features]:
-        spec = entry.spec(classes, seed=trial.seed, multi_label=multi_label, stop=protocol.stop or {})
+    def begin(entry: Entry, classes: list[str]) -> tuple[RoundState, Features]:
+        settings = entry.settings(classes, seed=trial.seed, multi_label=multi_label, stop=protocol.stop or {})
         recipe = entry.recipe(corpus.targets[trial.pool])
         encoder = recipe.featurizer.encoder
         if (key := entry.features.model_dump_json()) not in spaces:
-            prepared = prepare(spec, recipe.featurizer, pool)
+            prepared = prepare(settings, recipe.featurizer, pool)
             spaces[key] = prepared, prepared.space.transform(test)
         prepared, held_out = spaces[key]
-        names = describe_classes(spec, prepared.space, encoder)
-        return Study.begin(spec, recipe, prepared.table, names, len(trial.pool)), held_out
+        names = describe_classes(settings, prepared.space, encoder)
+        return RoundState.begin(settings, recipe, prepared.table, names, len(trial.pool)), held_out
 
     def ceiling(entry: Entry, classes: list[str], targets: Mask) -> list[Mask]:
-        study, held_out = begin(entry, classes)
-        answer(study, targets, np.arange(len(targets)))
-        return [decide(study.fit.proba(held_out), multi_label)]
+        state, held_out = begin(entry, classes)
+        answer(state, targets, np.arange(len(targets)))
+        return [decide(state.fit.proba(held_out), multi_label)]
 
     def climb(entry: Entry, classes: list[str], targets: Mask) -> tuple[list[Mask], int | None]:
-        study, held_out = begin(entry, classes)
+        state, held_out = begin(entry, classes)
         first = starting_rows(targets, protocol.start, trial.seed)
-        answer(study, targets, first)
+        answer(state, targets, first)
         predicted, stop = [], None
-        for rows in chain([first], rounds(study, targets, protocol.budget, protocol.batch)):
+        for rows in chain([first], rounds(state, targets, protocol.budget, protocol.batch)):
             tick(len(rows))
-            if (labels := len(study.ledger)) in points:
-                predicted.append(decide(study.fit.proba(held_out), multi_label))
-                if protocol.stop and not stop and assess(study, labels).stop.advised:
+            if (labels := len(state.label_log)) in points:
+                predicted.append(decide(state.fit.proba(held_out), multi_label))
+                if protocol.stop and not stop and assess(state, labels).stop.advised:
                     stop = labels
         return predicted, stop
 

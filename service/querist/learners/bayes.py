@@ -9,7 +9,7 @@ from numpy.random import Generator
 from pydantic import Field
 from scipy.sparse import csr_array
 
-from querist.arrays import Arrays, Floats, Ids, Mask
+from querist.features.arrays import Arrays, Floats, Ids, Mask
 from querist.features.matrix import Features
 from querist.learners.model import Learner, Model
 from querist.learners.tasks import Task, Tasks, learner

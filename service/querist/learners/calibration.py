@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from querist.arrays import Floats, Mask
+from querist.features.arrays import Floats, Mask
 from querist.learners.model import probabilities
 
 LATEST = 1_000  # labels that count

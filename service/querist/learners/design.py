@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from querist.arrays import Floats, Ids
+from querist.features.arrays import Floats, Ids
 from querist.features.matrix import Features, narrowed, unit, used_columns
 
 NOISE = 0.25  # variance of a target, where a typical row has unit length

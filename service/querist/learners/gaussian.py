@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.random import Generator
 
-from querist.arrays import Arrays, Floats, Ids
+from querist.features.arrays import Arrays, Floats, Ids
 from querist.features.matrix import Features, narrowed, unit
 from querist.learners.calibration import sharpness
 from querist.learners.design import CONSTANT, Design, local_kernel

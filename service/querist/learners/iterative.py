@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import default_rng
 
-from querist.arrays import Floats
+from querist.features.arrays import Floats
 from querist.learners.design import NOISE, Design
 
 ITERATIONS = 100

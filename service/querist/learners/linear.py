@@ -11,7 +11,7 @@ from numpy.random import Generator
 from pydantic import Field
 from scipy.sparse import csr_array, hstack
 
-from querist.arrays import Arrays, Floats, Ids, Mask
+from querist.features.arrays import Arrays, Floats, Ids, Mask
 from querist.features.columns import keep_columns
 from querist.features.matrix import Features
 from querist.learners.model import Learner

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import expit
 
-from querist.arrays import Arrays, Floats, Ids, Mask
+from querist.features.arrays import Arrays, Floats, Ids, Mask
 from querist.features.matrix import Features
-from querist.features.table import Table
+from querist.features.table import FeatureTable
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Training:
     rows: Ids  # (n,), in order of first labelling
     targets: Mask  # (n, classes)
     multi_label: bool
-    table: Table  # the whole pool, labelled or not
+    table: FeatureTable  # the whole pool, labelled or not
     names: Features | None = None  # (classes,), from `Space.describe`
 
     @cached_property

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from querist.arrays import Arrays, Floats, Ids, Mask
+from querist.features.arrays import Arrays, Floats, Ids, Mask
 from querist.features.distance import Metric, distances
 from querist.features.matrix import Features
-from querist.features.table import Table
+from querist.features.table import FeatureTable
 from querist.learners.model import Learner, Model, Training, probabilities
 
 PRIOR_VOTE = 0.01  # for every class, so that nearer neighbours are surer even when they agree
@@ -46,7 +46,7 @@ def search(features: Features, labelled: Features, k: int, metric: str) -> Neare
 class PoolSearch:
     """The last search of the whole pool, which a session's models share: a new label costs one pass."""
 
-    table: Table
+    table: FeatureTable
     last: tuple[Features, Ids, Nearest] | None = None
 
     def nearest(self, whole: Features, rows: Ids, k: int, metric: str) -> Nearest:

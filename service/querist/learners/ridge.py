@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.linalg.lapack import spotrf, strtri
 
-from querist.arrays import NO_IDS, Floats, Ids
+from querist.features.arrays import NO_IDS, Floats, Ids
 from querist.learners.design import EXACT_UP_TO, NOISE, Design
 from querist.learners.iterative import solve, step
 

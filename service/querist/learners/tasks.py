@@ -7,10 +7,9 @@ from typing import Protocol
 import numpy as np
 from numpy.random import Generator
 
-from querist.arrays import Arrays, Floats, Ids, Mask
+from querist.features.arrays import Arrays, Floats, Ids, Mask, nest, unnest
 from querist.features.matrix import Features
 from querist.learners.model import Learner, Model, Training, probabilities
-from querist.nesting import nest, unnest
 
 ABSENT = 30  # how far a class without labels scores below the rest
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from statistics import fmean
 
-from querist.ledger import Classes
-from querist.quality.report import Agreement, Annotator
+from querist.schemas.quality import Agreement, Annotator
+from querist.sessions.label_log import Classes
 
 
 def agreement(votes: Mapping[int, Mapping[str, Classes]]) -> Agreement:

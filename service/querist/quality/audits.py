@@ -10,10 +10,10 @@ from itertools import islice
 
 import numpy as np
 
-from querist.arrays import NO_IDS, Floats, Ids, lottery
-from querist.ledger import Ledger
+from querist.features.arrays import NO_IDS, Floats, Ids, lottery
+from querist.sessions.label_log import LabelLog
+from querist.sessions.state import SessionState
 from querist.strategies.pool import lowest
-from querist.study import Study
 
 AUDIT = "audit"
 # Queries, and the default audits among them: the earliest labels are worth most to the model.
@@ -21,22 +21,22 @@ SCHEDULE = (20, 100, 400, 10**10), (0, 5, 40, 10**9)
 SHORTEST_ORDER = 8192
 
 
-def audit_order(study: Study, length: int) -> Ids:
+def audit_order(state: SessionState, length: int) -> Ids:
     """At least the first `length` rows of the pool's random order. Later documents slot in anywhere."""
-    size = study.size
-    drawn_for, order = study.cache.get("audit order", (0, NO_IDS))
+    size = state.size
+    drawn_for, order = state.cache.get("audit order", (0, NO_IDS))
     if drawn_for != size or len(order) < min(length, size):
-        tickets = lottery(study.spec.seed, AUDIT, size)
+        tickets = lottery(state.settings.seed, AUDIT, size)
         order = lowest(np.arange(size), tickets, max(2 * length, SHORTEST_ORDER))
-        study.cache["audit order"] = size, order
+        state.cache["audit order"] = size, order
     return np.asarray(order)
 
 
 def with_audits(
-    study: Study, pending: Mapping[int, str], chosen: Ids, reason: str, count: int
+    state: SessionState, pending: Mapping[int, str], chosen: Ids, reason: str, count: int
 ) -> dict[int, str]:
     """The next `count` queries with their reasons. No place depends on those behind it, nor so on `count`."""
-    places, drawn = due_audits(study, pending, count, spare=count)
+    places, drawn = due_audits(state, pending, count, spare=count)
     due, draws, choices = set(places.tolist()), iter(drawn.tolist()), iter(chosen.tolist())
     queries: dict[int, str] = {}
     for place in range(count):
@@ -47,26 +47,28 @@ def with_audits(
     return queries
 
 
-def due_audits(study: Study, pending: Mapping[int, str], count: int, spare: int = 0) -> tuple[Ids, Ids]:
+def due_audits(
+    state: SessionState, pending: Mapping[int, str], count: int, spare: int = 0
+) -> tuple[Ids, Ids]:
     """Places among the next `count` queries that go to audits, ascending; their rows, and `spare` more."""
-    ledger = study.ledger
-    progress: _Progress = study.cache.setdefault("audit progress", _Progress())
-    progress.follow(ledger, study.size)
-    unanswered = [reason for row, reason in pending.items() if row not in ledger.reasons]
+    label_log = state.label_log
+    progress: _Progress = state.cache.setdefault("audit progress", _Progress())
+    progress.follow(label_log, state.size)
+    unanswered = [reason for row, reason in pending.items() if row not in label_log.reasons]
     ahead = np.arange(1, count + 1)
-    scheduled = _scheduled(study, len(ledger.reasons) + len(unanswered) + ahead)
-    owed = (scheduled + 1e-9).astype(np.int64) + study.spec.extra_audits
+    scheduled = _scheduled(state, len(label_log.reasons) + len(unanswered) + ahead)
+    owed = (scheduled + 1e-9).astype(np.int64) + state.settings.extra_audits
     due = np.minimum(np.maximum(owed - progress.audits - unanswered.count(AUDIT), 0), ahead)
     places = np.searchsorted(due, ahead[: due[-1] if count else 0])
-    rows = _next_free(study, progress, pending, len(places) + spare) if len(places) else NO_IDS
+    rows = _next_free(state, progress, pending, len(places) + spare) if len(places) else NO_IDS
     return places[: len(rows)], rows
 
 
-def _scheduled(study: Study, queries: Ids) -> Floats:
+def _scheduled(state: SessionState, queries: Ids) -> Floats:
     """The audits that belong among so many queries."""
-    if study.spec.audit_share is not None:
-        return study.spec.audit_share * queries
-    if study.spec.strategy.name != "auto":
+    if state.settings.audit_share is not None:
+        return state.settings.audit_share * queries
+    if state.settings.strategy.name != "auto":
         return np.zeros(len(queries))
     return np.interp(queries, *SCHEDULE)
 
@@ -81,17 +83,17 @@ class _Progress:
     size: int = 0
     settled: int = 0  # rows at the front of the order that are labelled, skipped or deleted
 
-    def follow(self, ledger: Ledger, size: int) -> None:
-        newest = islice(reversed(ledger.reasons.values()), len(ledger.reasons) - self.served)
+    def follow(self, label_log: LabelLog, size: int) -> None:
+        newest = islice(reversed(label_log.reasons.values()), len(label_log.reasons) - self.served)
         self.audits += list(newest).count(AUDIT)
-        if size != self.size or any(event.kind == "retract" for event in ledger.events[self.events :]):
+        if size != self.size or any(event.kind == "retract" for event in label_log.events[self.events :]):
             self.settled = 0
-        self.events, self.served, self.size = len(ledger), len(ledger.reasons), size
+        self.events, self.served, self.size = len(label_log), len(label_log.reasons), size
 
 
-def _next_free(study: Study, progress: _Progress, pending: Mapping[int, str], count: int) -> Ids:
-    votes, skipped, deleted = study.ledger.votes, study.ledger.skipped, study.ledger.deleted
-    order = audit_order(study, len(votes) + len(skipped) + len(deleted) + len(pending) + count)
+def _next_free(state: SessionState, progress: _Progress, pending: Mapping[int, str], count: int) -> Ids:
+    votes, skipped, deleted = state.label_log.votes, state.label_log.skipped, state.label_log.deleted
+    order = audit_order(state, len(votes) + len(skipped) + len(deleted) + len(pending) + count)
     free: list[int] = []
     for place, row in enumerate(map(int, order[progress.settled :]), progress.settled):
         if row in votes or row in skipped or row in deleted:

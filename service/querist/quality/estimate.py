@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import betaincinv
 
-from querist.arrays import Floats, Mask
+from querist.features.arrays import Floats, Mask
 from querist.learners.model import decide
-from querist.quality.report import Accuracy
 from querist.quality.scores import Counts
+from querist.schemas.quality import Accuracy
 
 FEWEST_AUDITS = 3
 RISKS = 0.01, 0.04  # that the truth lies beyond the bound towards the claim; away from it

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from querist.features.matrix import Features
-from querist.features.space import Space
-from querist.history import Fit
+from querist.features.transform import FeatureTransform
+from querist.sessions.history import Fit
 from querist.strategies.pool import lowest
 
 TERMS = 10
@@ -20,7 +20,7 @@ class Explanation(NamedTuple):
     neighbours: list[tuple[int, float]]  # labelled rows with their cosine similarity, nearest first
 
 
-def explain(fit: Fit, space: Space, text: str, features: Features) -> Explanation:
+def explain(fit: Fit, space: FeatureTransform, text: str, features: Features) -> Explanation:
     """Why the document, whose one row is `features`, gets its likeliest class."""
     return Explanation(_terms(fit, space.terms(text), features), _neighbours(fit, features))
 

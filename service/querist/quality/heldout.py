@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import logit
 
-from querist.arrays import Floats, Ids, generator
-from querist.history import Fit
-from querist.study import Study
+from querist.features.arrays import Floats, Ids, generator
+from querist.sessions.history import Fit
+from querist.sessions.state import SessionState
 
 FOLDS = 5
 
@@ -17,14 +17,14 @@ def is_calibrated(fit: Fit) -> bool:
     return hasattr(fit.model, "held_out")
 
 
-def refit(study: Study, fit: Fit, places: Ids) -> Fit:
+def refit(state: SessionState, fit: Fit, places: Ids) -> Fit:
     """The model of these training rows alone."""
     training = replace(fit.training, rows=fit.training.rows[places], targets=fit.training.targets[places])
-    rng = generator(study.spec.seed, "learn", len(places))
-    return Fit(fit.seq, training, study.recipe.learner.fit(training, rng, fit.model))
+    rng = generator(state.settings.seed, "learn", len(places))
+    return Fit(fit.seq, training, state.history.learner.fit(training, rng, fit.model))
 
 
-def held_out(study: Study, fit: Fit, places: Ids) -> tuple[Floats, Floats]:
+def held_out(state: SessionState, fit: Fit, places: Ids) -> tuple[Floats, Floats]:
     """Probabilities and log-odds of these training rows: leave-one-out if offered, else cross-validated."""
     if leave_one_out := getattr(fit.model, "held_out", None):
         proba = leave_one_out()[places]
@@ -32,8 +32,8 @@ def held_out(study: Study, fit: Fit, places: Ids) -> tuple[Floats, Floats]:
         return proba, logit(inside) if fit.training.multi_label else np.log(inside)
     count, classes = fit.training.targets.shape
     scores = np.empty((len(places), classes))
-    shuffled = generator(study.spec.seed, "folds", count).permutation(len(places))
+    shuffled = generator(state.settings.seed, "folds", count).permutation(len(places))
     for fold in np.array_split(shuffled, min(FOLDS, len(places))):
         rest = np.delete(np.arange(count), places[fold])
-        scores[fold] = refit(study, fit, rest).model.scores(fit.training.features[places[fold]])
+        scores[fold] = refit(state, fit, rest).model.scores(fit.training.features[places[fold]])
     return fit.model.probabilities(scores), scores

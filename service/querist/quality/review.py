@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from querist.arrays import Mask
+from querist.features.arrays import Mask
 from querist.learners.model import decide
-from querist.ledger import Classes
 from querist.quality.heldout import held_out
+from querist.sessions.label_log import Classes
+from querist.sessions.state import SessionState
 from querist.strategies.pool import lowest
-from querist.study import Study
 
 
 class Doubt(NamedTuple):
@@ -20,14 +20,14 @@ class Doubt(NamedTuple):
     doubt: float  # 0 to 1; above a half, that model prefers another label
 
 
-def to_review(study: Study, seq: int, count: int) -> list[Doubt]:
+def to_review(state: SessionState, seq: int, count: int) -> list[Doubt]:
     """At most `count` of the labels after `seq` log events, most doubted first."""
-    fit = study.history.at(seq)
+    fit = state.history.at(seq)
     rows, targets, multi_label = fit.training.rows, fit.training.targets, fit.training.multi_label
     if len(rows) < 2 or count < 1:
         return []
     places = np.arange(len(rows))
-    proba, odds = held_out(study, fit, places)
+    proba, odds = held_out(state, fit, places)
     if multi_label:  # ranked by log-odds, since many probabilities round to 0 or 1
         against = np.where(targets, -odds, odds).max(axis=1)
     else:

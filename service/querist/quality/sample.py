@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from querist.arrays import Ids, Mask
+from querist.features.arrays import Ids, Mask
 from querist.quality.audits import AUDIT, audit_order
-from querist.study import Study
+from querist.sessions.state import SessionState
 
 POOL_SAMPLE = 2000
 SEARCHED = 100_000  # places in the order to look for that many rows with features
@@ -23,31 +23,31 @@ class Samples:
     remaining: int  # pool documents that are neither labelled nor skipped
 
     @classmethod
-    def at(cls, study: Study, seq: int, labelled: Ids, learnt: Ids) -> Self:
+    def at(cls, state: SessionState, seq: int, labelled: Ids, learnt: Ids) -> Self:
         """`learnt` are the `labelled` rows that have features."""
-        audits, skipped, deleted = _read_log(study, seq)
+        audits, skipped, deleted = _read_log(state, seq)
         skipped = np.setdiff1d(skipped, labelled)
         closed = len(labelled) + len(skipped) + len(deleted)
         # A fixed length, so that the result does not depend on what the cache holds.
-        length = 4 * (closed + POOL_SAMPLE) if len(study.table.rows) >= study.size else SEARCHED + 4 * closed
-        order = audit_order(study, length)[:length]
+        length = 4 * (closed + POOL_SAMPLE) if len(state.table.rows) >= state.size else SEARCHED + 4 * closed
+        order = audit_order(state, length)[:length]
         order = order[~np.isin(order, deleted)]
         known = np.isin(order, learnt)
         front = _best_front(known, np.isin(order, skipped), np.isin(order, audits))
         return cls(
-            pool=order[study.table.has(order)][:POOL_SAMPLE],
+            pool=order[state.table.has(order)][:POOL_SAMPLE],
             audited=order[:front][known[:front]],
             unknown=int((~known[:front]).sum()),
             audits=int(np.isin(audits, labelled).sum()),
             skipped_audits=int(np.isin(audits, skipped).sum()),
-            remaining=study.size - closed,
+            remaining=state.size - closed,
         )
 
 
-def _read_log(study: Study, seq: int) -> tuple[Ids, Ids, Ids]:
+def _read_log(state: SessionState, seq: int) -> tuple[Ids, Ids, Ids]:
     """Pool rows that were served as audits; that someone has skipped; that are deleted."""
     audits, skips, deleted = set(), set(), set()
-    for _, row, annotator, kind, _, reason in study.ledger.events[:seq]:
+    for _, row, annotator, kind, _, reason in state.label_log.events[:seq]:
         if reason == AUDIT:
             audits.add(row)
         if kind == "skip":

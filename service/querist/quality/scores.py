@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import entr
 
-from querist.arrays import Floats, Mask
-from querist.quality.report import ClassScores, HeldOutScores
+from querist.features.arrays import Floats, Mask
+from querist.schemas.quality import ClassScores, HeldOutScores
 
 
 class Counts(NamedTuple):

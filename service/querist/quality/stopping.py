@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from querist.arrays import Floats, Ids
-from querist.history import Fit
+from querist.features.arrays import Floats, Ids
 from querist.learners.model import decide
 from querist.quality.estimate import confidence, gain
 from querist.quality.heldout import is_calibrated
-from querist.quality.report import Accuracy, Advice, Quality
 from querist.quality.scores import all_right
-from querist.spec import Stop
+from querist.schemas.quality import Accuracy, Advice, Quality
+from querist.sessions.history import Fit
+from querist.sessions.settings import Stop
+from querist.sessions.state import SessionState
 from querist.strategies.measures import gaps
-from querist.study import Study
 
 FEWEST_LABELS, FEWEST_PER_CLASS = 50, 5
 PATIENCE = 4  # times as many, while a class has no label
@@ -26,7 +26,7 @@ DECLINES = 3
 
 @dataclass(frozen=True)
 class Evidence:
-    study: Study
+    state: SessionState
     fit: Fit
     unlabelled: Ids  # a uniform sample of them
     proba: Floats  # of that sample
@@ -45,7 +45,7 @@ def spent(stop: Stop, labels: int, remaining: int) -> Advice | None:
 
 def advise(evidence: Evidence) -> Advice:
     """A target accuracy takes the place of the rule."""
-    stop = evidence.study.spec.stop
+    stop = evidence.state.settings.stop
     if stop.target_accuracy:
         return _target(stop.target_accuracy, evidence.quality.accuracy)
     if stop.rule == "none":
@@ -99,7 +99,7 @@ def _stability(evidence: Evidence) -> Advice:
 
 def _empty_margin(evidence: Evidence) -> Advice:
     """Schohn and Cohn (2000)."""
-    fit, unseen = evidence.fit, evidence.study.table.take(evidence.unlabelled)
+    fit, unseen = evidence.fit, evidence.state.table.take(evidence.unlabelled)
     scores = fit.model.scores(unseen)
     leads = np.abs(scores).min(axis=1) if fit.training.multi_label else gaps(scores, False, 0)
     inside = int((leads < MARGIN).sum())
@@ -111,8 +111,8 @@ def _empty_margin(evidence: Evidence) -> Advice:
 
 def _falling_confidence(evidence: Evidence) -> Advice:
     """Vlachos (2007), on the documents that none of the models compared has learnt."""
-    fit, unseen = evidence.fit, evidence.study.table.take(evidence.unlabelled)
-    fits = evidence.study.history.recent(fit.seq, DECLINES + 1)
+    fit, unseen = evidence.fit, evidence.state.table.take(evidence.unlabelled)
+    fits = evidence.state.history.recent(fit.seq, DECLINES + 1)
     levels = [confidence(each.proba(unseen), fit.training.multi_label).mean() for each in fits]
     fell = int((np.diff(levels) < 0).sum())
     return Advice(

@@ -6,7 +6,9 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import Any
 
-from querist.archive import (
+from querist.engine.methods import check_size
+from querist.errors import Conflict, Unavailable
+from querist.formats.archive import (
     Event,
     Header,
     Partial,
@@ -19,8 +21,6 @@ from querist.archive import (
     line,
     row_line,
 )
-from querist.errors import Conflict, Unavailable
-from querist.methods import check_size
 from querist.store.connection import RedisError, flat
 from querist.store.layout import Keys
 from querist.store.records import Entry, parse_definition
@@ -97,7 +97,7 @@ async def restore(store: Store, packed: AsyncIterator[bytes], name: Callable[[st
                 assert reader.header
                 if not id:
                     id = name(reader.header.id)
-                    check_size(reader.header.definition.spec, 0)  # also refuses unknown methods
+                    check_size(reader.header.definition.settings, 0)  # also refuses unknown methods
                     if await store.redis.exists(Keys(id).session):
                         raise _taken(id)
                 await draft.add(reader.header, records)
@@ -122,11 +122,15 @@ class Draft:
 
     async def add(self, header: Header, records: list[Record]) -> None:
         arguments = await asyncio.to_thread(_arguments, header, records)
-        await self._run("restore", self._keys, DRAFT_MILLISECONDS, header.definition.spec.seed, *arguments)
+        await self._run(
+            "restore", self._keys, DRAFT_MILLISECONDS, header.definition.settings.seed, *arguments
+        )
         self._parts += 1
 
     async def install(self, id: str, header: Header, rows: int, tests: int) -> None:
-        check_size(header.definition.spec, int(await self._store.redis.hget(self._keys.session, "pool") or 0))
+        check_size(
+            header.definition.settings, int(await self._store.redis.hget(self._keys.session, "pool") or 0)
+        )
         fields = definition_fields(header.definition) | {
             "origin": secrets.token_hex(8),
             "rows": rows,

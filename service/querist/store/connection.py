@@ -1,5 +1,6 @@
 """Connections to Redis, the scripts, and what its failures mean to a user."""
 
+import re
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -9,8 +10,10 @@ import redis.asyncio
 from redis import exceptions
 
 from querist.errors import Full, QueristError, Unavailable
+from querist.store import layout
 from querist.store.layout import Keys
 
+LIBRARIES = "common", "pool", "idempotency"  # in lua/lib, each using only those before it
 RedisError = exceptions.RedisError
 OPTIONS: dict[str, Any] = {
     "protocol": 2,
@@ -31,9 +34,16 @@ def connect_async(url: str) -> Any:
 
 @cache
 def _source(name: str) -> str:
+    """The script behind its libraries, and behind a constant for each key that they mention."""
     folder = files("querist.store") / "lua"
     flags, body = (folder / f"{name}.lua").read_text("utf-8").split("\n", 1)
-    return "\n".join((flags, (folder / "common.lua").read_text("utf-8"), body))
+    code = "\n".join([*((folder / "lib" / f"{each}.lua").read_text("utf-8") for each in LIBRARIES), body])
+    keys = Keys("")
+    known = {name: repr(key) for name, key in vars(layout).items() if name.isupper() and isinstance(key, str)}
+    known |= {name.upper(): f"P .. {key.removeprefix(keys.prefix)!r}" for name, key in vars(keys).items()}
+    mentioned = set(re.findall(r"[A-Z_]+", code))
+    constants = [f"local {name} = {value}" for name, value in known.items() if name in mentioned]
+    return "\n".join([flags, "local P = KEYS[1]", *constants, code])
 
 
 class Scripts:

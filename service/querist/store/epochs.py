@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from querist.arrays import Arrays, Ids, pack, unpack
+from querist.features.arrays import Arrays, Ids, pack, unpack
 from querist.features.matrix import Features
 from querist.store.connection import flat
 from querist.store.fleet import Fleet
 from querist.store.layout import Keys
-from querist.store.status import Epoch, Status
+from querist.store.status import Epoch, SessionStatus
 
 CLAIM_MILLISECONDS = 5_000
 SHARED_CACHES = 32  # other sessions whose embeddings are looked through
@@ -43,7 +43,7 @@ def _read(fleet: Fleet, session: str, epoch: str, field: str) -> bytes:
     return bytes(value)
 
 
-def stage(fleet: Fleet, status: Status, provisional: bool) -> None:
+def stage(fleet: Fleet, status: SessionStatus, provisional: bool) -> None:
     fields = {
         "id": secrets.token_hex(8),
         "features": status.definition.features,

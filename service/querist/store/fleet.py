@@ -9,7 +9,7 @@ from redis.exceptions import ResponseError
 from querist.store.connection import Scripts, connect
 from querist.store.layout import DIRTY, QUEUES, REWRITE_DUE, SESSIONS, UNPREPARED, WORKERS, Keys
 from querist.store.records import Stored
-from querist.store.status import Status
+from querist.store.status import SessionStatus
 
 PAGE = 1_000
 LEASE_MILLISECONDS = 2_500  # of a worker on a session
@@ -21,8 +21,8 @@ class Fleet:
         self.redis = connect(url)
         self.script = Scripts(self.redis)
 
-    def status(self, session: str) -> Status | None:
-        return Status.parse(session, self.script("status", Keys(session)))
+    def status(self, session: str) -> SessionStatus | None:
+        return SessionStatus.parse(session, self.script("status", Keys(session)))
 
     def documents(self, session: str, rows: Sequence[int]) -> dict[int, Stored]:
         """By row, in the order given; deleted documents are left out."""

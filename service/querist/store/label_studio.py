@@ -12,8 +12,8 @@ import orjson
 from pydantic import BaseModel, Field
 
 from querist.errors import Conflict, NotFound, Unauthorized
+from querist.store.api_keys import key_id
 from querist.store.connection import RedisError
-from querist.store.grants import key_id
 from querist.store.layout import LINKED, Keys
 from querist.store.store import Store, no_session
 

@@ -6,11 +6,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import orjson
 
-from querist.definition import Definition
-from querist.documents import Label
+from querist.engine.definition import Definition
+from querist.engine.predictions import as_predictions
 from querist.errors import Invalid
-from querist.ledger import Classes
-from querist.predictions import as_predictions
+from querist.sessions.documents import Label
+from querist.sessions.label_log import Classes
 from querist.store.records import IMPORT, Entry, parse_votes
 from querist.store.sessions import ANY_TIME, Once
 from querist.store.store import Session, Store
@@ -58,7 +58,7 @@ async def lease(
 def _query(definition: Definition, stored: bytes, reason: bytes, packed: bytes) -> dict[str, Any]:
     document, proba = orjson.loads(stored), np.frombuffer(packed, "<f4")
     suggested = len(proba) and not np.isnan(proba[0])
-    prediction = as_predictions(definition.spec, proba[None])[0] if suggested else {}
+    prediction = as_predictions(definition.settings, proba[None])[0] if suggested else {}
     return {
         "id": document["id"],
         "text": document["text"],

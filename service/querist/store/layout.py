@@ -1,4 +1,4 @@
-"""Where everything lives in Redis. `lua/common.lua` spells the same names for the scripts."""
+"""Where everything lives in Redis. The Lua scripts get the same names, in capitals."""
 
 FORMAT_VERSION = 1
 

@@ -7,7 +7,7 @@ import orjson
 
 from querist.store.layout import METRICS, QUEUES, WORKERS, Keys
 from querist.store.records import Entry
-from querist.store.status import Status
+from querist.store.status import SessionStatus
 from querist.store.store import Store
 
 SILENT_SECONDS = 5  # after which a worker counts as gone
@@ -42,7 +42,7 @@ async def totals(store: Store) -> dict[str, float]:
     return {series.decode(): float(total) for series, total in (await store.redis.hgetall(METRICS)).items()}
 
 
-async def vitals(store: Store, statuses: list[Status]) -> list[tuple[float, dict[str, Any]]]:
+async def vitals(store: Store, statuses: list[SessionStatus]) -> list[tuple[float, dict[str, Any]]]:
     """For each session, the age in seconds of its oldest unranked label, and its latest quality figures."""
     batch = store.redis.pipeline(transaction=False)
     for status in statuses:

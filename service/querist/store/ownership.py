@@ -10,8 +10,8 @@ from typing import Any
 
 import orjson
 
-from querist.definition import Definition
-from querist.round import Ranking
+from querist.engine.definition import Definition
+from querist.engine.round import Ranking
 from querist.store.connection import RedisError, flat
 from querist.store.fleet import LEASE_MILLISECONDS, Fleet
 from querist.store.layout import REPLIES, Keys

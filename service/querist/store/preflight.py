@@ -6,7 +6,7 @@ from typing import Any
 from redis.exceptions import ResponseError
 
 from querist.errors import Invalid
-from querist.settings import Settings
+from querist.runtime.settings import Settings
 from querist.store.connection import RedisError, connect, explain
 from querist.store.layout import FORMAT, FORMAT_VERSION
 

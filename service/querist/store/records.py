@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from querist.definition import Definition
-from querist.documents import SparseVector, Vector, digest
-from querist.ledger import Classes, Event, Kind, majority
+from querist.engine.definition import Definition
+from querist.sessions.documents import Kind, SparseVector, Vector, digest
+from querist.sessions.label_log import Classes, Event, majority
 
 IMPORT = "import"  # the annotator of labels that come with their documents
 Stored = dict[str, Any]  # a document: id, text, metadata, vector
@@ -48,7 +48,7 @@ def parse_votes(stored: bytes | None, definition: Definition) -> dict[str, Class
 
 def settled(votes: dict[str, Classes | None], definition: Definition) -> Classes | None:
     labels = [vote for vote in votes.values() if vote is not None]
-    return majority(labels, definition.spec.multi_label)[0] if labels else None
+    return majority(labels, definition.settings.multi_label)[0] if labels else None
 
 
 def parse_vector(stored: Any) -> Vector:

@@ -5,13 +5,13 @@ from typing import Any
 
 import orjson
 
-from querist.definition import Definition
+from querist.engine.definition import Definition
+from querist.engine.methods import check_size
 from querist.errors import Conflict, Invalid, NotFound
-from querist.methods import check_size
-from querist.spec import Spec
+from querist.sessions.settings import SessionSettings
 from querist.store.connection import flat
 from querist.store.layout import SESSIONS, Keys
-from querist.store.status import Status
+from querist.store.status import SessionStatus
 from querist.store.store import Session, Stale, Store, no_session
 
 Once = tuple[str, str]  # an idempotency key and a hash of its request
@@ -20,21 +20,21 @@ ANY_TIME: Once = ("", "")
 
 def definition_fields(definition: Definition) -> dict[str, Any]:
     """The definition under a new version, with the parts that scripts read spelt out."""
-    spec = definition.spec
+    settings = definition.settings
     return {
         "version": secrets.token_hex(8),
         "definition": definition.model_dump_json(),
         "merged": orjson.dumps(definition.merged, option=orjson.OPT_NON_STR_KEYS),
-        "seed": spec.seed,
-        "overlap": spec.overlap,
-        "lease_ms": round(spec.lease_seconds * 1000),
-        "budget": (spec.stop.automatic and spec.stop.budget) or 0,
+        "seed": settings.seed,
+        "overlap": settings.overlap,
+        "lease_ms": round(settings.lease_seconds * 1000),
+        "budget": (settings.stop.automatic and settings.stop.budget) or 0,
     }
 
 
-async def create(store: Store, id: str, spec: Spec) -> bool:
+async def create(store: Store, id: str, settings: SessionSettings) -> bool:
     """False if the same session exists."""
-    fields = flat(definition_fields(Definition.new(spec)))
+    fields = flat(definition_fields(Definition.new(settings)))
     while True:
         try:
             await store.run("define", Keys(id), "", *ANY_TIME, *fields)
@@ -42,10 +42,10 @@ async def create(store: Store, id: str, spec: Spec) -> bool:
         except Stale:
             pass
         try:
-            existing = (await store.session(id)).definition.spec
+            existing = (await store.session(id)).definition.settings
         except NotFound:  # deleted just now
             continue
-        if differing := [name for name, value in spec if getattr(existing, name) != value]:
+        if differing := [name for name, value in settings if getattr(existing, name) != value]:
             raise Conflict(
                 f"Session {id!r} exists, and differs in {', '.join(differing)}. Change it, or use another id."
             )
@@ -55,7 +55,7 @@ async def create(store: Store, id: str, spec: Spec) -> bool:
 async def change(
     store: Store,
     id: str,
-    settings: dict[str, Any],
+    changes: dict[str, Any],
     rename: dict[str, str],
     merge: dict[str, str],
     once: Once = ANY_TIME,
@@ -64,8 +64,8 @@ async def change(
         if once[0] and await store.redis.hget(session.keys.once, once[0]) == once[1].encode():
             return
         old, counters = session.definition, (await status(store, id)).counters
-        new = old.changed(settings, rename, merge)
-        check_size(new.spec, counters["pool"])
+        new = old.changed(changes, rename, merge)
+        check_size(new.settings, counters["pool"])
         if (
             counters["rows"] + counters["tests"]
             and new.recipe.featurizer.vectors != old.recipe.featurizer.vectors
@@ -89,13 +89,13 @@ async def delete(store: Store, id: str) -> None:
         raise no_session(id)
 
 
-async def status(store: Store, id: str) -> Status:
-    if found := Status.parse(id, await store.script("status", Keys(id))):
+async def status(store: Store, id: str) -> SessionStatus:
+    if found := SessionStatus.parse(id, await store.script("status", Keys(id))):
         return found
     raise no_session(id)
 
 
-async def every_status(store: Store) -> list[Status]:
+async def every_status(store: Store) -> list[SessionStatus]:
     ids = sorted(id.decode() for id in await store.redis.smembers(SESSIONS))
     batch = store.redis.pipeline(transaction=False)
     for id in ids:
@@ -103,5 +103,5 @@ async def every_status(store: Store) -> list[Status]:
     return [
         found
         for id, reply in zip(ids, await batch.execute(), strict=True)
-        if (found := Status.parse(id, reply))
+        if (found := SessionStatus.parse(id, reply))
     ]

@@ -10,7 +10,8 @@ from typing import Any
 
 import orjson
 
-from querist.errors import Unavailable, from_status
+from querist.errors import Unavailable
+from querist.schemas.problems import from_status
 from querist.store import monitoring
 from querist.store.connection import RedisError
 from querist.store.layout import CHANGES, REPLIES, Keys

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import orjson
 
-from querist.definition import Definition
+from querist.engine.definition import Definition
 from querist.store.records import parse_definition
 
 QUICK_SAMPLE = 2_000  # documents of the provisional space
@@ -44,7 +44,7 @@ def _finished(stored: bytes | None) -> int:
 
 
 @dataclass(frozen=True)
-class Status:
+class SessionStatus:
     id: str
     version: str
     definition: Definition

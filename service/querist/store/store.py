@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple, TypeVar
 
-from querist.definition import Definition
+from querist.engine.definition import Definition
 from querist.errors import Invalid, NotFound
 from querist.store.connection import Scripts, connect_async
 from querist.store.layout import Keys

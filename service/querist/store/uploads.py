@@ -6,10 +6,10 @@ from typing import Any
 
 import orjson
 
-from querist.definition import Definition
-from querist.documents import Document, SparseVector, Vector, digest
+from querist.engine.definition import Definition
+from querist.engine.methods import check_size
 from querist.errors import Conflict, Invalid
-from querist.methods import check_size
+from querist.sessions.documents import Document, SparseVector, Vector, digest
 from querist.store.store import Session, Store
 
 NO_LABEL = "-"
@@ -104,7 +104,7 @@ async def check_vectors(store: Store, session: Session, vectors: Sequence[Vector
 async def _check_room(store: Store, session: Session, ids: list[str]) -> None:
     pool = int(await store.redis.hget(session.keys.session, "pool") or 0)
     try:
-        check_size(session.definition.spec, pool + len(ids))
+        check_size(session.definition.settings, pool + len(ids))
     except Invalid:  # unless they are there already
         known = await store.redis.hmget(session.keys.ids, ids) if ids else []
-        check_size(session.definition.spec, pool + known.count(None))
+        check_size(session.definition.settings, pool + known.count(None))

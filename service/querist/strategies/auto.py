@@ -10,7 +10,7 @@ from itertools import chain, islice
 import numpy as np
 from numpy.random import Generator
 
-from querist.arrays import NO_IDS, Floats, Ids
+from querist.features.arrays import NO_IDS, Floats, Ids
 from querist.strategies.greedy import covering, informing
 from querist.strategies.measures import gaps
 from querist.strategies.pool import Memory, Plan, Policy, Pool
@@ -45,7 +45,7 @@ def _select(rank: Ranker, pool: Pool, k: int, rng: Generator) -> Ids:
         return NO_IDS
     table, labelled = pool.history.table, pool.fit.training.rows
     shuffled = partial(_stretch, pool.ids, int(rng.integers(len(pool.ids))))
-    skipped = np.array(sorted(pool.history.ledger.skipped), np.int64)
+    skipped = np.array(sorted(pool.history.label_log.skipped), np.int64)
     served = np.concatenate([labelled, pool.pending, skipped[table.has(skipped)]])
     sketch = Sketch.fit(table, np.append(shuffled(0, 128), served[:32]))
     points = sketch.points(served)

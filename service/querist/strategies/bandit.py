@@ -12,11 +12,11 @@ from itertools import pairwise
 import numpy as np
 from numpy.random import Generator
 
-from querist.arrays import lottery
-from querist.history import History
+from querist.features.arrays import lottery
 from querist.learners.model import decide
-from querist.ledger import Ledger
 from querist.quality.scores import cem
+from querist.sessions.history import History
+from querist.sessions.label_log import LabelLog
 from querist.strategies.compose import ARM, RANDOM
 from querist.strategies.pool import Memory, Plan, Policy, Pool, lowest
 
@@ -33,12 +33,14 @@ def _cem_at(history: History, seq: int) -> float:
     return cem(decide(proba, multi_label), multi_label) if len(proba) else 0
 
 
-def credit(ledger: Ledger, score: Callable[[int], float]) -> dict[str, list[float]]:
+def credit(label_log: LabelLog, score: Callable[[int], float]) -> dict[str, list[float]]:
     """Reason -> the reward of each of its labels; `score` judges the model after so many events."""
     rewards: dict[str, list[float]] = {}
-    steps = [0, *ledger.steps[-WINDOW - 1 :]][-WINDOW - 1 :]
+    steps = [0, *label_log.steps[-WINDOW - 1 :]][-WINDOW - 1 :]
     for before, after in pairwise(steps):
-        labels = [event for event in ledger.events[before:after] if event.kind == "label" and event.row >= 0]
+        labels = [
+            event for event in label_log.events[before:after] if event.kind == "label" and event.row >= 0
+        ]
         for event in labels:
             if event.reason.startswith(ARM):
                 rewards.setdefault(event.reason, []).append((score(after) - score(before)) / len(labels))
@@ -57,7 +59,7 @@ def perturbed_leader(rewards: Sequence[Sequence[float]], rng: Generator) -> int:
 
 def fpl(arms: Mapping[str, Policy]) -> Policy:
     def plan(pool: Pool, memory: Memory, rng: Generator) -> Plan:
-        ledger = pool.history.ledger
+        label_log = pool.history.label_log
         known, used = memory.get("cem", {}), dict[str, float]()
 
         def score(seq: int) -> float:
@@ -65,10 +67,10 @@ def fpl(arms: Mapping[str, Policy]) -> Policy:
                 used[key] = known[key] if key in known else _cem_at(pool.history, seq)
             return used[key]
 
-        earned = credit(ledger, score)
+        earned = credit(label_log, score)
         rewards = {arm: earned.get(ARM + arm, []) for arm in arms}
         chosen = list(arms)[perturbed_leader(list(rewards.values()), rng)]
-        plays = Counter(ledger.reasons.get(row) for row in ledger.votes)
+        plays = Counter(label_log.reasons.get(row) for row in label_log.votes)
         summary = {
             arm: {"plays": plays[ARM + arm], "reward": float(np.mean(rewards[arm] or 0))} for arm in arms
         }

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from querist.arrays import Floats, Ids, lottery
+from querist.features.arrays import Floats, Ids, lottery
 from querist.features.distance import distances
 from querist.strategies.measures import divergences, entropies, margins, unsaturated
 from querist.strategies.pool import Pool, Strategy, lowest

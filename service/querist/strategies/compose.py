@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from querist.arrays import Ids
+from querist.features.arrays import Ids
 from querist.strategies.classic import at_random
 from querist.strategies.pool import Memory, Plan, Policy, Pool, Strategy
 

@@ -13,7 +13,7 @@ from numpy.random import Generator
 from pydantic import Field
 from scipy.sparse import csc_array, csr_array, hstack
 
-from querist.arrays import Floats, Ids
+from querist.features.arrays import Floats, Ids
 from querist.learners.bayes import NaiveBayes, bayes_tasks, log_sum
 from querist.learners.model import probabilities
 from querist.strategies.measures import plogp

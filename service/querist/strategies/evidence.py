@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from querist.arrays import Floats, Ids
+from querist.features.arrays import Floats, Ids
 from querist.features.terms import document_frequency
 from querist.learners.bayes import bayes_tasks
 from querist.strategies.classic import entropy

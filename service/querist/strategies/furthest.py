@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from querist.arrays import NO_IDS, Floats, Ids
+from querist.features.arrays import NO_IDS, Floats, Ids
 from querist.features.distance import Metric, distances
 from querist.features.matrix import Features
 from querist.strategies.pool import Pool, Strategy, lowest

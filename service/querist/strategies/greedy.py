@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from querist.arrays import Floats
+from querist.features.arrays import Floats
 from querist.strategies.sketch import squared_distances
 
 NOISE = 0.5  # variance of a label

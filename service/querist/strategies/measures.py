@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from querist.arrays import Floats
+from querist.features.arrays import Floats
 from querist.strategies.pool import Pool
 
 TINY = 1e-30

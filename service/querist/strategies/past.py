@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from querist.arrays import Floats, Ids
-from querist.history import DEPTH
+from querist.features.arrays import Floats, Ids
+from querist.sessions.history import DEPTH
 from querist.strategies.classic import uncertainty
 from querist.strategies.measures import divergences, margins, unsaturated
 from querist.strategies.pool import Pool, Strategy, lowest
@@ -27,7 +27,7 @@ def _by_history(cost: Callable[[Floats, bool], Floats], depth: int, delay: int) 
 
     def select(pool: Pool, k: int, rng: Generator) -> Ids:
         history = pool.history
-        if len(history.ledger.steps) <= max(delay, 1):
+        if len(history.label_log.steps) <= max(delay, 1):
             return uncertainty(pool, k, rng)
         past = [fit.proba(pool.features) for fit in history.recent(pool.fit.seq, depth)[:-1]]
         costs = cost(np.array([*past, pool.proba]), pool.fit.training.multi_label)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from querist.arrays import Floats, Ids
+from querist.features.arrays import Floats, Ids
 from querist.features.matrix import Features
-from querist.history import Fit, History
+from querist.sessions.history import Fit, History
 
 Memory = dict[str, Any]  # JSON
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from querist.arrays import Floats, Ids
+from querist.features.arrays import Floats, Ids
 from querist.features.matrix import unit
 from querist.strategies.pool import Pool
 from querist.strategies.sketch import Sketch

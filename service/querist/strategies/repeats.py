@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from querist.arrays import Floats, Ids, Mask
+from querist.features.arrays import Floats, Ids, Mask
 from querist.features.matrix import Features
 from querist.strategies.sketch import Sketch, squared_distances
 

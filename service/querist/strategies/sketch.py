@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from querist.arrays import Floats, Ids
-from querist.features.table import Table
+from querist.features.arrays import Floats, Ids
+from querist.features.table import FeatureTable
 
 WIDTH = 192
 
@@ -15,12 +15,12 @@ WIDTH = 192
 class Sketch:
     """Points lie around the origin, at a distance of about one."""
 
-    table: Table
+    table: FeatureTable
     centre: Floats
     spread: float  # what they were divided by
 
     @classmethod
-    def fit(cls, table: Table, sample: Ids) -> Self:
+    def fit(cls, table: FeatureTable, sample: Ids) -> Self:
         points = _folded(table, sample)
         centre = points.mean(axis=0)
         spread = float(np.linalg.norm((points - centre).astype(np.float64))) / len(points) ** 0.5
@@ -33,7 +33,7 @@ class Sketch:
         return points.clip(-8, 8, out=points)
 
 
-def _folded(table: Table, rows: Ids) -> Floats:
+def _folded(table: FeatureTable, rows: Ids) -> Floats:
     """The dense block, or failing that the sparse one, with columns summed into at most WIDTH."""
     if columns := table.whole.codes.shape[1]:
         dense = table.dense(rows)

@@ -60,6 +60,6 @@ if rows >= growth * counter('fit_to') then call('HSET', SESSION, 'fit_to', rows)
 call('HSET', SESSION, 'rows', rows, 'tests', tests, 'width', ARGV[2])
 call('HINCRBY', SESSION, 'pool', rows - rows_before)
 call('HINCRBY', SESSION, 'test', tests - tests_before)
-call('SADD', 'querist:unprepared', ID)
+call('SADD', UNPREPARED, ID)
 announce()
 return { 'ok', added, unsettle() }

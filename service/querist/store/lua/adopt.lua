@@ -9,5 +9,5 @@ if attempts > 3 then
   call('HSET', TROUBLE, 'round:rest', NOW + math.min(2 ^ (attempts - 3), 60) * 1000)
   call('HSETNX', TROUBLE, 'round', 'Workers keep dying in this session\'s rounds. Check their memory and logs.')
 end
-call('DEL', P .. 'derived:summoned')
+call('DEL', SUMMONED)
 return 1

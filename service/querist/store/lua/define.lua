@@ -6,8 +6,8 @@ if (field('version') or '') ~= ARGV[1] then return { 'stale' } end
 remember(ARGV[2], ARGV[3])
 call('HSET', SESSION, unpack(ARGV, 4))
 call('HSETNX', SESSION, 'origin', field('version')) -- tells it from an earlier session of this id
-call('SADD', 'querist:sessions', ID)
+call('SADD', SESSIONS, ID)
 if counter('rows') == 0 then return { 'ok', 0 } end
 call('DEL', TROUBLE)
-call('SADD', 'querist:unprepared', ID)
+call('SADD', UNPREPARED, ID)
 return { 'ok', unsettle() }

@@ -1,7 +1,7 @@
 #!lua
 -- Keeps the embeddings of documents that still exist. ARGV: encoder, then three for each: row, field, vector.
 if not field('version') then return end
-local key = P .. 'derived:embeddings'
+local key = EMBEDDINGS
 if call('HGET', key, 'encoder') ~= ARGV[1] then
   call('UNLINK', key)
   call('HSET', key, 'encoder', ARGV[1])

@@ -8,7 +8,7 @@ for _, key in ipairs({ SESSION, DOCUMENTS, IDS, LOG, SERVED, VOTES, OPEN, PARTIA
 end
 call('HDEL', SESSION, 'parts')
 call('HSET', SESSION, unpack(ARGV, 3))
-call('SADD', 'querist:sessions', ID)
+call('SADD', SESSIONS, ID)
 if counter('rows') == 0 then return { 'ok', 0 } end
-call('SADD', 'querist:unprepared', ID)
+call('SADD', UNPREPARED, ID)
 return { 'ok', unsettle() }

@@ -5,8 +5,8 @@ if field('version') ~= ARGV[1] then return { 'stale' } end
 local annotator, count, seq, patient = ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4]), ARGV[5] == '1'
 if seq < 0 then seq = call('LLEN', LOG) end
 for _, row in ipairs(call('ZRANGEBYSCORE', LEASES, '-inf', '(' .. NOW)) do end_lease(row) end
-if count > 32 and count >= (tonumber(call('GET', P .. 'derived:demand')) or 0) then
-  call('SET', P .. 'derived:demand', count, 'EX', 60)
+if count > 32 and count >= (tonumber(call('GET', DEMAND)) or 0) then
+  call('SET', DEMAND, count, 'EX', 60)
 end
 
 local version, ranked_seq, tick, packed, reasons, proba, more, stopped = unpack(
@@ -48,7 +48,7 @@ end
 local budget, overlap = counter('budget'), counter('overlap')
 stopped = (current and stopped == '1') or (budget > 0 and counter('labelled') >= budget)
 if overlap > 1 then -- second opinions come first
-  local from = call('HGET', P .. 'caught-up', annotator) or '0'
+  local from = call('HGET', CAUGHT_UP, annotator) or '0'
   local caught_up, unbroken = from, true
   scan(PARTIAL, call('ZCOUNT', PARTIAL, 0, from), count, function(row, cursor)
     local votes = votes_on(row)
@@ -57,7 +57,7 @@ if overlap > 1 then -- second opinions come first
       if free(row) and count_labels(votes) < overlap then pick(row, nil) end
     elseif unbroken then caught_up = cursor end
   end)
-  if caught_up ~= from then call('HSET', P .. 'caught-up', annotator, caught_up) end
+  if caught_up ~= from then call('HSET', CAUGHT_UP, annotator, caught_up) end
 end
 
 local wanted, summoned = stopped and 0 or count, 0

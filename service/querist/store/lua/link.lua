@@ -2,7 +2,7 @@
 -- Changes a session's Label Studio link, for the one whose turn it is. ARGV: token, action, then by action:
 --   'renew', milliseconds | 'save', link | 'synced', link, milliseconds to the next poll | 'forget'
 --   'tasks', pairs of id and record ('' forgets it)... | 'hold', the holder, the annotator who draws, rows...
-local LINK, TASKS, TURN, DUE = P .. 'label-studio', P .. 'label-studio:tasks', P .. 'label-studio:turn', 'querist:label-studio'
+local LINK, TASKS, TURN, DUE = LABEL_STUDIO, LABEL_STUDIO_TASKS, LABEL_STUDIO_TURN, LINKED
 local NEVER = 2 ^ 45 -- a task stays out for as long as it takes, also while no worker runs
 if call('GET', TURN) ~= ARGV[1] then return false end
 local action = ARGV[2]
@@ -15,7 +15,7 @@ elseif action == 'save' or action == 'synced' then
 elseif action == 'forget' then
   call('UNLINK', LINK, TASKS)
   call('ZREM', DUE, ID)
-  call('INCR', 'querist:rewrite-due') -- the token is in the append-only file
+  call('INCR', REWRITE_DUE) -- the token is in the append-only file
 elseif action == 'tasks' then
   for i = 3, #ARGV, 2 do
     if ARGV[i + 1] == '' then call('HDEL', TASKS, ARGV[i]) else call('HSET', TASKS, ARGV[i], ARGV[i + 1]) end

@@ -13,6 +13,6 @@ return {
   call('LLEN', LOG),
   call('LRANGE', LOG, ARGV[2], ARGV[2] + 999),
   pending,
-  call('GET', P .. 'derived:demand'),
+  call('GET', DEMAND),
   call('HMGET', RANKING, 'tick', 'seq'),
 }

@@ -1,0 +1,96 @@
+"""Who may call what, as dependencies of the routes."""
+
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import orjson
+from fastapi import APIRouter, Depends, Path, Request, Response
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
+
+from querist.errors import Forbidden
+from querist.schemas.keys import Grant, Role
+from querist.sessions.documents import digest
+from querist.sessions.settings import SESSION_ID
+from querist.store.sessions import ANY_TIME, Once
+from querist.store.store import Session, Store
+from querist_api.errors import DOCUMENTED
+from querist_api.services import Services
+
+SessionId = Annotated[str, Path(pattern=SESSION_ID)]
+
+
+@dataclass(frozen=True)
+class Caller:
+    grant: Grant
+    services: Services
+    request: Request
+
+    @property
+    def store(self) -> Store:
+        return self.services.store
+
+    async def session(self, id: str) -> Session:
+        return await self.store.session(id)
+
+    def check_session(self, id: str) -> None:
+        if not self.grant.covers(id):
+            raise Forbidden(f"This key is not for session {id!r}. Ask an admin for one that is.")
+
+    def check_annotator(self, name: str) -> None:
+        if self.grant.annotator not in (None, name):
+            raise Forbidden(f"This key labels as {self.grant.annotator!r}, not as {name!r}.")
+
+    def check_unlimited(self) -> None:
+        if self.grant.sessions is not None or self.grant.annotator:
+            raise Forbidden("This key is limited to some sessions or to one annotator. Use one that is not.")
+
+    async def once(self) -> Once:
+        key = self.request.headers.get("idempotency-key")
+        return (digest(key.encode()), digest(await self.request.body())) if key else ANY_TIME
+
+
+class Allowed(HTTPBearer):
+    """Lets in admins and the given roles. The gate has checked the key; the base class documents it."""
+
+    def __init__(self, *roles: Role) -> None:
+        super().__init__(scheme_name="key")
+        self.roles = ("admin", *roles)
+
+    async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
+        caller = Caller(request.scope["grant"], request.app.state.services, request)
+        if caller.grant.role not in self.roles:
+            raise Forbidden(
+                f"This call is for the roles {', '.join(self.roles)}; the key's is {caller.grant.role}."
+            )
+        if "session" in request.path_params:
+            caller.check_session(request.path_params["session"])
+        return caller
+
+
+Admin = Annotated[Caller, Depends(Allowed())]
+Writer = Annotated[Caller, Depends(Allowed("writer"))]
+Labeller = Annotated[Caller, Depends(Allowed("writer", "annotator"))]
+Monitor = Annotated[Caller, Depends(Allowed("monitor"))]
+Anyone = Annotated[Caller, Depends(Allowed("writer", "annotator", "monitor"))]
+
+
+class FastRequest(Request):
+    async def json(self) -> Any:
+        """Quicker than the standard parser, and it refuses NaN, broken Unicode and endless nesting."""
+        return orjson.loads(await self.body())
+
+
+class FastRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_fast(request: Request) -> Response:
+            return await handle(FastRequest(request.scope, request.receive))
+
+        return handle_fast
+
+
+def make_router(prefix: str, tag: str) -> APIRouter:
+    return APIRouter(prefix=prefix, tags=[tag], route_class=FastRoute, responses=DOCUMENTED)

@@ -1,0 +1,162 @@
+"""From the methods that a session names to ones that work together, ready to run."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from querist.engine.registry import BAYES, COUNTS, FEATURES, LEARNERS, STRATEGIES, Method
+from querist.errors import Invalid
+from querist.features.transform import Featurizer
+from querist.learners.model import Learner
+from querist.sessions.settings import AUTO, Choice, SessionSettings
+from querist.strategies.compose import always, once_learnt, prefiltered
+from querist.strategies.ers import MOST_CANDIDATES, ers
+from querist.strategies.pool import Policy
+
+MOST_NESTED = 3  # levels of pre-filters and arms below a strategy
+
+
+@dataclass(frozen=True)
+class Recipe:
+    featurizer: Featurizer
+    learner: Learner
+    policy: Policy
+    choices: dict[str, Choice]  # "strategy", "learner" and "features" as picked, with every parameter
+
+
+def resolve(settings: SessionSettings) -> Recipe:
+    """Whatever the session leaves at `auto` is picked to suit the rest."""
+    strategy = _complete_strategy(settings.strategy)
+    if sum(part.name == "fpl" for part, _ in _parts(strategy)) > 1:
+        raise Invalid(f"Strategy {strategy.name!r} holds 'fpl' twice. Give one bandit all the arms.")
+    learner = _complete("learner", LEARNERS, _suit_learner(strategy, settings.learner, settings.features))
+    features = _complete("features", FEATURES, _suit_features(learner, settings.features))
+    if settings.stop.rule == "empty-margin" and learner.name != "svm":
+        raise Invalid(
+            f"The stopping rule 'empty-margin' needs a margin, and learner {learner.name!r} has none. "
+            "Use learner 'svm', or another rule."
+        )
+    return Recipe(
+        FEATURES[features.name].build(**features.parameters),
+        LEARNERS[learner.name].build(**learner.parameters),
+        _policy(strategy),
+        {"strategy": strategy, "learner": learner, "features": features},
+    )
+
+
+def check_size(settings: SessionSettings, pool_size: int) -> None:
+    for part, filtered in _parts(_complete_strategy(settings.strategy)):
+        if STRATEGIES[part.name].build is ers and not filtered and pool_size > MOST_CANDIDATES:
+            raise Invalid(
+                f"Strategy {part.name!r} without a pre-filter tries every document in every round, so it "
+                f"takes pools of up to {MOST_CANDIDATES:,} documents, not {pool_size:,}. Use 'ers-us', "
+                "which tries the 100 most uncertain."
+            )
+
+
+def catalogue() -> dict[str, list[dict[str, Any]]]:
+    kinds: dict[str, Mapping[str, Method[Any]]]
+    kinds = {"strategies": STRATEGIES, "learners": LEARNERS, "features": FEATURES}
+    return {
+        kind: [
+            {
+                "name": name,
+                "summary": method.summary,
+                "source": method.source,
+                "parameters": method.parameters.model_json_schema(),
+            }
+            for name, method in methods.items()
+        ]
+        for kind, methods in kinds.items()
+    }
+
+
+def _complete(kind: str, methods: Mapping[str, Method[Any]], choice: Choice) -> Choice:
+    """`choice` with its parameters checked and filled in."""
+    if choice.name not in methods:
+        raise Invalid(f"Unknown {kind} {choice.name!r}. Choose from: {', '.join(methods)}.")
+    model = methods[choice.name].parameters
+    try:
+        return Choice(name=choice.name, **model.model_validate(choice.parameters).model_dump())
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = fault["loc"][0]
+        if name not in model.model_fields:
+            known = ", ".join(model.model_fields) or "none"
+            problem = f"has no parameter {name!r}. Its parameters: {known}"
+        else:
+            problem = f"cannot have {name} = {fault['input']!r:.100}. {fault['msg']}"
+        raise Invalid(f"The {kind} {choice.name!r} {problem}.") from None
+
+
+def _complete_strategy(choice: Choice, level: int = 0) -> Choice:
+    if level > MOST_NESTED:
+        raise Invalid(f"Strategy {choice.name!r} is nested too deep: use at most {MOST_NESTED} levels.")
+    parameters = _complete("strategy", STRATEGIES, choice).parameters
+
+    def nested(part: dict[str, Any]) -> dict[str, Any]:
+        return _complete_strategy(Choice(**part), level + 1).model_dump()
+
+    if parameters["prefilter"]:
+        parameters["prefilter"] = nested(parameters["prefilter"])
+    elif "subset" in choice.parameters and choice.parameters.get("prefilter", True):
+        raise Invalid(f"Strategy {choice.name!r} has a subset but no pre-filter. Add a `prefilter`.")
+    if "arms" in parameters:
+        parameters["arms"] = [nested(arm) for arm in parameters["arms"]]
+        names = [arm["name"] for arm in parameters["arms"]]
+        if len(set(names)) < len(names):
+            raise Invalid(f"The arms {names} name a strategy twice. Name each once.")
+    return Choice(name=choice.name, **parameters)
+
+
+def _parts(strategy: Choice, filtered: bool = False) -> Iterator[tuple[Choice, bool]]:
+    """The strategy, its arms and its pre-filters, each with whether it sees only a subset."""
+    prefilter = strategy.parameters["prefilter"]
+    yield strategy, filtered or bool(prefilter)
+    for arm in strategy.parameters.get("arms", ()):
+        yield from _parts(Choice(**arm), filtered or bool(prefilter))
+    if prefilter:
+        yield from _parts(Choice(**prefilter), filtered)
+
+
+def _suit_learner(strategy: Choice, learner: Choice, features: Choice) -> Choice:
+    parts = {part.name: STRATEGIES[part.name] for part, _ in _parts(strategy)}
+    demanding = [name for name, method in parts.items() if method.needs_bayes]
+    if learner == AUTO and (demanding or features == AUTO or features.name in COUNTS):
+        suited = (parts[name].learner for name in demanding or parts)
+        return Choice(name=next(filter(None, suited), AUTO.name))
+    if demanding and learner.name in LEARNERS.keys() - BAYES:
+        raise Invalid(
+            f"Strategy {demanding[0]!r} reads the counts of a naive Bayes model, so it cannot work with "
+            f"learner {learner.name!r}. Use {' or '.join(BAYES)}, or name no learner."
+        )
+    return learner
+
+
+def _suit_features(learner: Choice, features: Choice) -> Choice:
+    if learner.name not in BAYES or features.name not in FEATURES:
+        return features
+    if features == AUTO:
+        features = Choice(name="terms")
+    weighting = features.parameters.get("weighting", COUNTS.get(features.name))
+    if features.name not in COUNTS or weighting in ("standard", "raw"):
+        raise Invalid(
+            f"Learner {learner.name!r} needs counts, and features {features.model_dump()} may be negative. "
+            f"Use {', '.join(COUNTS)} with their default weighting, or a strategy and learner that do "
+            "without naive Bayes."
+        )
+    return Choice(name=features.name, **features.parameters | {"weighting": weighting})
+
+
+def _policy(strategy: Choice) -> Policy:
+    method, parameters = STRATEGIES[strategy.name], strategy.parameters
+    prefilter, subset = parameters.pop("prefilter"), parameters.pop("subset")
+    if "arms" in parameters:
+        parameters["arms"] = {arm["name"]: _policy(Choice(**arm)) for arm in parameters["arms"]}
+    built = method.build(**parameters)
+    policy = built if isinstance(built, Policy) else always(built, strategy.name)
+    if prefilter:
+        policy = prefiltered(_policy(Choice(**prefilter)), policy, subset)
+    return once_learnt(policy) if method.needs_model else policy

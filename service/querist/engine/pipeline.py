@@ -1,0 +1,38 @@
+"""The steps from documents to features that the workers, the lab and a model file all take."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from querist.features.arrays import generator
+from querist.features.encoder import load_encoder
+from querist.features.matrix import Features, quantise, unit
+from querist.features.transform import FeatureTransform, Featurizer, Inputs, Vector
+from querist.sessions.settings import SessionSettings
+
+PHRASES = "{}", "This is {}.", "This text is about {}.", "Category: {}"  # a name is embedded in each
+
+
+def as_inputs(texts: Sequence[str], vectors: Sequence[Vector] | None, encoder: str | None) -> Inputs:
+    return Inputs(texts, load_encoder(encoder).encode(texts) if encoder else None, vectors)
+
+
+def fit_space(featurizer: Featurizer, sample: Inputs, seed: int) -> FeatureTransform:
+    return featurizer.fit(sample, generator(seed, "features"))
+
+
+def describe_classes(
+    settings: SessionSettings, space: FeatureTransform, encoder: str | None
+) -> Features | None:
+    """None also if the names differ only by a number, as "class 0" and "class 1" do."""
+    texts = [
+        f"{each.name}: {each.description}" if each.description else each.name for each in settings.classes
+    ]
+    texts = [text.replace("_", " ") for text in texts]
+    if len(texts) > 1 and len({re.sub(r"\d+", "", text) for text in texts}) == 1:
+        return None
+    if not encoder:
+        return space.describe(Inputs(texts))
+    phrased = [load_encoder(encoder).encode([phrase.format(text) for text in texts]) for phrase in PHRASES]
+    return space.describe(Inputs(texts, quantise(unit(np.array(phrased, np.float32)).mean(axis=0))[0]))

@@ -1,0 +1,184 @@
+"""Every strategy, learner and kind of features by name. The API, the docs and the tests read this."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import BaseModel, Field, create_model
+
+from querist.features.encoder import DEFAULT_ENCODER
+from querist.features.pca import pca
+from querist.features.terms import dfg, terms
+from querist.features.transform import Featurizer
+from querist.features.vectors import vectors
+from querist.learners.bayes import bagged_naive_bayes, naive_bayes
+from querist.learners.linear import logistic, svm
+from querist.learners.model import Learner
+from querist.learners.neighbours import knn
+from querist.sessions.settings import Choice, Strict
+from querist.strategies import classic, evidence
+from querist.strategies.bandit import fpl
+from querist.strategies.ers import MOST_CANDIDATES, ers
+from querist.strategies.furthest import furthest_first
+from querist.strategies.past import hkld, hus
+from querist.strategies.pool import Policy, Strategy
+
+Built = TypeVar("Built")
+THESIS = "Davy 2009"
+BAYES = ("naive-bayes", "bagged-naive-bayes")
+COUNTS = {"terms": "length", "dfg": "length", "vectors": "counts"}  # what naive Bayes reads: the weighting
+
+
+@dataclass(frozen=True)
+class Method(Generic[Built]):
+    build: Callable[..., Built]  # its keyword parameters are the method's
+    source: str
+    summary: str
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # in place of those of `build`
+
+    def fields(self) -> dict[str, tuple[Any, Any]]:
+        return {
+            name: (each.annotation, each.default)
+            for name, each in inspect.signature(self.build).parameters.items()
+        }
+
+    @cached_property
+    def parameters(self) -> type[BaseModel]:
+        fields: dict[str, Any] = {
+            name: (kind, Field(self.defaults.get(name, default), validate_default=True))
+            for name, (kind, default) in self.fields().items()
+        }
+        return create_model("Parameters", __base__=Strict, **fields)
+
+
+@dataclass(frozen=True)
+class StrategyMethod(Method[Strategy | Policy]):
+    needs_model: bool = True
+    needs_bayes: bool = False
+    learner: str | None = None  # picked for it if the session names none
+
+    def fields(self) -> dict[str, tuple[Any, Any]]:
+        prefilter = Annotated[Choice | None, Field(description="The strategy that picks the candidates")]
+        subset = Annotated[int, Field(ge=1, le=MOST_CANDIDATES, description="Candidates that it picks")]
+        fields = super().fields() | {"prefilter": (prefilter, None), "subset": (subset, 100)}
+        if "arms" in fields:  # users name them; `build` gets them built
+            arms = Field(min_length=2, max_length=8, description="The strategies to choose from")
+            fields["arms"] = Annotated[list[Choice], arms], None
+        return fields
+
+
+def _auto_features(
+    encoder: Annotated[
+        str, Field(min_length=1, max_length=1_000, description="A Hugging Face repository, or a folder")
+    ] = DEFAULT_ENCODER,
+) -> Featurizer:
+    from querist.features.auto import auto
+
+    return auto(encoder=encoder)
+
+
+def _auto_learner() -> Learner:
+    from querist.learners.gaussian import auto
+
+    return auto()
+
+
+def _auto_strategy() -> Policy:
+    from querist.strategies.auto import auto
+
+    return auto()
+
+
+_FURTHEST = {"name": "furthest-first", "spread": 1}  # a subset of the furthest, as in the thesis
+
+
+def _ers(summary: str, section: str, prefilter: Any = None) -> StrategyMethod:
+    defaults = {"prefilter": prefilter}
+    return StrategyMethod(ers, f"{THESIS}, {section}", summary, defaults, needs_bayes=True, learner=BAYES[1])
+
+
+def _by_evidence(build: Callable[..., Strategy], summary: str, **defaults: Any) -> StrategyMethod:
+    return StrategyMethod(build, "Sasaki, 2.2 and 3", summary, defaults, needs_bayes=True, learner=BAYES[0])
+
+
+_UNCERTAIN_25 = {"prefilter": "uncertainty", "subset": 25}
+
+STRATEGIES: dict[str, StrategyMethod] = {
+    "auto": StrategyMethod(
+        _auto_strategy,
+        "Querist",
+        "Covers the pool first, then asks for the labels that remove most doubt",
+        needs_model=False,
+    ),
+    "random": StrategyMethod(
+        lambda: classic.at_random, f"{THESIS}, 3.4.1", "Uniformly at random", needs_model=False
+    ),
+    "furthest-first": StrategyMethod(
+        furthest_first, f"{THESIS}, 3.4.2", "Furthest from every labelled document", needs_model=False
+    ),
+    "uncertainty": StrategyMethod(
+        lambda: classic.uncertainty, f"{THESIS}, 3.4.3", "Smallest gap between the top two classes"
+    ),
+    "entropy": StrategyMethod(
+        lambda: classic.entropy, f"{THESIS}, 3.4.3", "Largest entropy of the predicted classes"
+    ),
+    "committee": StrategyMethod(
+        classic.committee, f"{THESIS}, 3.4.4", "Most disagreement among bagged models", learner=BAYES[0]
+    ),
+    "density": StrategyMethod(
+        classic.density, f"{THESIS}, 3.4.5", "Uncertainty times similarity to the rest of the pool"
+    ),
+    "hus": StrategyMethod(hus, f"{THESIS}, 5.4.1", "Most uncertain over the last rounds"),
+    "hkld": StrategyMethod(hkld, f"{THESIS}, 5.4.2", "Most disagreement among the last rounds' models"),
+    "husf": StrategyMethod(hus, f"{THESIS}, 5.5.2", "`hus` among the most uncertain", _UNCERTAIN_25),
+    "hkldf": StrategyMethod(hkld, f"{THESIS}, 5.5.3", "`hkld` among the most uncertain", _UNCERTAIN_25),
+    "ers": _ers("Lowest expected error on the pool once the document is learnt", "7.3"),
+    "ers-rs": _ers("`ers` among a random subset", "7.4.1", "random"),
+    "ers-us": _ers("`ers` among the most uncertain", "7.4.2", "uncertainty"),
+    "ers-ff": _ers("`ers` among the furthest", "7.4.2", _FURTHEST),
+    "ers-fpl": _ers("`ers` among the picks of `fpl`", "7.5", "fpl"),
+    "fpl": StrategyMethod(
+        fpl,
+        f"{THESIS}, 7.5",
+        "A bandit picks one of several strategies each round",
+        {"arms": ["random", "uncertainty", _FURTHEST]},
+        needs_model=False,
+    ),
+    "conflicting-evidence": _by_evidence(
+        lambda: evidence.conflicting_evidence,
+        "Most evidence for the top two classes, among the most uncertain",
+        prefilter="entropy",
+        subset=10,
+    ),
+    "insufficient-evidence": _by_evidence(
+        lambda: evidence.insufficient_evidence,
+        "Least evidence for the top two classes, among the most uncertain",
+        prefilter="entropy",
+        subset=10,
+    ),
+    "effective-features": _by_evidence(
+        evidence.effective_features,
+        "Largest entropy among documents with a feature that no labelled one has, then conflicting evidence",
+    ),
+}
+
+LEARNERS: dict[str, Method[Learner]] = {
+    "auto": Method(_auto_learner, "Querist", "A Gaussian process that also reads the class names"),
+    "naive-bayes": Method(naive_bayes, f"{THESIS}, 2.6", "Multinomial naive Bayes"),
+    "bagged-naive-bayes": Method(
+        bagged_naive_bayes, f"{THESIS}, 7.6.1", "The mean of naive Bayes models on bootstrap samples"
+    ),
+    "knn": Method(knn, f"{THESIS}, 6.4.1", "Nearest neighbours, weighted by inverse distance"),
+    "svm": Method(svm, f"{THESIS}, 6.4.8", "A linear support vector machine"),
+    "logistic": Method(logistic, "scikit-learn", "Logistic regression"),
+}
+
+FEATURES: dict[str, Method[Featurizer]] = {
+    "auto": Method(_auto_features, "Querist", "Sentence embeddings and terms, smoothed over neighbours"),
+    "terms": Method(terms, f"{THESIS}, 4.2", "A bag of words"),
+    "dfg": Method(dfg, f"{THESIS}, 6.3.1", "The terms that occur in most documents"),
+    "pca": Method(pca, f"{THESIS}, 6.3.2", "Principal components of the terms"),
+    "vectors": Method(vectors, "Querist", "The documents' own vectors, dense or sparse"),
+}

@@ -1,0 +1,56 @@
+"""One round: learn, predict, rank. The workers and the lab both run this."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from time import perf_counter
+
+import numpy as np
+
+from querist.engine.state import RoundState
+from querist.features.arrays import NO_IDS, Floats, Ids, generator
+from querist.quality.audits import AUDIT, with_audits
+from querist.sessions.history import Fit
+from querist.strategies.pool import Pool
+
+
+@dataclass(frozen=True)
+class Ranking:
+    rows: Ids  # best first
+    reasons: list[str]
+    proba: Floats  # (rows, classes); NaN where there is no suggestion
+    seconds: dict[str, float]  # by stage
+
+
+def run_round(state: RoundState, count: int, pending: Mapping[int, str] | None = None) -> Ranking:
+    """Rank `count` documents, behind those `pending` (leased, with their reasons), which keep their turn."""
+    pending = pending or {}
+    started = perf_counter()
+    fit = state.fit
+    learnt = perf_counter()
+
+    leased = np.fromiter(pending, np.int64, len(pending))
+    queries = {**pending, **with_audits(state, pending, *_choose(state, fit, leased, count), count)}
+    ranked, reasons = np.fromiter(queries, np.int64, len(queries)), list(queries.values())
+    selected = perf_counter()
+
+    proba = np.full((len(ranked), len(state.settings.classes)), np.nan, np.float32)
+    shown = state.table.has(ranked) & np.array([reason != AUDIT for reason in reasons], np.bool_)
+    if len(fit.training.rows) and shown.any():
+        proba[shown] = fit.proba(state.table.take(ranked[shown]))
+    seconds = {"learn": learnt - started, "select": selected - learnt, "predict": perf_counter() - selected}
+    return Ranking(ranked, reasons, proba, seconds)
+
+
+def _choose(state: RoundState, fit: Fit, leased: Ids, count: int) -> tuple[Ids, str]:
+    rows, label_log = state.table.rows, state.label_log
+    taken = np.zeros(max(state.size, rows[-1] + 1 if len(rows) else 0), np.bool_)
+    taken[fit.training.rows] = taken[leased] = True
+    taken[[row for row in label_log.skipped | label_log.deleted if row >= 0]] = True
+    candidates = np.flatnonzero(~taken) if len(rows) == len(taken) else rows[~taken[rows]]
+    if not len(candidates):
+        return NO_IDS, ""
+    pool = Pool(candidates, candidates, leased[state.table.has(leased)], fit, state.history, state.cache)
+    rng = generator(state.settings.seed, "select", len(fit.training.rows))
+    plan = state.recipe.policy.plan(pool, state.memory, rng)
+    state.memory = plan.memory
+    return plan.strategy(pool, count, rng), plan.reason

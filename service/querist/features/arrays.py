@@ -1,0 +1,55 @@
+"""Array types, their stored form, and randomness that depends only on the seed."""
+
+import zlib
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+Ids = NDArray[np.int64]  # rows: a pool document's place in order of arrival
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.floating[Any]]
+Arrays = dict[str, NDArray[Any]]
+
+NO_IDS: Ids = np.empty(0, np.int64)
+
+
+def pack(arrays: Arrays) -> bytes:
+    return safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()})
+
+
+def unpack(buffer: bytes) -> Arrays:
+    return safetensors.numpy.load(buffer)
+
+
+def nest(prefix: str, arrays: Arrays) -> Arrays:
+    """Prefix the arrays' names, so that several objects can share one safetensors file."""
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def unnest(prefix: str, arrays: Arrays) -> Arrays:
+    """The arrays that `nest` gave this prefix, under their own names."""
+    prefix += "."
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+
+def generator(seed: int, purpose: str, *counters: int) -> np.random.Generator:
+    """A stream of its own for each use, so that no draw depends on an earlier one."""
+    return np.random.default_rng([seed, zlib.crc32(purpose.encode()), *counters])
+
+
+def lottery(seed: int, purpose: str, size: int) -> Floats:
+    """A uniform ticket for each row. Rows keep their tickets when the pool grows."""
+    return generator(seed, purpose).random(size)
+
+
+def grown(buffer: NDArray[Any], length: int, fill: int = 0) -> NDArray[Any]:
+    """`buffer`, or a roomier copy if it is shorter than `length`; appending stays linear overall."""
+    if len(buffer) >= length:
+        return buffer
+    larger = np.zeros((max(length, len(buffer) * 3 // 2), *buffer.shape[1:]), buffer.dtype)
+    larger[: len(buffer)] = buffer
+    if fill:
+        larger[len(buffer) :] = fill
+    return larger

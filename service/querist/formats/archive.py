@@ -1,0 +1,211 @@
+"""A session's backup: gzipped JSON Lines that hold the user's data and nothing derived.
+
+In order: the header, every row, the log, the pool state that the log does not hold, and the end.
+"""
+
+import zlib
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+import orjson
+from pydantic import Field, TypeAdapter, ValidationError, model_validator
+
+from querist import limits
+from querist.engine.definition import Definition
+from querist.errors import Invalid, TooLarge
+from querist.sessions.documents import Document, DocumentId, Kind
+from querist.sessions.settings import Strict
+
+FORMAT_VERSION = 1
+GZIP = 16 + zlib.MAX_WBITS
+PIECE = 2**18  # bytes unpacked at a time
+Count = Annotated[int, Field(ge=0, lt=10**14)]  # Lua writes 14 digits
+
+
+class Header(Strict):
+    type: Literal["querist-archive"] = "querist-archive"
+    format: int = FORMAT_VERSION
+    id: str
+    definition: Definition
+    width: str  # what kind of vectors the documents have
+    fitted: Count  # pool rows that the features are fitted to
+    queried: bool
+
+    @model_validator(mode="after")
+    def _classes_have_keys(self) -> Self:
+        keys, merged = self.definition.keys, self.definition.merged
+        paired = len(keys) == len(set(keys) - set(merged)) == len(self.definition.settings.classes)
+        if not paired or min([*keys, *merged]) < 0 or not set(merged.values()) <= set(keys):
+            raise ValueError("the classes and their keys do not pair up")
+        return self
+
+
+class Row(Strict):
+    """Pool rows count up from 0, and test rows down from -1."""
+
+    type: Literal["row"] = "row"
+    row: int
+    document: Document | None  # None if it was deleted
+
+
+class Event(Strict):
+    type: Literal["event"] = "event"
+    step: Count
+    row: int
+    annotator: str
+    kind: Kind
+    classes: str = Field(pattern=r"^([0-9]{1,9}(,[0-9]{1,9})*)?$")
+    reason: str
+    milliseconds: Count
+    id: DocumentId
+
+
+class Served(Strict):
+    """Why a query that has no answer yet was asked."""
+
+    type: Literal["served"] = "served"
+    row: int
+    reason: str
+
+
+class Partial(Strict):
+    """A document that waits for more annotators."""
+
+    type: Literal["partial"] = "partial"
+    row: int
+    cursor: Count
+
+
+class End(Strict):
+    type: Literal["end"] = "end"
+    lines: int  # before this one
+
+
+Record = Row | Event | Served | Partial
+_LINE: TypeAdapter[Record | End] = TypeAdapter(Annotated[Record | End, Field(discriminator="type")])
+
+
+def line(record: Header | Record | End) -> bytes:
+    return record.model_dump_json().encode() + b"\n"
+
+
+def row_line(row: int, document: bytes | None) -> bytes:
+    """A `Row` from the stored JSON, which need not be parsed."""
+    return b'{"type":"row","row":%d,"document":%b}\n' % (row, document or b"null")
+
+
+def damaged(why: str) -> Invalid:
+    return Invalid(f"This is not a whole Querist archive: {why}. Use a file as `querist backup` wrote it.")
+
+
+class Writer:
+    def __init__(self) -> None:
+        self._gzip, self._lines = zlib.compressobj(3, wbits=GZIP), 0
+
+    def write(self, lines: list[bytes]) -> bytes:
+        self._lines += len(lines)
+        return self._gzip.compress(b"".join(lines))
+
+    def close(self) -> bytes:
+        return self.write([line(End(lines=self._lines))]) + self._gzip.flush()
+
+
+class Reader:
+    """Checks the records against each other as they come, so that none can harm a session."""
+
+    def __init__(self) -> None:
+        self.header: Header | None = None
+        self.rows = self.tests = 0
+        self._gzip, self._rest = zlib.decompressobj(GZIP), bytearray()
+        self._bytes = self._lines = self._events = self._step = 0
+        self._ended = False
+        self._gone: dict[int, bool] = {}  # row without a document -> whether the log has deleted it yet
+
+    def read(self, packed: bytes) -> Iterator[list[Record]]:
+        """Batches of bounded size, however well `packed` is compressed."""
+        while piece := self._unpack(packed):
+            packed = self._gzip.unconsumed_tail
+            self._rest += piece
+            self._bytes += len(piece)
+            if self._bytes > limits.ARCHIVE_BYTES or len(self._rest) > 2 * limits.BODY_BYTES:
+                raise TooLarge(
+                    f"The archive unpacks to over {limits.ARCHIVE_BYTES:,} bytes, or has a line of over "
+                    f"{2 * limits.BODY_BYTES:,}. Export the labels and import the documents instead."
+                )
+            if b"\n" in piece:
+                *lines, self._rest = self._rest.split(b"\n")
+                yield [record for each in lines if (record := self._parse(each))]
+
+    def close(self) -> Header:
+        if not (self.header and self._ended and self._gzip.eof) or self._rest:
+            raise damaged("it is cut short")
+        if not all(self._gone.values()) or self.header.fitted > self.rows:
+            raise damaged("documents are missing")
+        if self.rows and not self.header.fitted:
+            raise damaged("`fitted` is 0")
+        return self.header
+
+    def _unpack(self, packed: bytes) -> bytes:
+        try:
+            piece = self._gzip.decompress(packed, PIECE)
+        except zlib.error:
+            raise damaged("it is not gzip, or its checksum is wrong") from None
+        if self._gzip.unused_data:
+            raise damaged("something follows its end")
+        return piece
+
+    def _parse(self, text: bytearray) -> Record | None:
+        self._lines += 1
+        try:
+            fields = orjson.loads(text)
+            if not self.header:
+                self.header = _header(fields)
+                return None
+            record = _LINE.validate_python(fields)
+        except (orjson.JSONDecodeError, ValidationError):
+            raise damaged(f"line {self._lines:,} cannot be read") from None
+        if self._ended or not self._fits(record, self.header.definition):
+            raise damaged(f"line {self._lines:,} does not fit the lines before it")
+        return None if isinstance(record, End) else record
+
+    def _fits(self, record: Record | End, definition: Definition) -> bool:
+        if isinstance(record, End):
+            self._ended = True
+            return record.lines == self._lines - 1
+        if isinstance(record, Row):
+            return self._take_row(record)
+        if not -self.tests <= record.row < self.rows or self._gone.get(record.row):
+            return False
+        return self._take_event(record, definition) if isinstance(record, Event) else True
+
+    def _take_row(self, record: Row) -> bool:
+        expected = self.rows, -1 - self.tests
+        self.rows += record.row >= 0
+        self.tests += record.row < 0
+        if not record.document:
+            self._gone[record.row] = False
+        return record.row in expected and (not record.document or bool(record.document.id))
+
+    def _take_event(self, event: Event, definition: Definition) -> bool:
+        in_order = event.step in (self._step, self._events)
+        self._step, self._events = event.step, self._events + 1
+        if event.kind == "delete":
+            if event.row not in self._gone:
+                return False
+            self._gone[event.row] = True
+        try:
+            classes = definition.decode(event.classes)
+        except KeyError:
+            return False
+        return in_order and (event.kind != "label" or definition.settings.multi_label or len(classes) == 1)
+
+
+def _header(fields: Any) -> Header:
+    if not isinstance(fields, dict) or fields.get("type") != Header.model_fields["type"].default:
+        raise damaged("it has no header")
+    if fields.get("format") != FORMAT_VERSION:
+        raise Invalid(
+            f"This archive has format {fields.get('format')!r:.20}, and this Querist reads format "
+            f"{FORMAT_VERSION}. Nothing was changed. Use the version that wrote it, or a later one."
+        )
+    return Header.model_validate(fields)

@@ -1,0 +1,1 @@
+"""Running the service: its settings, logs, metrics, processes and private Redis."""

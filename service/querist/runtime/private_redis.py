@@ -1,0 +1,85 @@
+"""The Redis that `querist serve` brings: on a unix socket, in a locked data folder, syncing every write."""
+
+import fcntl
+import os
+import re
+import shutil
+import subprocess
+import sysconfig
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from time import monotonic, sleep
+from urllib.parse import quote
+
+from querist.errors import Conflict, Unavailable
+from querist.runtime.supervisor import Child
+from querist.store.layout import FORMAT_VERSION
+from querist.store.preflight import DURABLE, check_format
+
+LOCK_SECONDS = 2  # for the processes of a service that was just killed to go
+PLAIN_PATH = re.compile(r"[\w./-]{1,90}", re.ASCII)  # a socket's path is limited, and goes into URLs
+
+
+def find_server() -> str:
+    folders = os.pathsep.join((sysconfig.get_path("scripts"), *os.get_exec_path()))
+    for path in filter(
+        None, (shutil.which(name, path=folders) for name in ("valkey-server", "redis-server"))
+    ):
+        version = re.search(
+            r"v=(\d+)", subprocess.run([path, "--version"], capture_output=True, text=True).stdout
+        )
+        if version and int(version[1]) >= 7:
+            return path
+    raise Unavailable(
+        "No valkey-server or redis-server 7+ is on PATH. Install one (`apt install redis-server`, "
+        "`brew install valkey` or `conda install -c conda-forge valkey-server`), or set QUERIST_REDIS_URL."
+    )
+
+
+@contextmanager
+def private_redis(data_dir: Path) -> Iterator[tuple[Child, str]]:
+    """The server, not yet started, and its URL."""
+    server, folder, marker = find_server(), data_dir.absolute() / "redis", data_dir / "format"
+    if marker.exists():
+        check_format(marker.read_text().strip(), f"The folder {data_dir}")
+    data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    with (data_dir / "lock").open("w") as lock, tempfile.TemporaryDirectory(prefix="querist-") as spare:
+        _lock(lock.fileno(), data_dir)
+        if not marker.exists():
+            marker.write_text(f"{FORMAT_VERSION}\n")
+        socket = folder / "socket"
+        if not PLAIN_PATH.fullmatch(str(socket)):
+            (link := Path(spare, "redis")).symlink_to(folder)
+            socket = link / "socket"
+        options = DURABLE | {
+            "dir": folder,
+            "port": 0,
+            "unixsocket": socket,
+            "unixsocketperm": 700,
+            "save": "",
+            "logfile": "log",
+            "loglevel": "warning",
+            "auto-aof-rewrite-min-size": "256mb",
+        }
+        command = [server, *(part for name, value in options.items() for part in (f"--{name}", str(value)))]
+        # The server shares the lock, so the folder stays locked for as long as either process lives.
+        yield (
+            Child(f"Redis (see {folder / 'log'})", command, keep_open=(lock.fileno(),)),
+            f"unix://{quote(str(socket))}",
+        )
+
+
+def _lock(descriptor: int, data_dir: Path) -> None:
+    deadline = monotonic() + LOCK_SECONDS
+    while True:
+        try:
+            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if monotonic() > deadline:
+                raise Conflict(
+                    f"Another Querist is using {data_dir}. Stop it, or give another --data-dir."
+                ) from None
+            sleep(0.1)

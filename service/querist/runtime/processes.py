@@ -1,0 +1,73 @@
+"""The API and the workers as processes."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable
+from time import sleep
+from typing import NoReturn
+
+from pydantic import SecretStr
+
+from querist.errors import Invalid, Unavailable
+from querist.runtime.logs import configure_logs
+from querist.runtime.settings import Settings, load_settings
+from querist.runtime.supervisor import Child
+from querist.store.preflight import check_redis
+
+log = logging.getLogger(__name__)
+TUNING = {  # unless the operator has set them
+    "OMP_NUM_THREADS": "1",  # a process a core; threads of BLAS would only fight over them
+    "OPENBLAS_NUM_THREADS": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+    "MALLOC_ARENA_MAX": "2",  # memory that one thread frees serves the others
+    # A round's arrays reuse pages, instead of faulting in new ones.
+    "MALLOC_MMAP_THRESHOLD_": str(16 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(32 * 2**20),
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}
+
+
+def api(settings: Settings) -> Child:
+    return _child("The API", settings, "querist_api")
+
+
+def worker(settings: Settings, queue: str) -> Child:
+    return _child(f"A {queue} worker", settings, "querist_workers", queue)
+
+
+def _child(name: str, settings: Settings, *module: str) -> Child:
+    own = {
+        f"QUERIST_{name.upper()}": value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+        for name, value in settings
+        if value is not None
+    }
+    return Child(name, [sys.executable, "-P", "-m", *module], TUNING | dict(os.environ) | own)
+
+
+def become(child: Child) -> NoReturn:
+    os.execve(child.command[0], list(child.command), child.env or {})
+
+
+def run_part(part: Callable[[Settings], None]) -> None:
+    """A part waits for its Redis to come up, but not for one that is unfit."""
+    try:
+        settings = load_settings()
+        configure_logs(settings.log_level)
+        complaint = ""
+        while (trouble := redis_trouble(settings)) is not None:
+            if trouble != complaint:
+                log.warning("Waiting for Redis: %s", complaint := trouble)
+            sleep(0.2)
+    except Invalid as error:
+        sys.exit(f"Error: {error}")
+    part(settings)
+
+
+def redis_trouble(settings: Settings) -> str | None:
+    try:
+        check_redis(settings)
+    except Unavailable as error:
+        return str(error)
+    return None

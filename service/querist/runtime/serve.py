@@ -1,0 +1,85 @@
+"""The whole service on one machine."""
+
+import socket
+import sys
+from contextlib import ExitStack, suppress
+from importlib.resources import files
+
+import httpx
+from pydantic import SecretStr
+
+from querist.client import Client
+from querist.errors import Conflict, NotFound
+from querist.runtime import processes
+from querist.runtime.private_redis import private_redis
+from querist.runtime.settings import Settings
+from querist.runtime.supervisor import Child, Supervisor
+from querist.store.layout import QUEUES
+from querist.store.preflight import check_redis
+
+SAMPLE = "sample"
+
+
+def workers(settings: Settings, count: int) -> list[Child]:
+    return [processes.worker(settings, queue) for queue in QUEUES for _ in range(count)]
+
+
+def serve(settings: Settings, sample: bool) -> None:
+    with ExitStack() as stack:
+        redis = None
+        if settings.redis_url:
+            check_redis(settings)
+        else:
+            redis, redis_url = stack.enter_context(private_redis(settings.data_dir))
+            settings = settings.model_copy(update={"redis_url": SecretStr(redis_url)})
+        _check_port(settings)
+        key, supervisor = settings.root_key(), stack.enter_context(Supervisor())
+        if redis:
+            supervisor.start(redis)
+            supervisor.until(lambda: processes.redis_trouble(settings) is None)
+        supervisor.start(*workers(settings, settings.workers))
+        supervisor.start(processes.api(settings))
+
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
+        url = str(httpx.URL(scheme="http", host=host, port=settings.port))
+        with Client(url, key, retry_seconds=0) as client:
+            supervisor.until(client.is_ready)
+            _greet(settings, url, client, sample)
+        supervisor.watch()
+
+
+def _check_port(settings: Settings) -> None:
+    try:
+        family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+        socket.create_server((settings.host, settings.port), family=family).close()
+    except OSError as error:
+        raise Conflict(
+            f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. Try --port."
+        ) from None
+
+
+def _greet(settings: Settings, url: str, client: Client, sample: bool) -> None:
+    where = "QUERIST_API_KEY" if settings.api_key else settings.key_file
+    lines = [f"Querist is serving at {url} (API docs at /docs). The API key is in {where}."]
+    if sample:
+        _load_sample(client)
+    if sample or sys.stdout.isatty():  # a link is a secret, so it stays out of a service's log
+        lines.append(f"Sign in, once, at {client.sign_in_link('admin')}")
+    print(*lines, "`querist link` makes a sign-in link. Ctrl-C stops the service.", sep="\n", flush=True)
+
+
+def _load_sample(client: Client) -> None:
+    from querist.formats import read_bytes
+
+    with suppress(NotFound):
+        if client.session(SAMPLE).status().documents:
+            return
+    documents = read_bytes(
+        (files("querist.runtime") / "sample.csv").read_bytes(), filename="sample.csv"
+    ).documents
+    session = client.create_session(
+        SAMPLE,
+        sorted({str(document.label) for document in documents}),
+        instructions="What is this message to a shop about? The messages are model-written.",
+    )
+    session.add([document.model_copy(update={"label": None}) for document in documents])

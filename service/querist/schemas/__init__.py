@@ -1,0 +1,1 @@
+"""Requests and replies, shared by the API and the client."""

@@ -1,0 +1,62 @@
+"""Queries out, answers in."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from querist import limits
+from querist.schemas.base import Probabilities, Reply, Wait
+from querist.sessions.documents import DocumentId, Label
+from querist.sessions.settings import Name, Strict
+
+
+class Poll(Strict):
+    annotator: Name
+    count: int = Field(1, ge=1, le=limits.QUERIES_PER_REQUEST)
+    wait: Wait = 0
+
+
+class Query(Reply):
+    id: str
+    text: str
+    suggestion: Label | None
+    probabilities: Probabilities | None
+    reason: str
+    metadata: dict[str, Any]
+
+
+class Queries(Reply):
+    queries: list[Query]
+    fresh: bool
+    empty_because: Literal["no_documents", "all_labelled", "all_leased", "only_skipped", "stopped"] | None
+
+
+class Given(Strict):
+    id: DocumentId
+    label: Label | None = None
+    skip: bool = False
+    retract: bool = False
+
+    @model_validator(mode="after")
+    def _says_one_thing(self) -> Self:
+        if (self.label is not None) + self.skip + self.retract != 1:
+            raise ValueError(f"give {self.id!r} exactly one of `label`, `skip: true` and `retract: true`")
+        return self
+
+
+class Answers(Strict):
+    annotator: Name
+    labels: Annotated[list[Given], Field(max_length=limits.LABELS_PER_REQUEST, fail_fast=True)]
+
+
+class Accepted(Reply):
+    accepted: int
+
+
+class Release(Strict):
+    annotator: Name
+    ids: list[DocumentId] | None = Field(None, max_length=limits.QUERIES_PER_REQUEST)
+
+
+class Released(Reply):
+    released: int

@@ -1,0 +1,95 @@
+"""The quality figures, as the API and the client show them."""
+
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from querist.schemas.base import Reply
+from querist.sessions.documents import Label
+
+
+class Figures(Reply):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class Accuracy(Figures):
+    """On unseen documents like the pool's, with a 95% interval. Multi-label: the whole set is right."""
+
+    estimate: float
+    low: float
+    high: float
+
+
+class ClassScores(Figures):
+    """A score is null where it is undefined, or cannot be estimated yet."""
+
+    name: str
+    labels: int
+    precision: float | None = None
+    recall: float | None = None
+    prevalence: float | None = None
+
+
+class HeldOutScores(Figures):
+    """Measured on the labelled test documents."""
+
+    documents: int
+    accuracy: float
+    macro_f1: float
+    micro_f1: float
+    classes: list[ClassScores]
+
+
+class Advice(Figures):
+    advised: bool
+    reason: str
+
+
+class Quality(Figures):
+    labels: int = Field(description="Labelled pool documents")
+    audits: int = Field(0, description="Audit queries that were labelled")
+    skipped_audits: int = 0
+    accuracy: Accuracy | None = None
+    classes: list[ClassScores] = Field(default_factory=list)
+    test: HeldOutScores | None = None
+    cem: float | None = Field(None, description="Entropy of the predicted class shares, from 0 to 1")
+    confidence: float | None = Field(None, description="The model's mean probability for its predictions")
+    stability: float | None = Field(None, description="Share of predictions unchanged since half the labels")
+    stop: Advice
+
+
+class Annotator(Figures):
+    documents: int = Field(description="Those that someone else labelled too")
+    agreement: float | None = Field(description="Share of the others' votes on them that are the same")
+
+
+class Agreement(Figures):
+    documents: int = Field(description="Those with two votes or more")
+    observed: float | None
+    alpha: float | None = Field(description="Krippendorff's alpha, nominal")
+    annotators: dict[str, Annotator]
+
+
+class CurvePoint(Figures):
+    labels: int
+    accuracy: Accuracy | None
+    test_accuracy: float | None
+    cem: float | None
+    stability: float | None
+
+
+class QualityReport(Quality):
+    curve: list[CurvePoint]
+
+
+class Doubted(Figures):
+    id: str
+    text: str
+    label: Label
+    suggestion: Label
+    doubt: float
+    reason: Literal["tie", "doubted"]
+
+
+class Review(Figures):
+    review: list[Doubted]

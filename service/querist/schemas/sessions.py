@@ -1,0 +1,75 @@
+"""Creating, changing and showing sessions."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import ConfigDict, Field, create_model
+
+from querist import limits
+from querist.schemas.base import Reply
+from querist.sessions.settings import SESSION_ID, Choice, Class, Name, SessionSettings, Strict
+
+
+class NewSession(SessionSettings):
+    id: Annotated[str, Field(pattern=SESSION_ID)]
+
+
+class Progress(Reply):
+    stage: str
+    done: int
+    total: int
+
+
+class Status(SessionSettings):
+    model_config = ConfigDict(extra="ignore")
+
+    id: str
+    documents: int
+    pool: int
+    test: int
+    labelled: int
+    leased: int
+    ready: bool
+    progress: Progress | None
+    error: str | None
+    failing: list[str]
+    stopped: bool
+    methods: dict[str, Choice]
+    policy: dict[str, Any] | None
+
+    @property
+    def uses_vectors(self) -> bool:
+        return self.features.name == "vectors"
+
+
+class SessionList(Reply):
+    sessions: list[Status]
+
+
+class ClassChange(Strict):
+    rename: dict[Name, Name] = Field({}, description="Old names to new")
+    merge: dict[Name, Name] = Field({}, description="Each class into another")
+    classes: list[Class] = Field([], max_length=limits.CLASSES, description="All of them, old and new")
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        """The settings that the request gives."""
+        return {
+            name: value
+            for name, value in self
+            if name in self.model_fields_set & SessionSettings.model_fields.keys()
+        }
+
+
+if TYPE_CHECKING:
+    SessionChange = ClassChange
+else:
+    SessionChange = create_model(
+        "SessionChange",
+        __base__=ClassChange,
+        __doc__="A field that is left out stays as it is.",
+        **{
+            name: (field.annotation, field)
+            for name, field in SessionSettings.model_fields.items()
+            if name not in ("classes", "seed", "multi_label")
+        },
+    )

@@ -1,1 +1,0 @@
-"""Starting the parts of the service, and keeping them running."""

@@ -1,0 +1,1 @@
+"""What a session is: its settings, classes, documents, label log and History."""

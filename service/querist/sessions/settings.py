@@ -1,0 +1,103 @@
+"""What a user says about a session. The API, the lab and the model file share it."""
+
+import unicodedata
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+
+from querist import limits
+
+SESSION_ID = r"^[A-Za-z0-9_-]{1,64}$"
+Name = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.NAME_CHARACTERS)
+]
+
+
+def fold(name: str) -> str:
+    """Names that differ only by case, outer spaces or Unicode form are one name."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+class Strict(BaseModel):
+    """Refuses unknown fields, so that a misspelt option is not ignored."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+class Named(Strict):
+    """May be written as its name alone."""
+
+    name: Name
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str | int) else value
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> Any:
+        described = handler(schema)
+        if handler.mode == "validation":
+            target = handler.resolve_ref_schema(described)
+            whole = dict(target)
+            target.clear()
+            target["anyOf"] = [whole["properties"]["name"], whole]
+        return described
+
+
+class Class(Named):
+    description: str = Field("", max_length=2_000)
+
+
+class Choice(Named):
+    """A strategy, learner or kind of features, with its parameters beside the name."""
+
+    model_config = ConfigDict(extra="allow")
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+AUTO = Choice(name="auto")
+
+
+class Stop(Strict):
+    """When to advise stopping."""
+
+    rule: Literal["stability", "empty-margin", "falling-confidence", "none"] = "stability"
+    budget: int | None = Field(None, ge=1, le=10**9, description="Labelled documents")
+    target_accuracy: float | None = Field(None, gt=0, le=1)
+    automatic: bool = Field(False, description="Serve no more queries once stopping is advised")
+
+
+class SessionSettings(Strict):
+    classes: list[Class] = Field(min_length=1, max_length=limits.CLASSES)
+    strategy: Choice = AUTO
+    learner: Choice = AUTO
+    features: Choice = AUTO
+    seed: int = Field(0, ge=0, lt=2**63)
+    multi_label: bool = False
+    instructions: str = Field("", max_length=20_000)
+    lease_seconds: float = Field(600, gt=0, le=30 * 86_400)
+    overlap: int = Field(1, ge=1, le=20, description="Annotators a document")
+    audit_share: float | None = Field(
+        None, ge=0, le=1, description="Share of queries drawn at random; by default only `auto` has any"
+    )
+    extra_audits: int = Field(0, ge=0, le=10**6, description="Audits asked for on top of that share")
+    stop: Stop = Stop()
+
+    @model_validator(mode="after")
+    def _classes_make_sense(self) -> Self:
+        if len(self.classes) < 2 and not self.multi_label:
+            raise ValueError("a single-label session needs at least two classes")
+        seen: set[str] = set()
+        for name in self.class_names:
+            if fold(name) in seen:
+                raise ValueError(f"class {name!r} is named twice (case and outer spaces do not count)")
+            seen.add(fold(name))
+        return self
+
+    @property
+    def class_names(self) -> list[str]:
+        return [each.name for each in self.classes]
