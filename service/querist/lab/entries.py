@@ -15,7 +15,7 @@ RANDOM = Choice(name="random")
 
 @dataclass(frozen=True)
 class Entry:
-    """The learner and the features have every parameter filled in."""
+    """A strategy to compare, with its learner and features. The last two have every parameter set."""
 
     strategy: Choice
     learner: Choice
@@ -30,7 +30,7 @@ class Entry:
 
     @property
     def model(self) -> str:
-        """Equal for entries that learn alike."""
+        """A key that entries share if they have the same learner and features."""
         return self.learner.model_dump_json() + self.features.model_dump_json()
 
     def settings(self, classes: Sequence[str], **options: Any) -> SessionSettings:
@@ -41,7 +41,7 @@ class Entry:
         return SessionSettings.model_validate({"classes": classes, **methods, **options})
 
     def recipe(self, targets: Mask) -> Recipe:
-        """For a pool with these targets."""
+        """The resolved methods. Only the lab's own term selections read the pool's `targets`."""
         recipe = resolve(self.settings(["no", "yes"]))
         if self.features.name in SELECTIONS:
             return replace(recipe, featurizer=selection(self.features, targets))

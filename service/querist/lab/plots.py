@@ -13,7 +13,7 @@ DASHES = ("-", "--", "-.", ":")
 
 
 def _line(axes: Axes, labels: Sequence[int], values: Floats, place: int, name: str) -> str:
-    """An entry keeps its colour in every plot."""
+    """Draws one entry's line and returns its colour, which is the same in every plot."""
     turn, shade = divmod(place, len(COLOURS))
     style = DASHES[turn % len(DASHES)] + ("o" if len(labels) < 3 else "")
     axes.plot(labels, values, style, color=COLOURS[shade], linewidth=1.6, label=name.replace("$", r"\$"))

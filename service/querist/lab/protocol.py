@@ -33,7 +33,7 @@ class Trial:
 
 
 def plan_trials(corpus: Corpus, protocol: Protocol) -> list[Trial]:
-    """Folds ignore the file's own split. Held-out documents and folds keep the classes' shares."""
+    """The pool and test set of each trial, stratified by class. Folds ignore the file's own split."""
     if protocol.folds:
         places = [_places(corpus, protocol.seed + turn) for turn in range(protocol.trials)]
         tests = [each % protocol.folds == fold for each in places for fold in range(protocol.folds)]
@@ -56,8 +56,8 @@ def plan_trials(corpus: Corpus, protocol: Protocol) -> list[Trial]:
 
 def _places(corpus: Corpus, seed: int) -> Ids:
     """Each document's place when they are shuffled, then grouped by class."""
-    tickets = generator(seed, "split").random(len(corpus.targets))
-    return np.argsort(np.lexsort((tickets, corpus.targets.argmax(axis=1))))
+    shuffle = generator(seed, "split").random(len(corpus.targets))
+    return np.argsort(np.lexsort((shuffle, corpus.targets.argmax(axis=1))))
 
 
 def starting_rows(targets: Mask, each: int, seed: int) -> Ids:

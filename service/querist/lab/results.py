@@ -3,17 +3,17 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import orjson
+from matplotlib.axes import Axes
 
 from querist.features.arrays import Floats
-from querist.lab import statistics
+from querist.lab import plots, statistics
 from querist.lab.corpus import Corpus
 from querist.lab.entries import RANDOM, Entry
 from querist.lab.protocol import Protocol, Trial
+from querist.lab.report import chart, write_report
 from querist.lab.statistics import Estimate, Friedman
 from querist.lab.trial import Outcome, Scores, measured_at
 
@@ -22,6 +22,8 @@ MEASURES = {"accuracy": "Accuracy", "macro_f1": "Macro F1", "micro_f1": "Micro F
 
 @dataclass(frozen=True)
 class Run:
+    """The scores of one entry over all trials."""
+
     entry: Entry
     scores: Scores  # (trials, points), but "f1" is (trials, points, classes)
     full: Scores  # the same with one point: the whole pool labelled
@@ -65,7 +67,7 @@ class Results:
 
     @property
     def measure(self) -> str:
-        """The one that tests use: accuracy says little when most answers are "no"."""
+        """The measure that is tested for significance: macro F1 where most answers are "no"."""
         return "macro_f1" if self.multi_label or self.protocol.one_against_rest else "accuracy"
 
     def curves(self, name: str, measure: str | None = None) -> Floats:
@@ -75,7 +77,7 @@ class Results:
         return self.runs[name].full[measure or self.measure]
 
     def baseline(self, name: str) -> str:
-        """Random sampling with the same learner and features."""
+        """The name of the random-sampling run with the same learner and features."""
         model = self.runs[name].entry.model
         return next(
             n for n, run in self.runs.items() if (run.entry.strategy, run.entry.model) == (RANDOM, model)
@@ -97,7 +99,7 @@ class Results:
         )
 
     def labels_saved(self, name: str) -> int | None:
-        """How much sooner than random sampling it reaches that one's last score; None if it never does."""
+        """How many labels sooner than random sampling it reaches the latter's last score, if it does."""
         random = self.curves(self.baseline(name))
         ours, theirs = (
             statistics.labels_to_reach(self.labels, curves, random[:, -1].mean())
@@ -106,7 +108,7 @@ class Results:
         return theirs - ours if ours and theirs else None
 
     def friedman(self) -> Friedman | None:
-        """Of the areas under the curves, trial by trial."""
+        """The Friedman test on the area under each curve in each trial."""
         areas = np.column_stack([self.curves(name).mean(axis=1) for name in self.runs])
         return statistics.friedman(-areas) if min(areas.shape) > 1 else None
 
@@ -146,9 +148,58 @@ class Results:
 
     def save(self, folder: str | os.PathLike[str], title: str = "Simulation") -> None:
         """Writes `results.json` and `report.html`."""
-        from querist.lab.report import render
+        names = list(self.runs)
+        paired = self.trials > 1 and len(names) > 1
+        others = [measure for measure in MEASURES if measure != self.measure]
+        if self.measure == "accuracy":  # with one class a document, micro F1 is the accuracy
+            others.remove("micro_f1")
+        write_report(
+            folder,
+            self.summary(),
+            "comparison.html",
+            title=title,
+            results=self,
+            measure=MEASURES[self.measure],
+            rows=[self._row(name) for name in sorted(names, key=lambda name: -self.curves(name).mean())],
+            several_models=len({run.entry.model for run in self.runs.values()}) > 1,
+            curves=self._curve_chart(self.measure),
+            other_curves={MEASURES[measure]: self._curve_chart(measure) for measure in others},
+            p_values=paired and self._p_value_chart(),
+            confidence=paired and {name: self._confidence_levels(name) for name in names},
+            friedman=self.friedman(),
+        )
 
-        files = {"results.json": orjson.dumps(self.summary()), "report.html": render(self, title).encode()}
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        for name, content in files.items():
-            Path(folder, name).write_bytes(content)
+    def _confidence_levels(self, name: str) -> list[float]:
+        return [statistics.median_confidence(self.curves(name), self.curves(other)) for other in self.runs]
+
+    def _row(self, name: str) -> dict[str, Any]:
+        run, last = self.runs[name], self.curves(name)[:, -1]
+        stops = [stop for stop in run.stops if stop]
+        return {
+            "name": name,
+            "entry": run.entry,
+            "is_baseline": self.baseline(name) == name,
+            "last": f"{statistics.Estimate(last.mean(), float(statistics.margin(last))):.3f}",
+            "full": f"{self.full(name).mean():.3f}",
+            "deficiency": f"{self.deficiency(name):.2f}",
+            "saved": self.labels_saved(name),
+            "to_full": self.labels_to_full(name),
+            "stop": f"{np.median(stops):.0f} ({len(stops)} of {len(run.stops)})" if stops else "not yet",
+        }
+
+    def _curve_chart(self, measure: str) -> str:
+        def draw(axes: Axes) -> None:
+            curves = {name: self.curves(name, measure) for name in self.runs}
+            full = {name: self.full(name, measure).mean() for name in map(self.baseline, self.runs)}
+            plots.learning_curves(axes, self.labels, curves, full)
+            axes.set_ylabel(MEASURES[measure])
+
+        return chart(draw, 4.2)
+
+    def _p_value_chart(self) -> str:
+        against = {name: self.baseline(name) for name in self.runs}
+        p_values = {
+            name: None if name == baseline else statistics.p_values(self.curves(name), self.curves(baseline))
+            for name, baseline in against.items()
+        }
+        return chart(lambda axes: plots.p_value_plot(axes, self.labels, p_values), 2.8)

@@ -1,6 +1,6 @@
 """Term selections that the thesis compares against (Davy 2009, 6.4.6 and 6.4.7).
 
-They are for the lab alone: one is there to be bad, and the other reads the labels of the whole pool.
+They are for the lab alone: one is a poor baseline, and the other reads the labels of the whole pool.
 """
 
 from collections.abc import Callable
@@ -18,7 +18,7 @@ from querist.features.transform import Featurizer
 from querist.sessions.settings import Choice
 
 RANDOM_SHARE = 0.1
-MOST_INFORMATIVE = 500
+MOST_INFORMATIVE = 500  # both as in the thesis
 
 
 def random_terms(counts: csr_array, targets: Mask, rng: Generator) -> Ids:
@@ -26,15 +26,15 @@ def random_terms(counts: csr_array, targets: Mask, rng: Generator) -> Ids:
 
 
 def information_gain(counts: csr_array, targets: Mask, rng: Generator) -> Ids:
-    """By what a term's presence tells about each class against the rest, summed over the classes."""
+    """The terms of highest information gain, summed over each class against the rest."""
 
-    def doubt(positive: Floats, documents: Floats) -> Floats:
+    def entropy(positive: Floats, documents: Floats) -> Floats:
         total: Floats = entr(positive) + entr(documents - positive) - entr(documents)
         return total
 
     present = (counts > 0).astype(np.float64).T
     positive, documents = present @ targets, present.sum(axis=1)[:, None]
-    left = doubt(positive, documents) + doubt(targets.sum(axis=0) - positive, len(targets) - documents)
+    left = entropy(positive, documents) + entropy(targets.sum(axis=0) - positive, len(targets) - documents)
     return np.argsort(left.sum(axis=1), kind="stable")[:MOST_INFORMATIVE]
 
 
@@ -45,7 +45,10 @@ SELECTIONS: dict[str, Callable[[csr_array, Mask, Generator], Ids]] = {
 
 
 def selection(features: Choice, targets: Mask) -> Featurizer:
-    """For a pool with these targets. The parameters are those of `terms`."""
+    """The featurizer that keeps the selected terms of a pool with these targets.
+
+    The parameters are those of `terms`.
+    """
     select = SELECTIONS[features.name]
     featurizer = selected_terms(lambda counts, rng: select(counts, targets, rng), **features.parameters)
     return replace(featurizer, sample=len(targets))

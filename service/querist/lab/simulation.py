@@ -25,7 +25,7 @@ from querist.lab.results import Results
 from querist.lab.trial import Outcome, run_trial, sessions
 from querist.sessions.documents import Document
 
-ENCODED_TOGETHER = 250
+ENCODING_CHUNK = 250  # texts a job: fewer balance the processes better, more cost less to hand over
 
 
 def simulate(
@@ -57,11 +57,11 @@ def compare(
     jobs: int | None = None,
     progress: bool = False,
 ) -> Results:
-    """`jobs` processes, by default one a core; the results do not depend on how many."""
+    """Runs every entry in every trial. The results do not depend on `jobs`, the number of processes."""
     trials = plan_trials(corpus, protocol)
     protocol = protocol.model_copy(update={"budget": min(protocol.budget, *(len(t.pool) for t in trials))})
     encoder = _check(corpus, entries, protocol, max(len(trial.pool) for trial in trials))
-    parallel = Parallel(jobs or cpu_count(), return_as="generator", initializer=_leave_interrupts_to_parent)
+    parallel = Parallel(jobs or cpu_count(), return_as="generator", initializer=_ignore_interrupts)
     if encoder:
         corpus = _encode(corpus, encoder, parallel, progress)
     labels = len(trials) * len(entries) * len(sessions(corpus, protocol)) * protocol.budget
@@ -98,14 +98,15 @@ def _check(corpus: Corpus, entries: Mapping[str, Entry], protocol: Protocol, poo
     return encoders.pop() if encoders else None
 
 
-def _leave_interrupts_to_parent() -> None:
+def _ignore_interrupts() -> None:
+    """Leaves Ctrl-C to the parent process, which ends its children."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _encode(corpus: Corpus, encoder: str, parallel: Callable[..., Any], progress: bool) -> Corpus:
     load_encoder(encoder)  # one download, and one error if it fails
     texts = corpus.inputs.texts
-    chunks = [texts[start : start + ENCODED_TOGETHER] for start in range(0, len(texts), ENCODED_TOGETHER)]
+    chunks = [texts[start : start + ENCODING_CHUNK] for start in range(0, len(texts), ENCODING_CHUNK)]
     encoded = parallel(delayed(_embed)(encoder, chunk) for chunk in chunks)
     embeddings = np.vstack(list(tqdm(encoded, "Encoding", len(chunks), disable=not progress)))
     return replace(corpus, inputs=replace(corpus.inputs, embeddings=embeddings))
@@ -118,11 +119,11 @@ def _embed(encoder: str, texts: Sequence[str]) -> NDArray[np.int8]:
 def _run(
     corpus: Corpus, entries: Mapping[str, Entry], protocol: Protocol, trial: Trial, counter: NDArray[np.int64]
 ) -> dict[str, Outcome]:
-    def tick(labels: int) -> None:
+    def on_labelled(labels: int) -> None:
         counter[0] += labels
 
     with threadpool_limits(1):
-        return run_trial(corpus, entries, protocol, trial, tick)
+        return run_trial(corpus, entries, protocol, trial, on_labelled)
 
 
 @contextmanager
@@ -140,10 +141,10 @@ def _counters(trials: int, total: int, shown: bool) -> Iterator[NDArray[np.int64
                 done.wait(0.5)
                 bar.update(int(counters.sum()) - bar.n)
 
-        painter = threading.Thread(target=draw)
-        painter.start()
+        thread = threading.Thread(target=draw)
+        thread.start()
         try:
             yield counters
         finally:
             done.set()
-            painter.join()
+            thread.join()

@@ -1,5 +1,6 @@
 """Measures and tests for learning curves (Davy 2009, 3.5 and 7.6.5). Curves are (trials, points)."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ CONFIDENCE_LEVELS = np.array([0, 0.6, 0.7, 0.8, 0.9, 0.95, 0.975, 0.99, 0.995])
 
 
 class Estimate(NamedTuple):
-    """NaN where it is undefined."""
+    """A value with its margin of error. Either is NaN where it is undefined."""
 
     value: float
     margin: float  # half the width of the 95% interval
@@ -29,12 +30,12 @@ def margin(samples: Floats) -> Floats:
     count = len(samples)
     if count < 2:
         return np.full(samples.shape[1:], np.nan)
-    half: Floats = stats.t.ppf(0.975, count - 1) * samples.std(axis=0, ddof=1) / np.sqrt(count)
+    half: Floats = stats.t.ppf(0.975, count - 1) * stats.sem(samples)
     return half
 
 
 def jackknife(statistic: Callable[[Ids], float], trials: int) -> Estimate:
-    """A statistic of the given trials. A difference taken inside it gets a paired interval."""
+    """`statistic` over all trials, with a jackknife interval. It is called with the trials to use."""
     every = np.arange(trials)
     without_one = [statistic(np.delete(every, trial)) for trial in every] if trials > 1 else [np.nan]
     return Estimate(statistic(every), float(margin(np.array(without_one))) * (trials - 1))
@@ -47,16 +48,15 @@ def deficiency(curves: Floats, random: Floats, full: Floats) -> float:
 
 
 def labels_to_reach(labels: Sequence[int], curves: Floats, score: float) -> int | None:
-    """When the mean curve first gets there."""
+    """The number of labels at which the mean curve first reaches `score`."""
     reached = np.flatnonzero(curves.mean(axis=0) >= score - 1e-12)
     return labels[reached[0]] if len(reached) else None
 
 
 def p_values(curves: Floats, others: Floats) -> Floats:
-    """At each point, of the one-tailed paired t-test that `curves` is the better; needs two trials."""
-    gains = curves - others
-    errors = np.maximum(gains.std(axis=0, ddof=1), 1e-12) / np.sqrt(len(gains))
-    p: Floats = stats.t.sf(gains.mean(axis=0) / errors, len(gains) - 1)
+    """A one-tailed paired t-test at each point that `curves` is the better; 0.5 where the two are equal."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of gains that do not vary
+        p: Floats = np.nan_to_num(stats.ttest_rel(curves, others, alternative="greater").pvalue, nan=0.5)
     return p
 
 

@@ -49,38 +49,40 @@ def run_trial(
     entries: Mapping[str, Entry],
     protocol: Protocol,
     trial: Trial,
-    tick: Callable[[int], None],
+    on_labelled: Callable[[int], None],
 ) -> dict[str, Outcome]:
-    """`tick` is told of the labels given."""
+    """The outcome of each entry. `on_labelled` is called with the number of labels of each round."""
     pool, test = subset(corpus.inputs, trial.pool), subset(corpus.inputs, trial.test)
     multi_label = corpus.multi_label and not protocol.one_against_rest
     points = measured_at(corpus, protocol)
-    spaces: dict[str, tuple[Prepared, Features]] = {}
-    ceilings: dict[str, Scores] = {}
+    by_features: dict[str, tuple[Prepared, Features]] = {}
+    full_scores: dict[str, Scores] = {}
 
     def begin(entry: Entry, classes: list[str]) -> tuple[RoundState, Features]:
         settings = entry.settings(classes, seed=trial.seed, multi_label=multi_label, stop=protocol.stop or {})
         recipe = entry.recipe(corpus.targets[trial.pool])
         encoder = recipe.featurizer.encoder
-        if (key := entry.features.model_dump_json()) not in spaces:
+        if (key := entry.features.model_dump_json()) not in by_features:
             prepared = prepare(settings, recipe.featurizer, pool)
-            spaces[key] = prepared, prepared.space.transform(test)
-        prepared, held_out = spaces[key]
+            by_features[key] = prepared, prepared.space.transform(test)
+        prepared, held_out = by_features[key]
         names = describe_classes(settings, prepared.space, encoder)
         return RoundState.begin(settings, recipe, prepared.table, names, len(trial.pool)), held_out
 
-    def ceiling(entry: Entry, classes: list[str], targets: Mask) -> list[Mask]:
+    def predict_with_all_labels(entry: Entry, classes: list[str], targets: Mask) -> list[Mask]:
         state, held_out = begin(entry, classes)
         answer(state, targets, np.arange(len(targets)))
         return [decide(state.fit.proba(held_out), multi_label)]
 
-    def climb(entry: Entry, classes: list[str], targets: Mask) -> tuple[list[Mask], int | None]:
+    def predict_at_each_point(
+        entry: Entry, classes: list[str], targets: Mask
+    ) -> tuple[list[Mask], int | None]:
         state, held_out = begin(entry, classes)
         first = starting_rows(targets, protocol.start, trial.seed)
         answer(state, targets, first)
         predicted, stop = [], None
         for rows in chain([first], rounds(state, targets, protocol.budget, protocol.batch)):
-            tick(len(rows))
+            on_labelled(len(rows))
             if (labels := len(state.label_log)) in points:
                 predicted.append(decide(state.fit.proba(held_out), multi_label))
                 if protocol.stop and not stop and assess(state, labels).stop.advised:
@@ -91,11 +93,13 @@ def run_trial(
     tasks = [(classes, targets[trial.pool]) for classes, targets in sessions(corpus, protocol)]
     truth = corpus.targets[trial.test]
     for name, entry in entries.items():
-        if entry.model not in ceilings:
-            ceilings[entry.model] = _score([ceiling(entry, *task) for task in tasks], truth, corpus, protocol)
-        predicted, stops = zip(*(climb(entry, *task) for task in tasks), strict=True)
+        if entry.model not in full_scores:
+            full_scores[entry.model] = _score(
+                [predict_with_all_labels(entry, *task) for task in tasks], truth, corpus, protocol
+            )
+        predicted, stops = zip(*(predict_at_each_point(entry, *task) for task in tasks), strict=True)
         outcomes[name] = Outcome(
-            _score(predicted, truth, corpus, protocol), ceilings[entry.model], list(stops)
+            _score(predicted, truth, corpus, protocol), full_scores[entry.model], list(stops)
         )
     return outcomes
 
