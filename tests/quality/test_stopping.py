@@ -37,7 +37,7 @@ def test_a_model_that_has_not_met_every_class_is_not_called_stable():
 
 def test_a_budget_counts_labels():
     world = World(stop={"rule": "none", "budget": 30}).label(25)
-    assert advice(world).model_dump() == {"advised": False, "reason": "The budget has 5 labels left."}
+    assert (advice(world).advised, advice(world).reason) == (False, "The budget has 5 labels left.")
     assert advice(world.label(5, batch=5)).advised
 
 

@@ -8,6 +8,7 @@ from scipy.special import expit
 from querist.features.arrays import Mask
 from querist.learners.model import decide
 from querist.quality.heldout import held_out
+from querist.schemas.quality import ReviewReason
 from querist.sessions.label_log import Classes
 from querist.sessions.state import SessionState
 from querist.strategies.pool import lowest
@@ -42,3 +43,33 @@ def to_review(state: SessionState, seq: int, count: int) -> list[Doubt]:
 
 def _classes(chosen: Mask) -> Classes:
     return tuple(np.flatnonzero(chosen).tolist())
+
+
+class Entry(NamedTuple):
+    row: int
+    label: Classes
+    suggestion: Classes
+    doubt: float
+    reason: ReviewReason
+    votes: dict[str, Classes]
+
+
+class ReviewPage(NamedTuple):
+    doubts: list[Entry]
+    total: int
+    disagreements: int
+
+
+def review_page(state: SessionState, count: int, offset: int = 0) -> ReviewPage:
+    """Ties, then other disagreements, then the labels that the model most doubts."""
+    log = state.label_log
+    entries = []
+    for doubt in to_review(state, len(log), len(log)):
+        votes = log.votes[doubt.row]
+        split = len(set(votes.values())) > 1
+        reason: ReviewReason = "tie" if doubt.row in log.tied else "disagreement" if split else "doubted"
+        entries.append(Entry(*doubt, reason, votes))
+    entries.sort(key=lambda entry: ("tie", "disagreement", "doubted").index(entry.reason))
+    disagreements = sum(entry.reason != "doubted" for entry in entries)
+    total = sum(entry.reason != "doubted" or entry.doubt > 0.5 for entry in entries)
+    return ReviewPage(entries[offset : offset + count], total, disagreements)

@@ -7,6 +7,8 @@ from pydantic import ConfigDict, Field
 from querist.schemas.base import Reply
 from querist.sessions.documents import Label
 
+ReviewReason = Literal["tie", "disagreement", "doubted"]
+
 
 class Figures(Reply):
     model_config = ConfigDict(allow_inf_nan=False)
@@ -20,6 +22,19 @@ class Accuracy(Figures):
     high: float
 
 
+class Interval(Figures):
+    """With 95% confidence."""
+
+    low: float
+    high: float
+
+
+class ClassIntervals(Figures):
+    precision: Interval
+    recall: Interval
+    prevalence: Interval
+
+
 class ClassScores(Figures):
     """A score is null where it is undefined, or cannot be estimated yet."""
 
@@ -28,6 +43,7 @@ class ClassScores(Figures):
     precision: float | None = None
     recall: float | None = None
     prevalence: float | None = None
+    intervals: ClassIntervals | None = None
 
 
 class HeldOutScores(Figures):
@@ -40,9 +56,41 @@ class HeldOutScores(Figures):
     classes: list[ClassScores]
 
 
+class Source(Figures):
+    """An import, a rule or a model whose labels are not a person's."""
+
+    name: str
+    weak: bool
+    labels: int
+    checked: int = Field(description="Its labels that an audit has compared with a person's")
+    accuracy: Accuracy | None = Field(description="How often it is right, on the documents that it labelled")
+
+
+class Confusion(Figures):
+    classes: tuple[str, str]
+    people: int = Field(description="Documents on which annotators are split between the two")
+    model: int = Field(description="Documents labelled as one, which the model unaided takes for the other")
+
+
+class Missing(Figures):
+    """Something that has to change before stopping is advised."""
+
+    kind: Literal["labels", "audits", "imports", "overlap", "new_documents", "class", "improving", "target"]
+    message: str
+
+
+class Gain(Figures):
+    """The accuracy that twice the labels are likely to add."""
+
+    estimate: float
+    high: float = Field(description="About nine times in ten they add no more")
+
+
 class Advice(Figures):
     advised: bool
     reason: str
+    missing: list[Missing] = Field(default_factory=list)
+    gain: Gain | None = None
 
 
 class Quality(Figures):
@@ -51,6 +99,8 @@ class Quality(Figures):
     skipped_audits: int = 0
     accuracy: Accuracy | None = None
     classes: list[ClassScores] = Field(default_factory=list)
+    sources: list[Source] = Field(default_factory=list)
+    confusions: list[Confusion] = Field(default_factory=list, description="The most frequent first")
     test: HeldOutScores | None = None
     cem: float | None = Field(None, description="Entropy of the predicted class shares, from 0 to 1")
     confidence: float | None = Field(None, description="The model's mean probability for its predictions")
@@ -88,8 +138,11 @@ class Doubted(Figures):
     label: Label
     suggestion: Label
     doubt: float
-    reason: Literal["tie", "doubted"]
+    reason: ReviewReason
+    votes: dict[str, Label] = Field(default_factory=dict, description="By annotator")
 
 
 class Review(Figures):
     review: list[Doubted]
+    total: int = Field(0, description="Disagreements and labels that the model disputes, on all pages")
+    disagreements: int = Field(0, description="Those among them on which people differ, ties included")
