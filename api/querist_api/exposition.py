@@ -36,6 +36,8 @@ GAUGES: dict[str, tuple[str, tuple[str, ...]]] = {
     "cem": ("Entropy of the predicted class shares.", ("session",)),
     "prediction_stability": ("Share of predictions that have stayed the same.", ("session",)),
     "stop_advised": ("1 when stopping is advised.", ("session",)),
+    "found_documents": ("Labelled documents of the class that `find` names.", ("session",)),
+    "recall": ("Estimated share of that class that is found, and its lower bound.", ("session", "bound")),
     "fpl_plays": ("Rounds credited to an arm.", ("session", "arm")),
     "fpl_reward": ("An arm's mean reward.", ("session", "arm")),
     "fpl_chosen": ("1 for the arm of the latest round.", ("session", "arm")),
@@ -126,6 +128,10 @@ def _of_quality(quality: dict[str, Any]) -> Iterator[Sample]:
     yield "stop_advised", (), quality["stop"]["advised"]
     for bound, value in (quality["accuracy"] or {}).items():
         yield "accuracy", (bound,), value
+    if find := quality.get("find"):
+        yield "found_documents", (), find["found"]
+        for bound, value in (find["recall"] or {}).items():
+            yield "recall", (bound,), value
     for score in ("accuracy", "macro_f1", "micro_f1") if quality["test"] else ():
         yield "test_score", (score,), quality["test"][score]
     for each in quality["classes"]:

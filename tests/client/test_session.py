@@ -91,7 +91,7 @@ def test_an_interrupted_upload_resumes(session, small_chunks, monkeypatch):
     seen = []
     added = session.add(DOCUMENTS, lambda *progress: seen.append(progress))
     assert (added.added, added.unchanged, seen) == (5, 7, [(2, 12), (7, 12), (12, 12)])
-    monkeypatch.setattr("querist.client.session._PAGE", 5)
+    monkeypatch.setattr("querist.client.calls.documents.PAGE", 5)
     assert [each.id for each in session.documents()] == [each["id"] for each in DOCUMENTS]
     assert len(list(session.documents("leaking"))) == 6
 

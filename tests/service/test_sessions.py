@@ -71,6 +71,31 @@ def test_a_change_sent_twice_does_no_harm(new_session):
         assert [each["name"] for each in changed["classes"]] == ["games", "food"]
 
 
+def test_a_swap_sent_twice_stays_swapped_unless_it_is_a_new_request(new_session):
+    session, swap = new_session(), {"rename": {"sport": "food", "food": "sport"}}
+    for _ in range(2):
+        assert ok(session.patch(**swap))["classes"][0]["name"] == "food"
+    back = session.api.patch(session.path, json=swap, headers={"Idempotency-Key": "back"})
+    assert ok(back)["classes"][0]["name"] == "sport"
+
+
+def test_only_a_class_that_existed_can_be_renamed_or_merged(new_session):
+    session = new_session(find={"class": "sport"})
+    ok(session.patch(rename={"sport": "games"}))
+    assert ok(session.patch(merge={"games": "food"}))["find"]["class"] == "food"
+    ok(session.patch(merge={"games": "food"}, rename={"space": "sky"}))
+    refusal(session.patch(rename={"tea": "food"}), 422, "'tea'")
+    refusal(session.patch(merge={"tea": "food"}), 422, "'tea'")
+
+
+def test_a_change_from_a_stale_reading_is_refused(new_session):
+    session = new_session(audit_share=0.5)
+    read = {"If-Match": f'"{session.status()["version"]}"'}
+    ok(session.api.patch(session.path, json={"instructions": "New.", "audit_share": None}, headers=read))
+    refusal(session.api.patch(session.path, json={"instructions": "Old."}, headers=read), 409, "changed")
+    assert (session.status()["instructions"], session.status()["audit_share"]) == ("New.", None)
+
+
 def test_the_strategy_changes_mid_way(new_session):
     session = new_session(corpus(80), strategy="random")
     session.answer(2, count=5)

@@ -1,8 +1,8 @@
 """Sessions and the methods that they may name."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import Response
+from fastapi import Header, Response
 
 from querist.engine.definition import Definition
 from querist.engine.methods import catalogue
@@ -22,6 +22,7 @@ def show(status: SessionStatus) -> Status:
     return Status(
         **dict(status.definition.settings),
         id=status.id,
+        version=status.version,
         documents=counters["pool"] + counters["test"],
         pool=counters["pool"],
         test=counters["test"],
@@ -64,10 +65,18 @@ async def get_session(session: SessionId, caller: Anyone) -> Status:
 
 
 @router.patch("/sessions/{session}")
-async def change_session(session: SessionId, body: SessionChange, caller: Writer) -> Status:
+async def change_session(
+    session: SessionId,
+    body: SessionChange,
+    caller: Writer,
+    if_match: Annotated[str | None, Header(description="The session's `version`")] = None,
+) -> Status:
     if features := body.changes.get("features"):
         _check_encoder(caller, features, (await caller.session(session)).definition)
-    await sessions.change(caller.store, session, body.changes, body.rename, body.merge, await caller.once())
+    version = None if if_match in (None, "*") else str(if_match).removeprefix("W/").strip('"')
+    await sessions.change(
+        caller.store, session, body.changes, body.rename, body.merge, await caller.once(), version
+    )
     return show(await sessions.status(caller.store, session))
 
 

@@ -76,4 +76,9 @@ setting_options = together(
     click.option(
         "--stop", callback=name_or_json, metavar="JSON", help='When to stop, such as {"budget": 500}.'
     ),
+    click.option(
+        "--find",
+        callback=name_or_json,
+        help='Find every document of this class. A name, or JSON such as {"class": "spam", "recall": 0.9}.',
+    ),
 )

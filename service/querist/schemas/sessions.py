@@ -23,6 +23,7 @@ class Status(SessionSettings):
     model_config = ConfigDict(extra="ignore")
 
     id: str
+    version: str = Field(description="New with each change of the settings; for `If-Match`")
     documents: int
     pool: int
     test: int

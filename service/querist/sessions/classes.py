@@ -1,5 +1,6 @@
 """A session's classes. The label log names them by keys, which survive renaming and merging."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,11 +11,15 @@ from querist.sessions.documents import Label
 from querist.sessions.label_log import Classes
 from querist.sessions.settings import Class, SessionSettings, fold
 
+Names = dict[str, str]
+
 
 class KeyedClasses(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=True):
     settings: SessionSettings = Field(alias="spec")  # its name in stored data
     keys: list[int]  # one for each class of `settings`
     merged: dict[int, int] = {}  # key of a class that is gone -> key of the class that took it in
+    former: dict[str, int] = {}  # folded name that was renamed or merged away -> its key
+    last_change: tuple[Names, Names] = {}, {}  # the latest `rename` and `merge`
 
     @cached_property
     def _key_of(self) -> dict[str, int]:
@@ -39,43 +44,76 @@ class KeyedClasses(BaseModel, frozen=True, validate_by_name=True, serialize_by_a
         names = [self.settings.classes[position].name for position in classes]
         return names if self.settings.multi_label else names[0]
 
-    def changed(self, changes: dict[str, Any], rename: dict[str, str], merge: dict[str, str]) -> Self:
-        """Renames, then merges, then applies the settings. What has been done already is passed over."""
-        classes = dict(zip(self.keys, self.settings.classes, strict=True))
-        for old, new in rename.items():
-            if fold(old) in self._key_of or fold(new) not in self._key_of:
-                key = self._key(old)
-                classes[key] = Class(name=new, description=classes[key].description)
-        renamed = self._with(classes, self.merged, {})
+    def changed(
+        self, changes: dict[str, Any], rename: Names, merge: Names, *, may_repeat: bool = True
+    ) -> Self:
+        """Rename, then merge, then apply the other changes. What has been done already is passed over.
 
-        merged = self.merged
+        A swap of two names looks the same done or undone, so if the request `may_repeat` an earlier one,
+        the latest `rename` and `merge` are not applied again.
+        """
+        result = self
+        if (rename or merge) and not (may_repeat and (rename, merge) == self.last_change):
+            result = self._renamed(rename)._merged(merge)
+            result = result._with(result._classes, last_change=(rename, merge))
+        return result._with(result._listed(changes.get("classes", ())), changes)
+
+    @property
+    def _classes(self) -> dict[int, Class]:
+        return dict(zip(self.keys, self.settings.classes, strict=True))
+
+    def _became(self, old: str, new: str) -> bool:
+        """Whether an earlier change has turned the class `old` into `new`."""
+        if fold(old) in self._key_of or fold(old) not in self.former:
+            return False
+        key = self.former[fold(old)]
+        return self.merged.get(key, key) == self._key_of.get(fold(new))
+
+    def _renamed(self, rename: Names) -> Self:
+        classes, former = self._classes, dict(self.former)
+        for old, new in rename.items():
+            if not self._became(old, new):
+                key = former[fold(old)] = self._key(old)
+                classes[key] = Class(name=new, description=classes[key].description)
+        return self._with(classes, former=former)
+
+    def _merged(self, merge: Names) -> Self:
+        classes, former, merged = self._classes, dict(self.former), self.merged
         for old, into in merge.items():
             if fold(into) in map(fold, merge):
                 raise Invalid(f"Class {into!r} cannot both take a class in and be merged away.")
-            target = renamed._key(into)
-            if fold(old) in renamed._key_of or target not in self.merged.values():
-                gone = renamed._key(old)
+            target = self._key(into)
+            if not self._became(old, into):
+                gone = former[fold(old)] = self._key(old)
                 classes.pop(gone, None)
                 merged = {key: target if to == gone else to for key, to in merged.items()} | {gone: target}
+        return self._with(classes, former=former, merged=merged)
 
-        listed = {fold(each.name): each for each in map(Class.model_validate, changes.get("classes", ()))}
-        if listed:
-            for key, each in classes.items():
-                if fold(each.name) not in listed:
-                    raise Invalid(f"`classes` leaves out {each.name!r}. List it, or `merge` it into another.")
-                classes[key] = listed.pop(fold(each.name))
-            classes |= dict(enumerate(listed.values(), start=max([*self.keys, *merged]) + 1))
-        return self._with(classes, merged, changes)
+    def _listed(self, given: Sequence[Class]) -> dict[int, Class]:
+        """The classes as a change lists them: the present ones keep their keys."""
+        classes, listed = self._classes, {fold(each.name): each for each in map(Class.model_validate, given)}
+        for key, each in classes.items() if listed else ():
+            if fold(each.name) not in listed:
+                raise Invalid(f"`classes` leaves out {each.name!r}. List it, or `merge` it into another.")
+            classes[key] = listed.pop(fold(each.name))
+        return classes | dict(enumerate(listed.values(), start=max([*self.keys, *self.merged]) + 1))
 
-    def _with(self, classes: dict[int, Class], merged: dict[int, int], changes: dict[str, Any]) -> Self:
+    def _with(self, classes: dict[int, Class], changes: dict[str, Any] | None = None, **fields: Any) -> Self:
+        fields = {name: getattr(self, name) for name in type(self).model_fields} | fields
+        settings = dict(self.settings)
+        if find := self.settings.find:  # it follows its class
+            key = self._key(find.class_)
+            settings["find"] = find.model_copy(
+                update={"class_": classes[fields["merged"].get(key, key)].name}
+            )
         try:
-            settings = SessionSettings.model_validate(
-                {**dict(self.settings), **changes, "classes": list(classes.values())}
+            fields["settings"] = SessionSettings(
+                **settings | (changes or {}) | {"classes": [*classes.values()]}
             )
         except ValidationError as error:
             first = error.errors()[0]
             raise Invalid(": ".join([*map(str, first["loc"]), first["msg"]])) from None
-        return type(self)(settings=settings, keys=list(classes), merged=merged)
+        return type(self)(**fields | {"keys": list(classes)})
 
     def _key(self, name: str) -> int:
         if (key := self._key_of.get(fold(name))) is None:

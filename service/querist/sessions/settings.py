@@ -71,6 +71,21 @@ class Stop(Strict):
     automatic: bool = Field(False, description="Serve no more queries once stopping is advised")
 
 
+class Find(Strict):
+    """Find the documents of one class, until a share of them is found."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    class_: Name = Field(alias="class")
+    recall: float = Field(0.95, ge=0.5, lt=1, description="The share to find")
+    confidence: float = Field(0.95, ge=0.5, lt=1, description="That the recall is reached at the stop")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"class": value} if isinstance(value, str) else value
+
+
 class SessionSettings(Strict):
     classes: list[Class] = Field(min_length=1, max_length=limits.CLASSES)
     strategy: Choice = AUTO
@@ -86,6 +101,10 @@ class SessionSettings(Strict):
     )
     extra_audits: int = Field(0, ge=0, le=10**6, description="Audits asked for on top of that share")
     stop: Stop = Stop()
+    find: Find | None = None
+    serving: Annotated[int, Field(ge=1, lt=2**31)] | Literal["latest"] = Field(
+        "latest", description="The saved version behind `predict` and the downloads"
+    )
 
     @model_validator(mode="after")
     def _classes_make_sense(self) -> Self:
@@ -96,8 +115,15 @@ class SessionSettings(Strict):
             if fold(name) in seen:
                 raise ValueError(f"class {name!r} is named twice (case and outer spaces do not count)")
             seen.add(fold(name))
+        if self.find and fold(self.find.class_) not in seen:
+            raise ValueError(f"`find` names the class {self.find.class_!r}, which is not among the classes")
         return self
 
     @property
     def class_names(self) -> list[str]:
         return [each.name for each in self.classes]
+
+    @property
+    def sought(self) -> int | None:
+        """The position of the class that `find` names."""
+        return [*map(fold, self.class_names)].index(fold(self.find.class_)) if self.find else None

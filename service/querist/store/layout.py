@@ -12,6 +12,9 @@ SIGN_IN = "querist:sign-in:"  # + hash of a token
 WORKERS = "querist:workers"  # "queue:name" by time of last heartbeat
 METRICS = "querist:metrics"
 REWRITE_DUE = "querist:rewrite-due"  # deletions whose text is still in the append-only file
+REWRITE_ATTEMPT = "querist:rewrite-attempt"  # the rewrite last asked for, and the deletions that it covers
+WRITES_REFUSED = "querist:writes-refused"  # why scripts that add data are refused for now; it expires
+BATCHES = "querist:batches"  # sessions with a committed batch that is not fully applied
 REPLIES = "querist:replies:"  # + API replica (a channel), or + call (a key, for a large reply)
 QUEUES = {"rounds": "querist:queue:rounds", "bulk": "querist:queue:bulk"}
 CHANGES = "querist:changes"  # channel: the id of a session that may have something new to serve
@@ -37,6 +40,9 @@ class Keys:
         self.holders = prefix + "holders"  # row -> its entry in `held`
         self.once = prefix + "once"  # idempotency key -> hash of its request
         self.once_order = prefix + "once-order"  # those keys by time
+        self.batch = prefix + "batch"  # the large write in progress: its token, script, header and state
+        self.batch_parts = prefix + "batch:parts"  # its parts that are not applied yet
+        self.layouts = prefix + "layouts"  # which columns each kind of file had, and which were used
         self.label_studio = prefix + "label-studio"  # the link to a project, with its token
         self.label_studio_tasks = prefix + "label-studio:tasks"  # task id -> what was taken over from it
         self.label_studio_turn = prefix + "label-studio:turn"  # the lease of the process that syncs
@@ -45,6 +51,7 @@ class Keys:
         self.epoch = prefix + "derived:epoch"  # the space in use and blocks of feature rows
         self.staging = prefix + "derived:staging"  # the next epoch, while it is built
         self.embeddings = prefix + "derived:embeddings"  # digest of a text -> 8-bit vector; "encoder"
+        self.texts = prefix + "derived:texts"  # block of rows -> checksums, to find documents by text
         self.quality = prefix + "derived:quality"  # "latest", and the learning curve by log length
         self.trouble = prefix + "derived:trouble"  # errors and failed attempts, by kind of work
         self.owner = prefix + "derived:owner"  # the lease of the worker that runs the rounds

@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 
 from querist.engine.definition import Definition
-from querist.engine.methods import check_size
+from querist.engine.methods import check_size, resolve
 from querist.errors import Conflict, Invalid, NotFound
 from querist.sessions.settings import SessionSettings
 from querist.store.connection import flat
@@ -59,12 +59,18 @@ async def change(
     rename: dict[str, str],
     merge: dict[str, str],
     once: Once = ANY_TIME,
+    if_version: str | None = None,
 ) -> None:
     async def redefine(session: Session) -> None:
         if once[0] and await store.redis.hget(session.keys.once, once[0]) == once[1].encode():
             return
+        if if_version and if_version != session.version:
+            if (await store.session(id)).version != session.version:
+                raise Stale
+            raise Conflict("Someone changed these settings since you read them. Load them again first.")
         old, counters = session.definition, (await status(store, id)).counters
-        new = old.changed(changes, rename, merge)
+        new = old.changed(changes, rename, merge, may_repeat=not (once[0] or if_version))
+        resolve(new.settings)  # refuses methods that do not work together
         check_size(new.settings, counters["pool"])
         if (
             counters["rows"] + counters["tests"]
