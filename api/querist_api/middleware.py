@@ -1,4 +1,4 @@
-"""What every request passes first: its id, its key, the limits, and the clock."""
+"""What every request passes first: its id, its path prefix, CORS, its key, the limits and the timer."""
 
 import hmac
 import logging
@@ -6,27 +6,30 @@ import re
 import secrets
 from time import monotonic, perf_counter
 
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
+from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from querist import limits
 from querist.errors import QueristError, TooLarge, TooMany, Unauthorized
 from querist.runtime.logs import request_id
 from querist.runtime.metrics import REQUEST_SECONDS, REQUESTS
-from querist.schemas.keys import Grant
+from querist.schemas.keys import Permissions
 from querist.store import api_keys
 from querist.store.connection import RedisError
 from querist_api.errors import from_error, problem
 from querist_api.services import Services
 
 log = logging.getLogger(__name__)
-ROOT = Grant(role="admin", name="root")
+ROOT = Permissions(role="admin", name="root")
 GUARDED = re.compile(r"/v1/(?!sign-in$|sessions/[^/]+/label-studio/webhook$)|/metrics")
 UPLOAD = re.compile(r"/v1/(sessions/[^/]+/documents|previews)")
 RESTORE = "/v1/archives"
 SAFE_ID = re.compile(rb"[\w.-]{1,64}")
 METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}
 OPEN_BODY_BYTES = 4_096  # of a request without a key
+EXPOSED_HEADERS = "Content-Disposition", "ETag", "Retry-After", "X-Request-Id"  # to scripts of other origins
 
 
 class Middleware:
@@ -34,10 +37,23 @@ class Middleware:
         self.app, self.services = app, services
         self._root = services.settings.root_key().encode()
         self._second, self._requests = 0, dict[bytes, int]()
+        self._prefix = services.settings.path_prefix
+        self._next: ASGIApp = self._answer
+        if origins := services.settings.origins():  # outside the key check: a preflight carries no key
+            self._next = CORSMiddleware(
+                self._answer, origins, sorted(METHODS), allow_headers=["*"], expose_headers=EXPOSED_HEADERS
+            )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
+        if self._prefix and scope["path"] == self._prefix:  # the page's relative URLs need the slash
+            return await RedirectResponse(self._prefix + "/")(scope, receive, send)
+        if self._prefix and scope["path"].startswith(self._prefix + "/"):  # the proxy has left it on
+            scope["path"] = scope["path"].removeprefix(self._prefix)
+        return await self._next(scope, receive, send)
+
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
         started, headers, status = perf_counter(), dict(scope["headers"]), 0
         given = headers.get(b"x-request-id", b"")
         id = given if SAFE_ID.fullmatch(given) else secrets.token_hex(8).encode()
@@ -65,7 +81,7 @@ class Middleware:
                 log.exception("The request failed.")
                 reply = problem(500, f"Querist failed. Its log has the cause, under request {id.decode()}.")
             if status:
-                raise Broken from None
+                raise StreamFailed from None
             await reply(scope, receive, stamped)
         finally:
             self._record(scope, status, perf_counter() - started)
@@ -74,7 +90,7 @@ class Middleware:
         """Checks the key before any of the body is read."""
         most = OPEN_BODY_BYTES
         if GUARDED.match(scope["path"]):
-            scope["grant"] = await self._authenticate(headers.get(b"authorization", b""))
+            scope["permissions"] = await self._authenticate(headers.get(b"authorization", b""))
             most = limits.SMALL_BODY_BYTES
         if UPLOAD.fullmatch(scope["path"]):
             most = limits.BODY_BYTES
@@ -100,7 +116,7 @@ class Middleware:
         check(int(headers.get(b"content-length", 0)))
         return limited
 
-    async def _authenticate(self, header: bytes) -> Grant:
+    async def _authenticate(self, header: bytes) -> Permissions:
         scheme, _, key = header.partition(b" ")
         if scheme.lower() != b"bearer" or not (key := key.strip()):
             raise Unauthorized("The API key is missing. Send the header `Authorization: Bearer KEY`.")
@@ -132,5 +148,5 @@ class Middleware:
             log.log(level, "Answered a request.", extra={"fields": fields})
 
 
-class Broken(Exception):
+class StreamFailed(Exception):
     """A stream failed after it began. Dropping the connection keeps a part from passing for the whole."""

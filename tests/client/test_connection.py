@@ -6,9 +6,10 @@ import sys
 
 import httpx
 import pytest
+import tenacity
 
 from querist import Client, errors
-from querist.client import connection, uploads
+from querist.client import uploads
 from querist.client.transfer import lines
 from querist.sessions.documents import Document
 
@@ -45,7 +46,8 @@ def pauses(monkeypatch, tmp_path):
 
     monkeypatch.delenv("QUERIST_API_KEY", raising=False)
     monkeypatch.setenv("QUERIST_DATA_DIR", str(tmp_path))
-    monkeypatch.setattr(connection, "time", clock := Clock())
+    monkeypatch.setattr(tenacity, "time", clock := Clock())
+    monkeypatch.setattr(tenacity.nap, "time", clock)
     return clock
 
 

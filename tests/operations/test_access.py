@@ -4,9 +4,9 @@ import pytest
 
 from harness import CLASSES, corpus, ok, refusal
 
-OPEN = {"healthz", "readyz", "sign_in"}
+OPEN = {"healthz", "readyz", "sign_in", "get_sign_in_help"}
 # Admins may call everything, and nobody else may call what is not listed here.
-EVERY_KEY = {"get_own_key", "list_sessions", "get_session", "list_methods", "get_quality"}
+EVERY_KEY = {"get_own_key", "sign_out", "list_sessions", "get_session", "list_methods", "get_quality"}
 ANNOTATOR = EVERY_KEY | {"lease_queries", "add_labels", "release_leases", "find_documents"}
 WRITER = ANNOTATOR | {
     *("create_session", "change_session", "add_documents", "get_document", "delete_document", "get_history"),
@@ -14,13 +14,14 @@ WRITER = ANNOTATOR | {
     *("predict", "export_predictions", "export_model", "get_label_studio"),
 }
 ALLOWED = {"writer": WRITER, "annotator": ANNOTATOR, "monitor": EVERY_KEY | {"metrics"}}
+KEY_MANAGEMENT = {"list_keys", "revoke_key", "list_sign_in_links", "withdraw_sign_in_link"}
 
 
 @pytest.fixture
 def keyed(service):
-    def make(role, **grant):
+    def make(role, **fields):
         named = {"annotator": "ann"} if role == "annotator" else {}
-        return service.client(ok(service.api.post("/v1/keys", json={"role": role} | named | grant))["key"])
+        return service.client(ok(service.api.post("/v1/keys", json={"role": role} | named | fields))["key"])
 
     return make
 
@@ -61,7 +62,7 @@ def test_a_key_for_one_session_reaches_no_other_and_makes_no_keys(keyed, routes,
     own, other = new_session(), new_session()
     client = keyed("admin", sessions=[own.id])
     elsewhere = {name for name, (_, path) in routes.items() if "{session}" in path}
-    assert answered(walk(client, routes), 403) == elsewhere | {"list_keys", "revoke_key"}
+    assert answered(walk(client, routes), 403) == elsewhere | KEY_MANAGEMENT
     assert [session["id"] for session in ok(client.get("/v1/sessions"))["sessions"]] == [own.id]
     metrics = client.get("/metrics").text
     assert f'"{own.id}"' in metrics and f'"{other.id}"' not in metrics

@@ -7,6 +7,7 @@ import click
 
 _host = click.option("--host", help="Address to listen on.  [default: 127.0.0.1]")
 _port = click.option("--port", type=click.IntRange(1, 65535), help="[default: 8000]")
+_public_url = click.option("--public-url", metavar="URL", help="Where other people reach the service.")
 _data_dir = click.option(
     "--data-dir", type=click.Path(file_okay=False, path_type=Path), help="Keeps data and key."
 )
@@ -15,9 +16,12 @@ _data_dir = click.option(
 @click.command()
 @_host
 @_port
+@_public_url
 @_data_dir
 @click.option("--workers", type=click.IntRange(1), help="Of each kind.  [default: one a core, up to 4]")
-@click.option("--sample", is_flag=True, help="Load a sample session, and print a sign-in link.")
+@click.option(
+    "--sample", is_flag=True, help="Load a sample session the first time, and print a sign-in link."
+)
 def serve(sample: bool, **given: Any) -> None:
     """Run the API, the workers and, without QUERIST_REDIS_URL, a private Redis."""
     from querist.runtime import serve as service
@@ -32,6 +36,7 @@ def serve(sample: bool, **given: Any) -> None:
 @click.command()
 @_host
 @_port
+@_public_url
 @_data_dir
 def api(**given: Any) -> None:
     """Run one API replica, on the Redis at QUERIST_REDIS_URL."""

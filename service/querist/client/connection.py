@@ -2,8 +2,6 @@
 
 import ipaddress
 import os
-import random
-import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
@@ -12,15 +10,30 @@ from urllib.parse import quote
 
 import httpx
 import orjson
+from tenacity import (
+    RetryCallState,
+    Retrying,
+    retry_if_exception,
+    stop_before_delay,
+    wait_exponential,
+    wait_random,
+)
 
 from querist.errors import Invalid, QueristError, Unavailable
 from querist.schemas.problems import from_status
 
 DEFAULT_URL = "http://127.0.0.1:8000"
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0  # seconds
+_BACKOFF = wait_exponential(multiplier=0.05, max=4) + wait_random(0, 0.05)  # seconds
 _REFUSED_FOR_NOW = {429, 503}
 _LOST_BY_A_PROXY = {502, 504}
 _NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
+
+
+class _Retryable(Exception):
+    """A failure that may pass, and the seconds that the service asked us to wait."""
+
+    def __init__(self, error: QueristError, retry_after: float = 0) -> None:
+        self.error, self.retry_after = error, retry_after
 
 
 class Connection:
@@ -76,7 +89,7 @@ class Connection:
         try:
             return orjson.loads(response.content) if response.content and response.is_success else None
         except orjson.JSONDecodeError:
-            raise QueristError(f"{self._address} does not answer as Querist does. Check the URL.") from None
+            raise QueristError(f"{self.address} does not answer as Querist does. Check the URL.") from None
 
     def stream(self, path: str, **params: Any) -> Iterator[bytes]:
         """A download, piece by piece. One that breaks off raises instead of ending early."""
@@ -88,38 +101,52 @@ class Connection:
                 raise Unavailable(f"The download broke off ({error}). Try again.") from error
 
     def _send(self, request: httpx.Request, repeatable: bool = True, stream: bool = False) -> httpx.Response:
-        deadline = time.monotonic() + self.retry_seconds
-        pause = _FIRST_PAUSE
         maybe_done = False  # an earlier attempt may have taken effect
-        while True:
-            asked_to_wait = 0.0
+
+        def attempt() -> httpx.Response:
+            nonlocal maybe_done
             try:
                 response = self._http.send(request, stream=stream)
-                if response.is_success or (
-                    maybe_done and (request.method, response.status_code) == ("DELETE", 404)
-                ):
+                status = response.status_code
+                if response.is_success or (maybe_done and (request.method, status) == ("DELETE", 404)):
                     return response
                 response.read()
-                failure = _error_of(response)
-                if response.status_code not in _REFUSED_FOR_NOW | _LOST_BY_A_PROXY:
-                    raise failure
-                maybe_done |= response.status_code in _LOST_BY_A_PROXY
-                asked_to_wait = _retry_after(response)
             except httpx.RequestError as error:
                 maybe_done |= not isinstance(error, _NOT_SENT)
-                failure = Unavailable(
-                    f"No answer from Querist at {self._address} ({str(error) or type(error).__name__}). "
-                    "Start it with `querist serve`, or set QUERIST_URL."
-                )
-            wait = max(asked_to_wait, pause * random.uniform(0.5, 1))
-            if (maybe_done and not repeatable) or time.monotonic() + wait > deadline:
-                raise failure
-            time.sleep(wait)
-            pause = min(2 * pause, _LONGEST_PAUSE)
+                raise _Retryable(self._no_answer(error)) from error
+            if status not in _REFUSED_FOR_NOW | _LOST_BY_A_PROXY:
+                raise _error_of(response)
+            maybe_done |= status in _LOST_BY_A_PROXY
+            raise _Retryable(_error_of(response), _retry_after(response))
+
+        retrying = Retrying(
+            retry=retry_if_exception(
+                lambda error: isinstance(error, _Retryable) and (repeatable or not maybe_done)
+            ),
+            wait=_pause,
+            stop=stop_before_delay(self.retry_seconds),
+            reraise=True,
+        )
+        try:
+            return retrying(attempt)
+        except _Retryable as last:
+            raise last.error from None
+
+    def _no_answer(self, error: httpx.RequestError) -> Unavailable:
+        return Unavailable(
+            f"No answer from Querist at {self.address} ({str(error) or type(error).__name__}). "
+            "Start it with `querist serve`, or set QUERIST_URL."
+        )
 
     @property
-    def _address(self) -> str:
+    def address(self) -> str:
+        """The service's URL, without any password."""
         return str(self.url.copy_with(userinfo=b""))
+
+
+def _pause(state: RetryCallState) -> float:
+    failure = state.outcome and state.outcome.exception()
+    return max(_BACKOFF(state), failure.retry_after if isinstance(failure, _Retryable) else 0)
 
 
 def given(fields: Mapping[str, Any] | None) -> dict[str, Any]:

@@ -5,12 +5,12 @@ import sys
 from contextlib import ExitStack, suppress
 from importlib.resources import files
 
-import httpx
 from pydantic import SecretStr
 
 from querist.client import Client
 from querist.errors import Conflict, NotFound
 from querist.runtime import processes
+from querist.runtime.addresses import link_command, local_url
 from querist.runtime.private_redis import private_redis
 from querist.runtime.settings import Settings
 from querist.runtime.supervisor import Child, Supervisor
@@ -40,8 +40,7 @@ def serve(settings: Settings, sample: bool) -> None:
         supervisor.start(*workers(settings, settings.workers))
         supervisor.start(processes.api(settings))
 
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
-        url = str(httpx.URL(scheme="http", host=host, port=settings.port))
+        url = local_url(settings)
         with Client(url, key, retry_seconds=0) as client:
             supervisor.until(client.is_ready)
             _greet(settings, url, client, sample)
@@ -61,11 +60,14 @@ def _check_port(settings: Settings) -> None:
 def _greet(settings: Settings, url: str, client: Client, sample: bool) -> None:
     where = "QUERIST_API_KEY" if settings.api_key else settings.key_file
     lines = [f"Querist is serving at {url} (API docs at /docs). The API key is in {where}."]
-    if sample:
+    if sample and not (loaded := settings.data_dir / "sample-loaded").exists():  # so that it stays deleted
         _load_sample(client)
+        loaded.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        loaded.touch()
     if sample or sys.stdout.isatty():  # a link is a secret, so it stays out of a service's log
         lines.append(f"Sign in, once, at {client.sign_in_link('admin')}")
-    print(*lines, "`querist link` makes a sign-in link. Ctrl-C stops the service.", sep="\n", flush=True)
+    lines += f"For a new sign-in link, run: {link_command(settings)}", "Ctrl-C stops the service."
+    print(*lines, sep="\n", flush=True)
 
 
 def _load_sample(client: Client) -> None:

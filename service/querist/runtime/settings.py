@@ -1,16 +1,21 @@
 """Settings, from `QUERIST_*` environment variables; docs/operations.md lists them."""
 
 import os
+import re
 import secrets
 import tempfile
 from pathlib import Path
 from typing import Any, Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, HttpUrl, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from querist.errors import Invalid
+
+ORIGIN = re.compile(r"\*|[a-z][a-z\d+.-]*://[^/?#@*\s]+")
+# Plain path segments, the first of which is none of the API's own.
+PATH_PREFIX = re.compile(r"(?!/(v1|page|docs|metrics|healthz|readyz)(/|$))(/[\w.~-]+)*/?", re.ASCII)
 
 
 class Settings(BaseSettings):
@@ -18,6 +23,8 @@ class Settings(BaseSettings):
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=1, le=65535)
+    public_url: HttpUrl | None = None  # where other people and Label Studio reach the service
+    allowed_origins: str = ""  # of web pages that may call the API, separated by commas
     data_dir: Path = user_data_path("querist")
     api_key: SecretStr | None = None
     redis_url: SecretStr | None = None
@@ -27,6 +34,30 @@ class Settings(BaseSettings):
     requests_per_second: int = Field(5000, ge=1)  # a key, at each API replica
     long_polls: int = Field(2000, ge=1)  # open at each API replica
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
+
+    @field_validator("public_url")
+    @classmethod
+    def _plain_address(cls, url: HttpUrl | None) -> HttpUrl | None:
+        if url and (url.username or url.password or url.query or url.fragment):
+            raise ValueError("write it like https://example.org/querist, with no user, password or query")
+        if url and not PATH_PREFIX.fullmatch(url.path or ""):
+            raise ValueError("its path may hold letters, digits and `._~-`, and none of Querist's own paths")
+        return url
+
+    @field_validator("allowed_origins")
+    @classmethod
+    def _as_browsers_send_them(cls, given: str) -> str:
+        origins = [each.lower().removesuffix("/") for each in given.replace(",", " ").split()]
+        if wrong := [each for each in origins if not ORIGIN.fullmatch(each)]:
+            raise ValueError(f"{wrong[0]!r} is not an origin like https://tool.example.org:8443")
+        return ",".join(re.sub(r"^(http://.+):80$|^(https://.+):443$", r"\1\2", each) for each in origins)
+
+    def origins(self) -> list[str]:
+        return self.allowed_origins.split(",") if self.allowed_origins else []
+
+    @property
+    def path_prefix(self) -> str:
+        return (self.public_url.path or "").rstrip("/") if self.public_url else ""
 
     @property
     def key_file(self) -> Path:
@@ -65,4 +96,5 @@ def load_settings(**given: Any) -> Settings:
         return Settings(**{name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
         fault = error.errors()[0]
-        raise Invalid(f"QUERIST_{str(fault['loc'][0]).upper()}: {fault['msg']}.") from None
+        reason = fault["msg"].removeprefix("Value error, ")
+        raise Invalid(f"QUERIST_{str(fault['loc'][0]).upper()}: {reason}.") from None

@@ -1,14 +1,23 @@
-"""API keys and sign-in tokens. Only their hashes are stored."""
+"""API keys, and invitations: the tokens of sign-in links. Only their hashes are stored."""
 
 import hashlib
 import secrets
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from querist.errors import NotFound, Unauthorized
-from querist.schemas.keys import Grant
-from querist.store.layout import API_KEYS, SIGN_IN
+from querist.schemas.keys import Invitation, IssuedKey, Key, NewKey, Permissions
+from querist.store.layout import API_KEYS, SIGN_IN, Keys
 from querist.store.store import Store
 
-SIGN_IN_SECONDS = 86_400
+INVITATION_LIFE = timedelta(days=1)
+
+
+class Removed(NamedTuple):
+    """How many keys and invitations lost a session."""
+
+    keys: int
+    invitations: int
 
 
 def key_id(key: str) -> str:
@@ -16,40 +25,74 @@ def key_id(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()[:32]
 
 
-async def issue(store: Store, grant: Grant) -> str:
-    key = secrets.token_hex(24)
-    await store.redis.hset(API_KEYS, key_id(key), grant.model_dump_json())
-    return key
+def _now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
 
 
-async def look_up(store: Store, key: str) -> Grant | None:
+def _permissions(wanted: NewKey) -> Permissions:
+    return Permissions(**wanted.model_dump(), created=_now())
+
+
+def _stored(permissions: Permissions) -> str:
+    """Without defaults, because Lua would write an empty `excluded` back as an object."""
+    return permissions.model_dump_json(exclude_defaults=True)
+
+
+async def issue(store: Store, wanted: NewKey) -> IssuedKey:
+    key, permissions = secrets.token_hex(24), _permissions(wanted)
+    await store.redis.hset(API_KEYS, key_id(key), _stored(permissions))
+    return IssuedKey(**dict(permissions), id=key_id(key), key=key)
+
+
+async def look_up(store: Store, key: str) -> Permissions | None:
     stored = await store.redis.hget(API_KEYS, key_id(key))
-    return Grant.model_validate_json(stored) if stored else None
+    return Permissions.model_validate_json(stored) if stored else None
 
 
-async def every_key(store: Store) -> dict[str, Grant]:
-    stored = await store.redis.hgetall(API_KEYS)
-    return {id.decode(): Grant.model_validate_json(grant) for id, grant in sorted(stored.items())}
+async def every_key(store: Store) -> list[Key]:
+    return [
+        Key(**dict(Permissions.model_validate_json(stored)), id=id.decode())
+        for id, stored in sorted((await store.redis.hgetall(API_KEYS)).items())
+    ]
 
 
 async def revoke(store: Store, id: str) -> None:
     if not await store.redis.hdel(API_KEYS, id):
-        raise NotFound(f"There is no key with the id {id!r}. GET /v1/keys lists them.")
+        raise NotFound(f"There is no key with the id {id!r}. `GET /v1/keys` lists them.")
 
 
-async def invite(store: Store, grant: Grant) -> str:
-    token = secrets.token_hex(24)
-    await store.redis.set(SIGN_IN + key_id(token), grant.model_dump_json(), ex=SIGN_IN_SECONDS)
-    return token
+async def invite(store: Store, wanted: NewKey) -> tuple[str, Invitation]:
+    """A token that `sign_in` takes once, and the invitation as it is listed."""
+    token, permissions = secrets.token_hex(24), _permissions(wanted)
+    await store.redis.set(SIGN_IN + key_id(token), _stored(permissions), ex=INVITATION_LIFE)
+    return token, Invitation(**dict(permissions), id=key_id(token), expires=_now() + INVITATION_LIFE)
 
 
-async def sign_in(store: Store, token: str) -> tuple[str, Grant]:
-    """The token is spent last, so that a sign-in which Redis refuses can be tried again."""
-    invitation = SIGN_IN + key_id(token)
-    if stored := await store.redis.get(invitation):
-        grant = Grant.model_validate_json(stored)
-        key = await issue(store, grant)
-        if await store.redis.delete(invitation):
-            return key, grant
-        await revoke(store, key_id(key))
-    raise Unauthorized("This sign-in link was used already, or has expired. `querist link` makes a new one.")
+async def every_invitation(store: Store) -> list[Invitation]:
+    """Those that are unused and have not expired, the oldest first."""
+    found = [
+        Invitation(**dict(Permissions.model_validate_json(stored)), id=id.decode(), expires=expires)
+        for id, stored, expires in await store.script("invitations", Keys(""))
+    ]
+    return sorted(found, key=lambda invitation: (invitation.expires, invitation.id))
+
+
+async def withdraw(store: Store, id: str) -> None:
+    if not await store.redis.delete(SIGN_IN + id):
+        raise NotFound(f"There is no open invitation with the id {id!r}. It was used, or has expired.")
+
+
+async def sign_in(store: Store, token: str) -> IssuedKey:
+    key = secrets.token_hex(24)
+    if stored := await store.script("sign_in", Keys(""), key_id(token), key_id(key), _now().isoformat()):
+        return IssuedKey(**dict(Permissions.model_validate_json(stored)), id=key_id(key), key=key)
+    raise Unauthorized("This sign-in link was used already, was withdrawn or has expired. Ask for a new one.")
+
+
+async def sign_out(store: Store, key: str) -> None:
+    await store.redis.hdel(API_KEYS, key_id(key))
+
+
+async def end_access(store: Store, session: str, annotator: str) -> Removed:
+    """Takes the session off the annotator's keys and invitations. Those that had no other are deleted."""
+    return Removed(*await store.script("end_access", Keys(session), annotator))

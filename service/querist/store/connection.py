@@ -13,7 +13,9 @@ from querist.errors import Full, QueristError, Unavailable
 from querist.store import layout
 from querist.store.layout import Keys
 
-LIBRARIES = "common", "pool", "idempotency"  # in lua/lib, each using only those before it
+LUA = files("querist.store") / "lua"
+# A library of lua/lib may use those before it. The others follow these, in the order of their names.
+FIRST_LIBRARIES = "common", "pool", "idempotency"
 RedisError = exceptions.RedisError
 OPTIONS: dict[str, Any] = {
     "protocol": 2,
@@ -32,13 +34,22 @@ def connect_async(url: str) -> Any:
     return redis.asyncio.Redis.from_pool(redis.asyncio.BlockingConnectionPool.from_url(url, **OPTIONS))
 
 
+def _with_libraries(body: str) -> str:
+    """The script behind common.lua and the other libraries that it uses, directly or through one another."""
+    found = {file.name.removesuffix(".lua"): file for file in (LUA / "lib").iterdir()}
+    for name in reversed([*FIRST_LIBRARIES, *sorted(found.keys() - FIRST_LIBRARIES)]):
+        library = found[name].read_text("utf-8")
+        defined = " ".join(re.findall(r"^local (?:function )?([\w, ]+)", library, re.MULTILINE))
+        if name == "common" or set(re.findall(r"\w+", defined)) & set(re.findall(r"\w+", body)):
+            body = f"{library}\n{body}"
+    return body
+
+
 @cache
 def _source(name: str) -> str:
     """The script behind its libraries, and behind a constant for each key that they mention."""
-    folder = files("querist.store") / "lua"
-    flags, body = (folder / f"{name}.lua").read_text("utf-8").split("\n", 1)
-    code = "\n".join([*((folder / "lib" / f"{each}.lua").read_text("utf-8") for each in LIBRARIES), body])
-    keys = Keys("")
+    flags, body = (LUA / f"{name}.lua").read_text("utf-8").split("\n", 1)
+    code, keys = _with_libraries(body), Keys("")
     known = {name: repr(key) for name, key in vars(layout).items() if name.isupper() and isinstance(key, str)}
     known |= {name.upper(): f"P .. {key.removeprefix(keys.prefix)!r}" for name, key in vars(keys).items()}
     mentioned = set(re.findall(r"[A-Z_]+", code))

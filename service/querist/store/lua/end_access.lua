@@ -1,0 +1,3 @@
+#!lua flags=allow-oom
+-- Ends one annotator's access to a session. ARGV: the annotator.
+return end_access(ARGV[1])

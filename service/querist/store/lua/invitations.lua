@@ -1,0 +1,7 @@
+#!lua flags=no-writes
+-- Lists the open invitations: each one's id, permissions, and expiry in seconds since 1970.
+local found = {}
+for i, key in ipairs(invitation_keys()) do
+  found[i] = { string.sub(key, #SIGN_IN + 1), call('GET', key), call('EXPIRETIME', key) }
+end
+return found

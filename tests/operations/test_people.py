@@ -1,0 +1,139 @@
+"""Who has access to a session, and how that ends."""
+
+import asyncio
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from click.testing import CliRunner
+
+from harness import ok, refusal
+from querist import Client, errors
+from querist.cli import access
+from querist.store import api_keys
+from querist.store.connection import Scripts, connect_async
+from querist.store.layout import SIGN_IN
+
+
+@pytest.fixture
+def admin(service):
+    with Client(service.url, service.key) as client:
+        yield client
+
+
+def token(invitation):
+    return invitation.url.partition("#token=")[2]
+
+
+def end_access(service, session, annotator):
+    class Store:
+        redis = connect_async(f"unix://{service.data_dir}/redis/socket")
+        script = Scripts(redis)
+
+    async def end():
+        async with Store.redis:
+            return await api_keys.end_access(Store, session, annotator)
+
+    return asyncio.run(end())
+
+
+def test_access_lists_the_keys_and_open_invitations_of_one_session(service, admin, new_session):
+    own, other = new_session().id, new_session().id
+    both = admin.create_key("annotator", annotator="ann", sessions=[own, other])
+    elsewhere = admin.create_key("writer", sessions=[other])
+    waiting, used = (admin.invite("annotator", annotator=name, sessions=[own]) for name in ("bob", "cy"))
+    signed_in = admin.sign_in(token(used))
+
+    found = admin.access(own)
+    keys, invitations = ({each.id: each for each in listed} for listed in (found.keys, found.invitations))
+    assert not keys[both.id].from_link and keys[signed_in.id].from_link and elsewhere.id not in keys
+    assert invitations[waiting.id].annotator == "bob" and used.id not in invitations
+    assert (
+        timedelta(hours=23)
+        < invitations[waiting.id].expires - datetime.now(UTC)
+        <= timedelta(hours=24, seconds=1)
+    )
+    assert token(waiting) not in found.model_dump_json() and both.key not in found.model_dump_json()
+
+    limited = service.client(admin.create_key("admin", sessions=[own]).key)
+    assert f'"{other}"' not in limited.get(f"/v1/sessions/{own}/access").raise_for_status().text
+
+
+def test_a_withdrawn_invitation_signs_nobody_in(admin):
+    invitation = admin.invite("monitor")
+    assert invitation.id in [each.id for each in admin.invitations()]
+    admin.withdraw_invitation(invitation.id)
+    with pytest.raises(errors.Unauthorized, match="withdrawn"):
+        admin.sign_in(token(invitation))
+    with pytest.raises(errors.NotFound):
+        admin.withdraw_invitation(invitation.id)
+
+
+def test_signing_out_revokes_the_key_of_a_link_and_no_other(service, admin):
+    linked, pasted = admin.sign_in(token(admin.invite("monitor"))), admin.create_key("monitor")
+    for key, status in ((linked, 401), (pasted, 200)):
+        with Client(service.url, key.key) as client:
+            client.sign_out()
+        assert service.client(key.key).get("/v1/me").status_code == status
+
+
+@pytest.mark.parametrize("name", ["dee", 'Zoë "日本" / \\'])
+def test_ending_access_closes_every_way_into_that_session_and_no_other(service, admin, new_session, name):
+    own, other = new_session(), new_session()
+    reaches = [own.id], [own.id, other.id], None
+    keys = [admin.create_key("annotator", annotator=name, sessions=each) for each in reaches]
+    links = [admin.invite("annotator", annotator=name, sessions=each) for each in reaches]
+    colleague = admin.create_key("annotator", annotator="eve", sessions=[own.id])
+
+    assert end_access(service, own.id, name) == (3, 3)
+    assert end_access(service, own.id, name) == (0, 0)
+
+    found = admin.access(own.id)
+    assert name not in {each.annotator for each in found.keys + found.invitations}
+    assert 0 < service.redis.ttl(SIGN_IN + links[1].id) <= 86_400
+    refusal(service.client(keys[0].key).get(own.path), 401)
+    with pytest.raises(errors.Unauthorized):
+        admin.sign_in(token(links[0]))
+    for key in (*keys[1:], *(admin.sign_in(token(link)) for link in links[1:])):
+        client = service.client(key.key)
+        refusal(client.get(own.path), 403)
+        ok(client.get(other.path))
+        assert own.id not in [session["id"] for session in ok(client.get("/v1/sessions"))["sessions"]]
+    ok(service.client(colleague.key).get(own.path))
+
+
+@pytest.mark.parametrize(
+    ("address", "start", "local_only"),
+    [
+        (None, "http://127.0.0.1:", True),
+        ("http://localhost:8000/", "http://localhost:8000/#", True),
+        ("http://[::1]:8000", "http://[::1]:8000/#", True),
+        ("http://0.0.0.0:8000", "http://0.0.0.0:8000/#", True),
+        ("https://me:secret@labels.example/team/?a#b", "https://labels.example/team/#token=", False),
+    ],
+)
+def test_an_invitation_says_when_only_this_machine_can_open_it(api, address, start, local_only):
+    link = ok(api.post("/v1/sign-in-links", json={"role": "monitor", "address": address}))
+    assert link["url"].startswith(start) and link["local_only"] == local_only
+
+
+def test_only_this_machine_is_told_the_command(service):
+    stranger = service.client(None)
+    assert ok(stranger.get("/v1/sign-in"))["command"].endswith(f" link --url {service.url}")
+    for headers in ({"Host": "labels.example"}, {"X-Forwarded-For": "192.0.2.1"}):
+        assert ok(stranger.get("/v1/sign-in", headers=headers))["command"] is None
+
+
+def test_the_commands_list_and_withdraw(service, new_session):
+    def run(command, *arguments):
+        environment = {"QUERIST_URL": service.url, "QUERIST_API_KEY": service.key}
+        result = CliRunner().invoke(command, arguments, env=environment, catch_exceptions=False)
+        assert result.exit_code == 0
+        return result
+
+    session = new_session().id
+    made = run(access.link, "--annotator", "flo", "--session", session)
+    assert len(made.stdout.split()) == 1 and "Only this machine" in made.stderr
+    (line,) = [line for line in run(access.access, session).stdout.splitlines() if "flo" in line]
+    assert line.split()[0] in run(access.invitations, "list").stdout
+    run(access.invitations, "withdraw", line.split()[0])
+    assert "flo" not in run(access.access, session).stdout
