@@ -4,7 +4,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from querist.sessions.label_log import Event, LabelLog, majority
+from querist.sessions.label_log import Event, LabelLog
+from querist.sessions.votes import majority
 
 events = st.lists(
     st.tuples(

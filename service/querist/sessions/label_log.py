@@ -1,57 +1,54 @@
 """The label log, folded into the labels that held at any point of it."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
-import numpy as np
+from querist.features.arrays import Ids, Mask
+from querist.sessions.timeline import Flag, Standings, Timeline
+from querist.sessions.votes import HUMAN, Classes, EventKind, Origin, Verdict, Votes, majority, origin_of
 
-from querist.features.arrays import Ids, Mask, grown
-from querist.sessions.documents import Kind
+__all__ = ["AUDIT", "REVIEW", "Classes", "Event", "LabelLog"]
 
-Classes = tuple[int, ...]  # positions in the session's class list
-STILL_HOLDS = np.iinfo(np.int64).max
+AUDIT = "audit"  # the reason of a query that was drawn at random, to measure quality
+REVIEW = "review"  # the reason of an answer to the review list, which is not a query
 
 
 class Event(NamedTuple):
     step: int  # shared by the events of one request: the log's length before it
     row: int  # test documents count down from -1
-    annotator: str
-    kind: Kind
+    annotator: str  # or the source of a weak label
+    kind: EventKind
     classes: Classes = ()
     reason: str = ""  # why the document was served; empty if it was not
 
-
-def majority(votes: Sequence[Classes], multi_label: bool) -> tuple[Classes, bool]:
-    """The label that most votes give, oldest vote first, and whether the newest had to break a tie."""
-    if len(votes) == 1:
-        return votes[0], False
-    if multi_label:
-        lead = {c: 2 * n - len(votes) for c, n in Counter(c for vote in votes for c in vote).items()}
-        kept = (c for c in sorted(lead) if lead[c] > 0 or (lead[c] == 0 and c in votes[-1]))
-        return tuple(kept), 0 in lead.values()
-    (winner, most), *others = Counter(reversed(votes)).most_common(2)
-    return winner, bool(others) and others[0][1] == most
+    @property
+    def origin(self) -> Origin:
+        return origin_of(self.kind, self.annotator)
 
 
 class LabelLog:
-    """Only ever appended to, so `at` may be read from other threads."""
+    """Only ever appended to, so `at` may be read from other threads. The timelines hold pool rows only."""
 
     def __init__(self, classes: int, multi_label: bool) -> None:
         self.multi_label = multi_label
         self.events: list[Event] = []
-        self.steps: list[int] = []  # the log's length after each request that changed a label
-        self.votes: dict[int, dict[str, Classes]] = {}
+        self.steps: list[int] = []  # the log's length after each request that changed a timeline
+        self.labels = Timeline(classes)  # the training data: each document's label, unverified imports too
+        self.human = Timeline(classes)  # those of `labels` that a person stands behind
+        self.imported = Timeline(classes)  # unverified imports, also where a person has answered since
+        self.weak: dict[str, Timeline] = {}  # by source, likewise
+        self.documents: dict[int, Votes] = {}  # by row, of the documents that have had an answer
+        self.votes: dict[int, dict[str, Classes]] = {}  # of labelled rows: the votes behind the label
+        self.standings = Standings()
         self.tied: set[int] = set()
-        self.skipped: set[int] = set()  # and not labelled since
+        self.disputed: set[int] = set()  # `votes` differ
+        self.reviewed: set[int] = set()  # the last answer was a final decision, or one to the review list
+        self.skipped: set[int] = set()  # and with no human label
         self.deleted: set[int] = set()
         self.reasons: dict[int, str] = {}  # of the rows that were served, then labelled or skipped
+        self.audits = 0  # among `reasons`
         self.test_labels: dict[int, Classes] = {}
-        self._skippers: dict[int, set[str]] = {}
-        self._current: dict[int, int] = {}  # row -> its entry below
-        self._entries = 0
-        self._spans = np.empty((0, 4), np.int64)  # row, first labelled at, holds from, holds until
-        self._targets = np.empty((0, classes), np.bool_)
+        self._classes = classes
 
     def __len__(self) -> int:
         return len(self.events)
@@ -67,58 +64,69 @@ class LabelLog:
 
     def at(self, seq: int) -> tuple[Ids, Mask]:
         """Labelled pool rows after `seq` events, in order of first labelling, and (rows, classes) targets."""
-        entries = self._entries
-        rows, first, since, until = self._spans[:entries].T
-        holding = np.flatnonzero((since < seq) & (seq <= until))
-        holding = holding[np.argsort(first[holding], kind="stable")]
-        return rows[holding], self._targets[holding]
+        return self.labels.at(seq)
 
     def _apply(self, event: Event) -> bool:
-        """Whether the event changed the training data."""
-        row = event.row
-        before = self._label(row)
-        votes, skippers = self.votes.pop(row, {}), self._skippers.pop(row, set())
+        """Whether the event changed a timeline."""
+        row, now = event.row, len(self.events)
+        if event.reason not in ("", REVIEW) and row not in self.reasons:
+            self.reasons[row] = event.reason
+            self.audits += event.reason == AUDIT
+        if event.origin != "weak" and event.kind != "skip":
+            _mark(self.reviewed, row, event.reason == REVIEW or event.kind == "final")
         if event.kind == "delete":
-            votes, skippers = {}, set()
             self.deleted.add(row)
-        elif event.kind == "skip":  # a skip takes no label back
-            skippers.add(event.annotator)
-        else:
-            votes = {annotator: vote for annotator, vote in votes.items() if annotator != event.annotator}
-            skippers.discard(event.annotator)
-            if event.kind == "label":
-                votes[event.annotator] = event.classes
-        if votes:
-            self.votes[row] = votes
-        if skippers:
-            self._skippers[row] = skippers
-        if event.reason:
-            self.reasons.setdefault(row, event.reason)
+            self.documents.pop(row, None)
+            dropped = [source.set(row, None, now) for source in self.weak.values()]
+            return self._settle(row, Votes()) or any(dropped)
 
-        label, tied = majority(list(votes.values()), self.multi_label) if votes else (None, False)
+        votes = self.documents.get(row) or self.documents.setdefault(row, Votes())
+        votes.apply(event.kind, event.annotator, event.classes)
+        if event.origin != "weak":
+            return self._settle(row, votes)
+        if event.annotator not in self.weak:  # a new dictionary, as another thread may be reading the old
+            self.weak = {**self.weak, event.annotator: Timeline(self._classes)}
+        return row >= 0 and self.weak[event.annotator].set(row, votes.weak.get(event.annotator), now)
+
+    def _settle(self, row: int, votes: Votes) -> bool:
+        """Bring everything but the weak labels in line with a document's votes."""
+        verdict, now = votes.verdict(self.multi_label), len(self.events)
+        label = verdict.classes if verdict else None
+        if verdict:
+            self.votes[row] = {votes.final.annotator: verdict.classes} if votes.final else votes.counted
+        else:
+            self.votes.pop(row, None)
         if row < 0:
             self.test_labels.pop(row, None)
             if label is not None:
                 self.test_labels[row] = label
             return False
-        (self.tied.add if tied else self.tied.discard)(row)
-        (self.skipped.add if skippers and not votes else self.skipped.discard)(row)
-        if label != before:
-            self._relabel(row, label)
-        return label != before
 
-    def _label(self, row: int) -> Classes | None:
-        votes = self.votes.get(row)
-        return majority(list(votes.values()), self.multi_label)[0] if votes else None
+        flags = self._flags(row, votes, verdict)
+        self.standings.set(row, flags, len(votes.people), now)
+        _mark(self.tied, row, verdict is not None and verdict.tied)
+        _mark(self.disputed, row, verdict is not None and len(set(self.votes[row].values())) > 1)
+        _mark(self.skipped, row, bool(flags & Flag.SKIPPED))
+        unverified = [] if votes.verified else list(votes.imports.values())
+        return (
+            self.labels.set(row, label, now)
+            | self.human.set(row, label if flags & Flag.HUMAN else None, now)
+            | self.imported.set(row, majority(unverified, self.multi_label)[0] if unverified else None, now)
+        )
 
-    def _relabel(self, row: int, label: Classes | None) -> None:
-        now = first = len(self.events)
-        if (old := self._current.pop(row, None)) is not None:
-            first = self._spans[old, 1]
-            self._spans[old, 3] = now
-        if label is not None:
-            entry = self._current[row] = self._entries
-            self._spans, self._targets = grown(self._spans, entry + 1), grown(self._targets, entry + 1)
-            self._spans[entry] = row, first, now, STILL_HOLDS
-            self._targets[entry, list(label)] = True
-            self._entries += 1
+    def _flags(self, row: int, votes: Votes, verdict: Verdict | None) -> int:
+        human = verdict is not None and verdict.origin in HUMAN
+        return (
+            Flag.LABELLED * (verdict is not None)
+            + Flag.HUMAN * human
+            + Flag.VERIFIED * votes.verified
+            + Flag.FINAL * (votes.final is not None)
+            + Flag.SERVED * (row in self.reasons)
+            + Flag.AUDIT * (self.reasons.get(row) == AUDIT)
+            + Flag.SKIPPED * (bool(votes.skips) and not human)
+            + Flag.DELETED * (row in self.deleted)
+        )
+
+
+def _mark(rows: set[int], row: int, member: bool) -> None:
+    (rows.add if member else rows.discard)(row)

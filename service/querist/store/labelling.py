@@ -11,7 +11,8 @@ from querist.engine.predictions import as_predictions
 from querist.errors import Invalid
 from querist.sessions.documents import Label
 from querist.sessions.label_log import Classes
-from querist.store.records import IMPORT, Entry, parse_votes
+from querist.sessions.votes import IMPORT
+from querist.store.records import Entry, parse_votes
 from querist.store.sessions import ANY_TIME, Once
 from querist.store.store import Session, Store
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import orjson
 
 from querist.engine.definition import Definition
-from querist.sessions.documents import Kind, SparseVector, Vector, digest
-from querist.sessions.label_log import Classes, Event, majority
+from querist.sessions.documents import SparseVector, Vector, digest
+from querist.sessions.label_log import Event
+from querist.sessions.votes import Classes, EventKind, Votes, is_import
 
-IMPORT = "import"  # the annotator of labels that come with their documents
 Stored = dict[str, Any]  # a document: id, text, metadata, vector
 
 
@@ -19,7 +19,7 @@ class Entry(NamedTuple):
     step: int
     row: int
     annotator: str
-    kind: Kind
+    kind: EventKind
     classes: str
     reason: str
     milliseconds: int
@@ -39,16 +39,46 @@ def parse_definition(stored: bytes) -> Definition:
     return Definition.model_validate_json(stored)
 
 
+def read_votes(stored: bytes | None, definition: Definition) -> Votes:
+    """A document's entry in the `votes` hash, which lua/lib/pool.lua describes."""
+    votes, answers = Votes(), orjson.loads(stored or b"{}")
+    other = answers.pop("", {})
+    for name in sorted(answers, key=lambda name: (len(cursor := answers[name].partition(":")[0]), cursor)):
+        if answers[name] == "skip":
+            votes.apply("skip", name)
+        else:
+            kind: EventKind = "verified" if is_import(name) and other.get("verified") else "label"
+            votes.apply(kind, name, definition.decode(answers[name].partition(":")[2]))
+    for source, keys in sorted(other.get("weak", {}).items()):
+        votes.apply("weak", source, definition.decode(keys))
+    if final := other.get("final"):
+        votes.apply("final", final[0], definition.decode(final[1]))
+    return votes
+
+
+def label_fields(votes: Votes, definition: Definition) -> Stored:
+    """A document's `label`, `origin`, `votes`, `weak` and `final`, with classes by name."""
+    name, verdict, final = definition.name, votes.verdict(definition.settings.multi_label), votes.final
+    return {
+        "label": name(verdict.classes) if verdict else None,
+        "origin": verdict.origin if verdict else None,
+        "votes": {annotator: name(vote) for annotator, vote in (votes.imports | votes.people).items()},
+        "weak": {source: name(vote) for source, vote in votes.weak.items()},
+        "final": {"label": name(final.classes), "annotator": final.annotator} if final else None,
+    }
+
+
 def parse_votes(stored: bytes | None, definition: Definition) -> dict[str, Classes | None]:
-    """By annotator, the labels oldest first; None is a skip."""
-    votes = [(name, *vote.partition(":")) for name, vote in orjson.loads(stored or b"{}").items()]
-    votes.sort(key=lambda vote: int(vote[1]) if vote[2] else 0)
-    return {name: definition.decode(classes) if labelled else None for name, _, labelled, classes in votes}
+    votes = read_votes(stored, definition)
+    return {**dict.fromkeys(votes.skips), **votes.imports, **votes.people}
 
 
-def settled(votes: dict[str, Classes | None], definition: Definition) -> Classes | None:
-    labels = [vote for vote in votes.values() if vote is not None]
-    return majority(labels, definition.settings.multi_label)[0] if labels else None
+def settled(cast: dict[str, Classes | None], definition: Definition) -> Classes | None:
+    votes = Votes()
+    for name, vote in cast.items():
+        votes.apply("skip" if vote is None else "label", name, vote or ())
+    verdict = votes.verdict(definition.settings.multi_label)
+    return verdict.classes if verdict else None
 
 
 def parse_vector(stored: Any) -> Vector:

@@ -19,7 +19,6 @@ for i = 5, #ARGV, 3 do
     or (kind == 'skip' and vote) or (kind == 'retract' and not vote)
   if not repeated then record(step, row, ARGV[i], annotator, kind, classes) end
   local own = string.sub(call('HGET', HOLDERS, row) or '', 1, 40) == who
-  local settled = not call('ZSCORE', OPEN, row) and not call('ZSCORE', PARTIAL, row)
-  if settled or (own and kind ~= 'retract') then end_lease(row) end
+  if not wants_answer(row) or (own and kind ~= 'retract') then end_lease(row) end
 end
 return { 'ok', call('LLEN', LOG) > step and wake() or 0 }

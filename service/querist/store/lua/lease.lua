@@ -54,7 +54,7 @@ if overlap > 1 then -- second opinions come first
     local votes = votes_on(row)
     if not votes[annotator] then
       unbroken = false
-      if free(row) and count_labels(votes) < overlap then pick(row, nil) end
+      if free(row) and count_votes(votes) < overlap then pick(row, nil) end
     elseif unbroken then caught_up = cursor end
   end)
   if caught_up ~= from then call('HSET', CAUGHT_UP, annotator, caught_up) end
@@ -64,7 +64,12 @@ local wanted, summoned = stopped and 0 or count, 0
 if budget > 0 then wanted = math.min(wanted, #picks + budget - counter('labelled') - call('ZCARD', LEASES)) end
 for i, row in ipairs(ranked) do
   if #picks >= wanted then break end
-  if (tonumber(call('ZSCORE', OPEN, row)) or 1) < 1 and free(row) then pick(row, reasons[i]) end
+  local open = (tonumber(call('ZSCORE', OPEN, row)) or 1) < 1
+  if not open and reasons[i] == 'audit' then
+    local votes, other = votes_on(row)
+    open = only_imported(votes, other) and not votes[annotator]
+  end
+  if open and free(row) then pick(row, reasons[i]) end
 end
 if #picks < wanted and more == '1' then -- the ranking ran out, and a longer one can be had
   if tick == field('tick') then summoned = wake() end
