@@ -25,7 +25,7 @@ STOPWATCH = """() => {
         painted.port1.onmessage = () => delays.push(performance.now() - from);
         if (from !== null) requestAnimationFrame(() => painted.port2.postMessage(null));
         pressed = null;
-    }).observe(document.querySelector(".sheet"), { childList: true });
+    }).observe(document.querySelector(".document"), { childList: true });
 }"""
 
 

@@ -1,11 +1,13 @@
 """Drives the web page in the Chromium on PATH."""
 
+import csv
+import io
 import shutil
 from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
-from harness import ok
+from harness import eventually, ok
 
 OFFLINE = [
     "--disable-background-networking",
@@ -31,4 +33,44 @@ def sign_in(page, api, place="#/", **grant):
 
 def shown(page):
     """The id of the document on screen, once the page takes answers for it."""
-    return page.locator(".sheet[aria-busy=false] .id").text_content()
+    return page.locator(".document[aria-busy=false] .id").text_content()
+
+
+def press(page, key):
+    """Answers the document on screen, and returns its id."""
+    id = shown(page)
+    page.keyboard.press(key)
+    return id
+
+
+def click(page, name, role="button"):
+    page.get_by_role(role, name=name, exact=True).click()
+
+
+def drop(page, name, content):
+    transfer = page.evaluate_handle(
+        """([name, content]) => {
+            const transfer = new DataTransfer();
+            transfer.items.add(new File([content], name));
+            return transfer;
+        }""",
+        [name, content],
+    )
+    page.locator(".drop").dispatch_event("drop", {"dataTransfer": transfer})
+
+
+def as_csv(documents, *columns):
+    file = io.StringIO()
+    csv.writer(file).writerows([columns, *([each.get(name) for name in columns] for each in documents)])
+    return file.getvalue()
+
+
+def logged(session, size):
+    events = eventually(lambda: len(events := session.events()) >= size and events)
+    return [(event["id"], event["kind"], event["label"]) for event in events]
+
+
+def sign_out(page):
+    click(page, "Sign out")
+    click(page.get_by_role("dialog"), "Sign out")
+    page.get_by_label("API key").wait_for()

@@ -1,32 +1,51 @@
 // Who is signed in, and what they may do.
 
-import { call, post, storeKey, storedKey } from "./api.js";
+import { call, post, settled, storeKey, storedKey } from "./api.js";
 
 const NAME = "querist.annotator";
-let grant = null;
+let permissions = null;
 
-export const signedIn = () => grant !== null;
-export const role = () => grant.role;
-export const mayLabel = () => grant.role !== "monitor";
-export const mayWrite = () => ["admin", "writer"].includes(grant.role);
-export const mayInvite = () => grant.role === "admin" && !grant.sessions && !grant.annotator;
+export const signedIn = () => permissions !== null;
+export const role = () => permissions.role;
+export const covers = (session) => permissions.sessions?.includes(session) ?? true;
+export const mayLabel = () => role() !== "monitor";
+export const mayWrite = () => ["admin", "writer"].includes(role());
+export const mayInvite = () => role() === "admin" && !permissions.sessions && !permissions.annotator;
+export const cameByLink = () => permissions.from_link;
 
-export const nameIsFixed = () => Boolean(grant.annotator);
-export const annotator = () => grant.annotator ?? localStorage.getItem(NAME) ?? grant.role;
+/** What to call the holder of a key or an invitation. */
+export const holder = ({ annotator, name, role } = permissions) => annotator || name || role;
+export const nameIsFixed = () => Boolean(permissions.annotator);
+export const annotator = () => permissions.annotator ?? localStorage.getItem(NAME) ?? role();
 export const rename = (name) => localStorage.setItem(NAME, name);
 
 export async function signIn(key = storedKey()) {
-  grant = await call("GET", "me", { key });
+  permissions = await call("GET", "me", { key });
   storeKey(key);
 }
 
+/** Spends a link's token. The sign-in that it replaces ends only once the new one has worked. */
 export async function signInWithToken(token) {
+  const earlier = storedKey();
   const { key, ...granted } = await post("sign-in", { token }, { key: null });
-  grant = granted;
+  permissions = granted;
   storeKey(key);
+  if (earlier) await revoke(earlier);
 }
 
-export function signOut() {
-  grant = null;
+export function forget() {
+  permissions = null;
   storeKey(null);
+}
+
+export async function signOut() {
+  const key = storedKey();
+  forget();
+  await revoke(key);
+}
+
+/** Ends a key that came from a link. A pasted key stays valid. */
+async function revoke(key) {
+  await settled();
+  await post("sign-out", undefined, { key, keepalive: true });
 }

@@ -1,6 +1,9 @@
 // Calls to the service, with the key that this browser keeps.
 
+import { plain } from "./format.js";
+
 const KEY = "querist.key";
+const PARTING_TIMEOUT = 2_000;
 
 export const storedKey = () => localStorage.getItem(KEY);
 export const storeKey = (key) => (key ? localStorage.setItem(KEY, key) : localStorage.removeItem(KEY));
@@ -16,9 +19,13 @@ export class Problem extends Error {
   }
 }
 
+/** In `query`, a list repeats its name, and null leaves it out. */
 async function request(method, path, { body, query = {}, headers, key = storedKey(), ...rest } = {}) {
   const file = body instanceof Blob;
-  const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
+  const pairs = Object.entries(query).flatMap(([name, value]) =>
+    [value ?? []].flat().map((each) => [name, each]),
+  );
+  const search = new URLSearchParams(pairs);
   const response = await fetch(`v1/${path}?${search}`, {
     method,
     body: file ? body : JSON.stringify(body),
@@ -34,10 +41,8 @@ async function request(method, path, { body, query = {}, headers, key = storedKe
   });
   if (response.ok) return response;
   const { detail } = await response.json().catch(() => ({}));
-  const problem = new Problem(response.status, detail ?? `The server answered ${response.status}.`);
-  if (problem.status === 401 && key && key === storedKey()) {
-    dispatchEvent(new CustomEvent("keyrefused", { detail: problem }));
-  }
+  const problem = new Problem(response.status, plain(detail ?? "Querist is not answering."));
+  if (problem.status === 401 && key && key === storedKey()) dispatchEvent(new Event("keyrefused"));
   throw problem;
 }
 
@@ -48,6 +53,18 @@ export async function call(method, path, settings) {
 
 export const get = (path, query) => call("GET", path, { query });
 export const post = (path, body, settings) => call("POST", path, { body, ...settings });
+
+let parting = null;
+
+/** A call that outlives its view, and whose failure does not matter. */
+export function postAndForget(path, body) {
+  parting = post(path, body, { keepalive: true, signal: AbortSignal.timeout(PARTING_TIMEOUT) }).catch(
+    () => {},
+  );
+}
+
+/** Resolves once the last such call has ended. */
+export const settled = () => parting;
 
 /** Fetched rather than linked, because a link cannot carry the key. */
 export async function download(path, query) {

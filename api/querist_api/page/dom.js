@@ -28,11 +28,15 @@ export function svg(tag, attributes, ...children) {
 
 export const button = (text, onclick, kind = "plain") =>
   h(`button.${kind}`, { type: "button", onclick }, text);
+export const keyHint = (key) => h("kbd", { "aria-hidden": "true" }, key);
+export const keyButton = (key, text, onclick, kind = "plain") =>
+  h(`button.${kind}`, { type: "button", "aria-keyshortcuts": key, onclick }, keyHint(key), h("span", text));
 export const card = (title, ...children) => h("section.card", h("h2", title), children);
 export const field = (text, input) => h("label.field", h("span", text), input);
 export const check = (text, input) => h("label.check", input, h("span", text));
 export const checkbox = (checked = false) => h("input", { type: "checkbox", checked });
-export const options = (names) => names.map((name) => h("option", { value: name }, name));
+export const option = (value, text = value) => h("option", { value }, text);
+export const options = (names) => names.map((name) => option(name));
 
 /** A text in its own direction; a long one scrolls, also by keyboard. */
 export const passage = (text) => h("div.passage", { dir: "auto", tabindex: text.length > 300 && "0" }, text);
@@ -48,5 +52,5 @@ export function table(columns, rows) {
     "tr",
     columns.map((column) => h("th", { scope: "col" }, column)),
   );
-  return h("div.scrolls", h("table", h("thead", head), h("tbody", rows.map(row))));
+  return h("div.scrolls", { tabindex: "0" }, h("table", h("thead", head), h("tbody", rows.map(row))));
 }

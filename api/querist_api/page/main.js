@@ -1,10 +1,9 @@
 // Signs in, and shows the view that the address names.
 
 import * as account from "./account.js";
-import { storedKey } from "./api.js";
 import { button, fill, h } from "./dom.js";
 import { notify } from "./notices.js";
-import * as outbox from "./outbox.js";
+import { ENDED, restoreSignIn, signOut } from "./sign-in.js";
 import { createView } from "./views/create.js";
 import { sessionView } from "./views/session.js";
 import { sessionsView } from "./views/sessions.js";
@@ -13,19 +12,11 @@ import { signInView } from "./views/sign-in.js";
 const main = document.querySelector("main");
 let visit = new AbortController(); // aborts when the view is left
 
-async function useToken() {
-  const token = location.hash.match(/^#token=(.*)/)?.[1];
-  if (token === undefined) return;
-  history.replaceState(null, "", location.pathname);
-  await account.signInWithToken(token).catch((error) => notify(error.message));
-}
-
 async function chooseView(signal) {
-  await useToken();
-  if (!account.signedIn() && storedKey()) await account.signIn();
+  await restoreSignIn();
   fill(
     document.querySelector("#account"),
-    account.signedIn() && [h("span.muted", account.role()), button("Sign out", signOut, "quiet")],
+    account.signedIn() && [h("bdi.muted.one-line", account.holder()), button("Sign out", leave, "quiet")],
   );
   if (!account.signedIn()) return signInView(route);
   const [, id, tab] = location.hash.match(/^#\/sessions\/([\w-]+)(?:\/(\w+))?$/) ?? [];
@@ -45,15 +36,15 @@ async function route() {
   (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
 }
 
-function signOut() {
-  visit.abort(); // while there is a key to release leases with
-  account.signOut();
-  route();
+async function leave() {
+  if (await signOut(() => visit.abort())) route();
 }
 
-addEventListener("keyrefused", ({ detail }) => {
-  account.signOut();
-  notify(detail.message);
+addEventListener("keyrefused", () => {
+  const wasSignedIn = account.signedIn();
+  account.forget();
+  if (!wasSignedIn) return;
+  notify(ENDED);
   route();
 });
 addEventListener("hashchange", route);
@@ -63,5 +54,4 @@ for (const type of ["dragover", "drop"]) {
   // A file that misses the drop zone must not replace the page.
   addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 }
-outbox.resume();
 route();

@@ -1,81 +1,103 @@
 // Answers on their way to the service: in order, and in the browser's storage until acknowledged.
 // Each has an idempotency key, so a retry, or another tab that finds it there, does no harm.
+// An answer is sent only while the person who gave it is signed in.
 
-import { post, storedKey } from "./api.js";
+import * as account from "./account.js";
+import { post } from "./api.js";
 import { fill, h } from "./dom.js";
+import { count } from "./format.js";
 import { notify } from "./notices.js";
 import { sleep } from "./timing.js";
-import { count } from "./wording.js";
 
 const PREFIX = "querist.unsent.";
 const TIMEOUT = 15_000;
 const FIRST_PAUSE = 250;
 const LONGEST_PAUSE = 4_000;
 
+const queued = new Set(); // storage keys
 let queue = Promise.resolve();
-let unsent = 0;
 let trouble = null;
 let clock = 0;
 
-/** Resolves to whether the service accepted the answer, however many tries that takes. */
+/** Resolves to whether the service stored the answer, however many tries that takes. */
 export function send(session, annotator, answer) {
   clock = Math.max(clock + 1, Date.now()); // keys sort in the order given
   const key = `${PREFIX}${clock}-${crypto.getRandomValues(new Uint32Array(2)).join("-")}`;
-  const letter = { session, annotator, answer };
-  localStorage.setItem(key, JSON.stringify(letter));
-  return enqueue(key, letter);
+  const entry = { session, annotator, answer, personal: account.nameIsFixed() };
+  localStorage.setItem(key, JSON.stringify(entry));
+  return enqueue(key, entry);
 }
 
-/** Sends what an earlier visit left behind. */
+/** Sends what the person who is signed in left behind on an earlier visit. */
 export function resume() {
-  for (const key of Object.keys(localStorage).sort()) {
-    if (key.startsWith(PREFIX)) enqueue(key, JSON.parse(localStorage.getItem(key)));
-  }
+  for (const [key, entry] of stored()) if (isOwn(entry) && !queued.has(key)) enqueue(key, entry);
 }
 
 export async function drained() {
-  while (unsent) await queue;
+  while (queued.size) await queue;
 }
 
-function enqueue(key, letter) {
-  unsent += 1;
+export const unsent = () => queued.size;
+
+/** The names of those whose answers are in this browser, with how many each has. */
+export function owners() {
+  const groups = Map.groupBy(stored(), ([, { annotator }]) => annotator);
+  return [...groups].map(([name, entries]) => [name, entries.length]);
+}
+
+function stored() {
+  const keys = Object.keys(localStorage).filter((key) => key.startsWith(PREFIX));
+  return keys.sort().map((key) => [key, JSON.parse(localStorage.getItem(key))]);
+}
+
+/** `personal`: it was given with a key that names its annotator. Keys that name nobody stand in for each other. */
+function isOwn({ session, annotator, personal }) {
+  if (!account.signedIn() || !account.mayLabel() || !account.covers(session)) return false;
+  return account.nameIsFixed() ? annotator === account.annotator() : !personal;
+}
+
+function enqueue(key, entry) {
+  queued.add(key);
   show();
   queue = queue.then(async () => {
-    const accepted = await deliver(key, letter);
-    localStorage.removeItem(key);
-    unsent -= 1;
+    const saved = await deliver(key, entry);
+    queued.delete(key);
     trouble = null;
     show();
-    return accepted;
+    return saved;
   });
   return queue;
 }
 
-async function deliver(key, { session, annotator, answer }) {
-  for (let pause = FIRST_PAUSE; ; pause = Math.min(2 * pause, LONGEST_PAUSE)) {
-    try {
-      if (!storedKey()) throw new Error("Nobody is signed in.");
-      const settings = { headers: { "Idempotency-Key": key }, signal: AbortSignal.timeout(TIMEOUT) };
-      await post(`sessions/${session}/labels`, { annotator, labels: [answer] }, settings);
-      return true;
-    } catch (error) {
-      if (error.status >= 400 && error.status < 500 && ![401, 408, 429].includes(error.status)) {
-        notify("The answer for ", h("bdi", answer.id), " was not saved. ", error.message);
-        return false;
-      }
-      trouble = error.message;
-      show();
-      await sleep(pause);
+async function deliver(key, entry) {
+  const { session, annotator, answer } = entry;
+  for (let pause = FIRST_PAUSE; isOwn(entry); pause = Math.min(2 * pause, LONGEST_PAUSE)) {
+    const settings = { headers: { "Idempotency-Key": key }, signal: AbortSignal.timeout(TIMEOUT) };
+    const reply = post(`sessions/${session}/labels`, { annotator, labels: [answer] }, settings);
+    const error = await reply.then(
+      () => null,
+      (failure) => failure,
+    );
+    if (!error || isRefusal(error)) {
+      localStorage.removeItem(key);
+      if (error) notify("The answer for ", h("bdi", answer.id), " was not saved. ", error.message);
+      return !error;
     }
+    trouble = error.message;
+    show();
+    await sleep(pause);
   }
+  return false;
 }
+
+const isRefusal = ({ status }) => status >= 400 && status < 500 && ![401, 408, 429].includes(status);
 
 function show() {
   const place = document.querySelector("#unsent");
-  const text = trouble ? `${count(unsent, "answer")} not saved yet. ${trouble} Trying again…` : "";
+  const text = trouble ? `${count(queued.size, "answer")} not saved yet. ${trouble} Trying again…` : "";
   if (text !== place.textContent) fill(place, trouble && h("p.notice.warning", text));
 }
 
 addEventListener("beforeunload", (event) => {
-  if (unsent) event.preventDefault();
+  if (queued.size) event.preventDefault();
 });

@@ -1,7 +1,7 @@
 // The learning curve: estimated accuracy with its interval, and accuracy on the test documents.
 
 import { fill, h, svg, table } from "../dom.js";
-import { interval, number, percent } from "../wording.js";
+import { interval, number, percent } from "../format.js";
 
 const HEIGHT = 290;
 const MARGIN = { top: 12, right: 18, bottom: 40, left: 46 };

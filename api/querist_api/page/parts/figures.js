@@ -1,7 +1,7 @@
 // The quality report and the team's counts, as tiles and tables.
 
 import { h, table } from "../dom.js";
-import { count, interval, number, percent } from "../wording.js";
+import { count, interval, number, percent } from "../format.js";
 
 const tile = (title, value, note, kind = "plain") =>
   h(`section.card.figure.${kind}`, h("h2", title), h("p.value", value), h("p.muted", note));

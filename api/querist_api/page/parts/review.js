@@ -4,8 +4,8 @@ import { get } from "../api.js";
 import { button, card, fill, h } from "../dom.js";
 import { outcome } from "../forms.js";
 import * as outbox from "../outbox.js";
-import { labelText } from "../wording.js";
-import { entry } from "./entry.js";
+import { labelText } from "../format.js";
+import { documentRow } from "./document-row.js";
 
 const SHOWN = 10;
 
@@ -19,7 +19,7 @@ export function reviewCard(session) {
     const disputed = review.filter(({ reason, doubt }) => reason === "tie" || doubt > 0.5);
     fill(
       list,
-      disputed.map((each) => entry(session, each, note(each))),
+      disputed.map((each) => documentRow(session, each, { extras: note(each) })),
     );
     return disputed.length === 0 && "There are no ties, and the model disputes no label.";
   }

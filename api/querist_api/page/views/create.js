@@ -5,9 +5,9 @@ import { card, check, checkbox, field, fill, h, options } from "../dom.js";
 import { form } from "../forms.js";
 import { notify } from "../notices.js";
 import { classRows } from "../parts/class-rows.js";
-import { filePicker } from "../parts/files.js";
+import { filePicker } from "../parts/file-picker.js";
 import { teamSettings } from "../parts/settings.js";
-import { count, fold, labelText, number } from "../wording.js";
+import { count, fold, labelText, number } from "../format.js";
 
 export async function createView() {
   const [{ sessions }, { strategies }] = await Promise.all([get("sessions"), get("methods")]);
@@ -25,7 +25,7 @@ export async function createView() {
   }
 
   async function read() {
-    const mine = (reading = picker.sendTo("previews", { multi_label: multiLabel.checked }));
+    const mine = (reading = picker.sendTo("previews", { multi_label: multiLabel.checked || null }));
     fill(found, h("p.muted", "Reading…"));
     const preview = await mine.catch((error) => error);
     if (mine !== reading) return;
@@ -78,7 +78,7 @@ export async function createView() {
       card(
         "3. Settings",
         field("Session name", id),
-        settings.fields,
+        settings.element,
         h("details", h("summary", "Advanced"), field("Strategy", strategy), summary),
       ),
       h("button.primary", "Create and start labelling"),

@@ -3,8 +3,8 @@
 import { get } from "../api.js";
 import { button, card, fill, h } from "../dom.js";
 import { outcome } from "../forms.js";
-import { entry } from "../parts/entry.js";
-import { count } from "../wording.js";
+import { documentRow } from "../parts/document-row.js";
+import { count } from "../format.js";
 
 const PAGE = 20;
 
@@ -17,7 +17,7 @@ export function findView(session) {
 
   async function load() {
     const page = await get(`${session.path}/documents`, { search, after, limit: PAGE });
-    list.append(...page.documents.map((found) => entry(session, found)));
+    list.append(...page.documents.map((found) => documentRow(session, found)));
     after = page.next;
     more.hidden = after === null;
     if (more.hidden && !list.children.length) return "No document has all of these words.";

@@ -1,11 +1,11 @@
-// The desk, with the instructions above it, and the annotator's preferences and the latest advice below.
+// The labeller, with the instructions above it, and the annotator's preferences and the latest advice below.
 
 import { annotator, nameIsFixed, rename } from "../account.js";
 import { get } from "../api.js";
-import { check, checkbox, fill, h } from "../dom.js";
-import { Desk } from "../parts/desk.js";
+import { check, checkbox, fill, h, keyHint } from "../dom.js";
+import { Labeller } from "../parts/labeller.js";
 import { repeat } from "../timing.js";
-import { interval, percent } from "../wording.js";
+import { interval, percent } from "../format.js";
 
 const HIDDEN = "querist.suggestions-hidden";
 const ADVICE_EVERY = 10_000;
@@ -13,9 +13,9 @@ const ADVICE_EVERY = 10_000;
 export function labelView(session) {
   const suggestions = checkbox(localStorage.getItem(HIDDEN) !== "true");
   suggestions.addEventListener("change", () => localStorage.setItem(HIDDEN, !suggestions.checked));
-  const desk = new Desk(session, suggestions);
+  const labeller = new Labeller(session, suggestions);
 
-  const instructions = h("p.instructions", { dir: "auto" });
+  const instructions = h("p.instructions", { dir: "auto", tabindex: "0" });
   session.watch(
     (state) => state.instructions,
     (state) => fill(instructions, state.instructions),
@@ -27,15 +27,19 @@ export function labelView(session) {
     onchange: () => {
       name.value = name.value.trim() || annotator();
       rename(name.value);
-      desk.start();
+      labeller.start();
     },
   });
   const preferences = h(
     "div.row.preferences",
-    check(["Show suggestions ", h("kbd", { "aria-hidden": "true" }, "H")], suggestions),
+    check(["Show suggestions ", keyHint("H")], suggestions),
     h("label.check", "Labelling as", name),
   );
-  return [instructions, desk.element, preferences, advice(session)];
+  return [
+    instructions,
+    labeller.element,
+    h("div.below", h("div.stack", labeller.last, preferences, advice(session))),
+  ];
 }
 
 function advice(session) {

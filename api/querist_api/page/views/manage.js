@@ -2,12 +2,13 @@
 
 import { mayInvite, role } from "../account.js";
 import { call, post } from "../api.js";
-import { card, field, fill, h, options } from "../dom.js";
+import { ask } from "../dialog.js";
+import { card, field, fill, h, option, options } from "../dom.js";
 import { form } from "../forms.js";
 import { classRows } from "../parts/class-rows.js";
-import { filePicker } from "../parts/files.js";
-import { teamSettings } from "../parts/settings.js";
-import { count, number } from "../wording.js";
+import { filePicker } from "../parts/file-picker.js";
+import { settingsForm, teamSettings } from "../parts/settings.js";
+import { count, number } from "../format.js";
 
 export function manageView(session) {
   return h(
@@ -37,34 +38,33 @@ function classesCard(session) {
   const [from, into] = [h("select", { required: true }), h("select", { required: true })];
   session.watch(
     ({ classes }) => classes,
-    ({ classes }) => {
-      rows.set(classes);
-      for (const list of [from, into])
-        fill(list, h("option", { value: "" }, "Choose"), options(session.classNames));
+    () => {
+      for (const list of [from, into]) fill(list, option("", "Choose"), options(session.classNames));
     },
   );
-  async function save() {
-    await session.change({ rename: rows.renamed(), classes: rows.classes() });
-    return "Saved.";
-  }
+  const editor = {
+    element: rows.element,
+    pick: ({ classes }) => classes,
+    show: ({ classes }) => rows.set(classes),
+    values: () => ({ rename: rows.renamed(), classes: rows.classes() }),
+  };
   async function merge() {
-    if (!confirm(`Turn every “${from.value}” label into “${into.value}”? This cannot be undone.`))
-      return null;
+    if (from.value === into.value) throw new Error("Choose two different classes.");
+    const question = `Turn every “${from.value}” label into “${into.value}”?`;
+    if (!(await ask(question, "This cannot be undone.", { merge: "Merge them" }))) return null;
     await session.change({ merge: { [from.value]: into.value } });
     return "Merged.";
   }
   return card(
     "Classes",
     h("p.muted", "A renamed class keeps its labels. To remove a class, merge it into another."),
-    form("form.stack", save, rows.element, h("button", "Save classes")),
+    settingsForm(session, editor, "Save classes"),
     form("form.row", merge, field("Merge", from), field("Into", into), h("button", "Merge")),
   );
 }
 
 function settingsCard(session) {
-  const { fields, values } = teamSettings(session.state);
-  const save = () => session.change(values()).then(() => "Saved.");
-  return card("Settings", form("form.stack", save, fields, h("button", "Save settings")));
+  return card("Settings", settingsForm(session, teamSettings(), "Save settings"));
 }
 
 function inviteCard(session) {
@@ -87,7 +87,8 @@ function deleteCard(session) {
   async function remove() {
     const { documents, labelled } = session.state;
     const lost = `${count(documents, "document")} and ${count(labelled, "label")}`;
-    if (!confirm(`Delete ${session.id} with its ${lost}? This cannot be undone.`)) return;
+    if (!(await ask(`Delete ${session.id}?`, `Its ${lost} cannot be brought back.`, { delete: "Delete it" })))
+      return;
     await call("DELETE", session.path);
     location.hash = "#/";
   }

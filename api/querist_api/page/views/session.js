@@ -2,8 +2,8 @@
 
 import { mayLabel, mayWrite } from "../account.js";
 import { fill, h } from "../dom.js";
-import { Watched } from "../watched.js";
-import { number } from "../wording.js";
+import { LiveSession } from "../live-session.js";
+import { number, percent, plain } from "../format.js";
 import { findView } from "./find.js";
 import { labelView } from "./label.js";
 import { manageView } from "./manage.js";
@@ -16,13 +16,13 @@ const TABS = [
   { title: "Manage", view: manageView, allowed: mayWrite },
 ];
 const STAGES = {
-  encoding: "Encoding documents",
-  fitting: "Fitting features",
-  transforming: "Reading documents",
+  encoding: "Reading the texts",
+  fitting: "Learning the vocabulary",
+  transforming: "Indexing the texts",
 };
 
 export async function sessionView(id, name, signal) {
-  const session = await Watched.open(id, signal);
+  const session = await LiveSession.open(id, signal);
   signal.throwIfAborted();
   const tabs = TABS.filter(({ allowed }) => allowed());
   const open = tabs.find(({ title }) => title.toLowerCase() === name) ?? tabs[0];
@@ -33,25 +33,19 @@ export async function sessionView(id, name, signal) {
       title,
     );
 
-  const [counts, errors, work] = [h("p.muted"), h("div", { role: "alert" }), h("div")];
+  const [counts, errors] = [h("p.muted.one-line"), h("div", { role: "alert" })];
   const problem = () => session.trouble ?? session.state.error;
-  session.watch(problem, () => fill(errors, problem() && h("p.notice.bad", problem())));
+  session.watch(problem, () => fill(errors, problem() && h("p.notice.bad", plain(problem()))));
   session.watch(
     ({ labelled, pool, progress }) => [labelled, pool, progress],
     ({ labelled, pool, progress }) => {
-      fill(counts, `${number(labelled)} of ${number(pool)} labelled`);
-      fill(work, progress && stage(progress));
+      fill(counts, `${number(labelled)} of ${number(pool)} labelled`, progress && stage(progress));
     },
   );
   const nav = h("nav.tabs", { "aria-label": "Session" }, tabs.map(link));
-  return [h("div.heading", h("div.title", h("h1", id), counts), nav), errors, open.view(session), work];
+  return [h("div.heading", h("div.title", h("h1.one-line", id), counts), nav), errors, open.view(session)];
 }
 
 function stage({ stage: name, done, total }) {
-  const title = STAGES[name] ?? name;
-  return h(
-    "div.notice.stage",
-    h("p", `${title}: ${number(done)} of ${number(total)}. You can label meanwhile.`),
-    h("progress", { max: total, value: done || null, "aria-label": title }),
-  );
+  return h("span.stage", ` · ${STAGES[name] ?? "Preparing"}, ${percent(done / (total || 1))}`);
 }

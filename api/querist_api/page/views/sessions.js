@@ -1,7 +1,9 @@
+// The list of sessions.
+
 import { mayWrite } from "../account.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { number } from "../wording.js";
+import { number } from "../format.js";
 
 export async function sessionsView() {
   const { sessions } = await get("sessions");

@@ -1,8 +1,8 @@
 // The document in front of the annotator, or the reason why there is none.
 
 import { mayWrite } from "../account.js";
-import { fill, h } from "../dom.js";
-import { labelText } from "../wording.js";
+import { fill, h, keyButton } from "../dom.js";
+import { labelText, valueText } from "../format.js";
 
 const GLANCE = 200; // milliseconds: a key pressed sooner was not meant for this document
 const REASONS = new Map([
@@ -21,15 +21,15 @@ const EMPTY = {
   only_skipped: ["Only skipped documents are left", "You can still label them.", "find", "Find them"],
   stopped: [
     "The session has stopped",
-    "Its stopping rule or budget has been met.",
+    "It has all the labels that it was set to collect.",
     "progress",
     "See the results",
   ],
 };
 
-export class Sheet {
-  element = h("article.card.sheet", { tabindex: "-1", "aria-label": "Document", "aria-live": "polite" });
-  #suggested = h("p.suggestion.one-line");
+export class DocumentCard {
+  element = h("article.card.document", { tabindex: "-1", "aria-label": "Document", "aria-live": "polite" });
+  #suggested = h("div.suggestion");
   #seenAt = Infinity;
   #timer;
   #message;
@@ -57,18 +57,14 @@ export class Sheet {
     this.wait();
     this.element.classList.remove("waiting");
     const entries = Object.entries(metadata).map(([name, value]) =>
-      h(
-        "div",
-        h("dt", name),
-        h("dd", { dir: "auto" }, typeof value === "string" ? value : JSON.stringify(value)),
-      ),
+      h("div", h("dt", name), h("dd", { dir: "auto" }, valueText(value))),
     );
     const long = text.length > 400;
     fill(
       this.element,
       h("header", h("bdi.id.one-line", id), REASONS.has(reason) && h("span.tag", REASONS.get(reason))),
-      h(long ? "div.text.long" : "div.text", { dir: "auto", tabindex: long && "0" }, text),
-      entries.length > 0 && h("dl.metadata", entries),
+      h(long ? "div.text.long" : "div.text", { dir: "auto", tabindex: "0" }, text),
+      entries.length > 0 && h("dl.metadata", { tabindex: "0" }, entries),
       this.#suggested,
     );
     this.#timer = setTimeout(() => {
@@ -77,8 +73,13 @@ export class Sheet {
     }, GLANCE);
   }
 
-  suggest(label) {
-    fill(this.#suggested, label && ["Suggested: ", h("bdi", labelText(label))]);
+  /** `edit`, if given, selects the suggested classes so that they can be changed. */
+  suggest(label, edit) {
+    fill(
+      this.#suggested,
+      label && h("p.one-line", "Suggested: ", h("bdi", labelText(label))),
+      edit && label?.length > 0 && keyButton("A", "Adjust", edit, "link"),
+    );
   }
 
   empty(because) {

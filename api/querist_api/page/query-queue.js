@@ -1,7 +1,7 @@
 // The queries of one annotator. After an answer it shows the query of the model that has learnt from it.
 // A second, spare query is held for when that takes too long.
 
-import { post } from "./api.js";
+import { post, postAndForget } from "./api.js";
 import * as outbox from "./outbox.js";
 import { sleep } from "./timing.js";
 
@@ -10,7 +10,7 @@ const SPARE_TURNS = 8; // after which it is shown anyway, so that it does not go
 const WAIT = { hurried: PATIENCE / 1000, spare: 2, idle: 10 }; // seconds
 const RETRY = 1_000;
 
-export class Feed {
+export class QueryQueue {
   #current = null;
   #held = []; // leased and not shown, oldest first: {query, due}, where `due` is a turn
   #given = []; // for undo: {query, answer}
@@ -73,8 +73,7 @@ export class Feed {
   /** Gives the leases back. */
   close() {
     this.#polling.abort();
-    const release = post(this.#path("releases"), { annotator: this.annotator }, { keepalive: true });
-    release.catch(() => {}); // they expire anyway
+    postAndForget(this.#path("releases"), { annotator: this.annotator }); // they expire anyway
   }
 
   /** A new answer aborts it, so a reply never holds a document that has been answered. */

@@ -9,5 +9,18 @@ export const interval = ({ low, high }) => `${percent(low)} to ${percent(high)}`
 export const classesOf = (label) => [label ?? []].flat();
 export const labelText = (label) => classesOf(label).join(", ") || "no class";
 
+/** A value of a document's metadata, which may be a list or an object. */
+export function valueText(value) {
+  if (value === null || typeof value !== "object") return String(value ?? "");
+  const named = ([name, inner]) => (Array.isArray(value) ? "" : `${name}: `) + valueText(inner);
+  return Object.entries(value).map(named).join(", ");
+}
+
 /** Near enough to how the service compares names. */
 export const fold = (name) => name.normalize("NFKC").trim().toLowerCase();
+
+/** A message of the service without its advice to programmers, which is the sentences that quote code. */
+export function plain(message) {
+  const sentences = message.split(/(?<=[.?])\s+(?=[A-Z`])/).filter((sentence) => !sentence.includes("`"));
+  return sentences.join(" ") || message.replaceAll("`", "");
+}

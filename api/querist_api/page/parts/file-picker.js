@@ -49,8 +49,8 @@ export function filePicker(changed) {
     name: () => file?.name,
     async sendTo(path, more) {
       if (!file) throw new Error("Choose a file first.");
-      const named = Object.fromEntries(columns.map(({ name, value }) => [name, value]));
-      const query = { filename: file.name, labels: ignore.checked && "ignore", ...named, ...more };
+      const named = Object.fromEntries(columns.map(({ name, value }) => [name, value || null]));
+      const query = { filename: file.name, labels: ignore.checked ? "ignore" : null, ...named, ...more };
       return post(path, file, { query }).catch((error) => {
         settings.open ||= error.message.includes("column");
         throw error;

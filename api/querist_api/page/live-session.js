@@ -5,15 +5,16 @@ import { repeat, sleep } from "./timing.js";
 
 const REFRESH = 1_500;
 
-export class Watched {
+export class LiveSession {
   state = null;
   trouble = null; // why the last refresh failed
   #listeners = [];
   #requests = 0;
+  #newest = 0; // the request whose reply is in `state`
 
   /** `signal` aborts when the view is left. */
   static async open(id, signal) {
-    const session = Object.assign(new Watched(), { id, signal, path: `sessions/${id}` });
+    const session = Object.assign(new LiveSession(), { id, signal, path: `sessions/${id}` });
     session.state = await get(session.path);
     sleep(REFRESH).then(() => repeat(REFRESH, signal, () => session.refresh()));
     return session;
@@ -39,14 +40,16 @@ export class Watched {
   async refresh() {
     const request = ++this.#requests;
     const reply = await get(this.path).catch((error) => error);
-    if (request !== this.#requests || this.signal.aborted) return;
+    if (request < this.#newest || this.signal.aborted) return;
+    this.#newest = request;
     this.trouble = reply instanceof Error ? reply.message : null;
     if (!this.trouble) this.state = reply;
     for (const check of this.#listeners) check();
   }
 
+  /** The service refuses it if the settings are no longer those in `state`. */
   async change(body) {
-    await call("PATCH", this.path, { body });
-    await this.refresh();
+    const headers = { "If-Match": `"${this.state.version}"` };
+    await call("PATCH", this.path, { body, headers }).finally(() => this.refresh());
   }
 }

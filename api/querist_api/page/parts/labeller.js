@@ -1,0 +1,166 @@
+// Labelling by key or click: joins the queue of queries to the document card and the class buttons.
+
+import { annotator } from "../account.js";
+import { fill, h, keyButton } from "../dom.js";
+import { classesOf, labelText } from "../format.js";
+import { QueryQueue } from "../query-queue.js";
+import { ClassButtons } from "./class-buttons.js";
+import { DocumentCard } from "./document-card.js";
+
+export class Labeller {
+  #query = null;
+  last = h("p.muted.one-line.last", { role: "status" });
+
+  /** `suggestions` is the checkbox that shows them. */
+  constructor(session, suggestions) {
+    this.suggestions = suggestions;
+    this.multiLabel = session.state.multi_label;
+    this.card = new DocumentCard(session);
+    this.classes = new ClassButtons(this.multiLabel, (name, event) => this.#pick(name, event));
+    this.confirm = keyButton("Enter", "", (event) => this.#confirm(event), "primary");
+    this.none = keyButton("N", "No class", (event) => this.#answer({ label: [] }, event));
+    this.skip = keyButton("S", "Skip", (event) => this.#answer({ skip: true }, event));
+    this.undo = keyButton("U", "Undo", () => this.#undo());
+    const actions = h("div.actions", this.confirm, this.multiLabel && this.none, this.skip, this.undo);
+    this.element = h("div.labeller", this.card.element, h("div.answers", this.classes.element, actions));
+
+    const { signal } = session;
+    this.start = () => {
+      this.queue?.close();
+      this.card.wait();
+      this.queue = new QueryQueue(session.id, annotator(), this);
+      this.queue.advance();
+    };
+    this.start();
+    session.watch(
+      ({ classes }) => classes,
+      ({ classes }) => {
+        this.classes.setClasses(classes);
+        this.#render();
+      },
+    );
+    suggestions.addEventListener("change", () => this.#render());
+    addEventListener("keydown", (event) => this.#key(event), { signal });
+    signal.addEventListener("abort", () => this.queue.close());
+  }
+
+  show(query, earlier) {
+    this.#query = query;
+    this.card.show(query);
+    this.classes.select(classesOf(earlier?.label));
+    this.classes.rewind();
+    this.#render();
+  }
+
+  empty(because) {
+    this.card.empty(because);
+    this.#clear();
+  }
+
+  fail(error) {
+    this.card.say("No document to show", `${error.message} Trying again…`);
+    this.#clear();
+  }
+
+  #clear() {
+    this.#query = null;
+    this.#render();
+  }
+
+  get #suggestion() {
+    return (this.suggestions.checked && this.#query?.suggestion) || null;
+  }
+
+  /** What Enter stores: the selected classes, or else the suggested ones. It never stores "no class". */
+  get #proposal() {
+    return [this.classes.selected, this.#suggestion].find((label) => label?.length);
+  }
+
+  #render() {
+    const suggestion = this.#suggestion;
+    this.card.suggest(suggestion, this.multiLabel && (() => this.#selectSuggested()));
+    this.classes.suggest(suggestion ? this.#query : {});
+    this.classes.element.inert = this.skip.disabled = this.none.disabled = !this.#query;
+    this.confirm.disabled = !this.#query || !this.#proposal;
+    this.confirm.hidden = !this.multiLabel && !this.suggestions.checked;
+    const accepts = !this.multiLabel || (suggestion?.length && !this.classes.selected.length);
+    this.confirm.lastChild.textContent = accepts ? "Accept" : "Save";
+    this.undo.disabled = !this.queue.last;
+  }
+
+  #pick(name, event) {
+    if (name === undefined || !this.card.seenBefore(event)) return;
+    if (!this.multiLabel) return this.#answer({ label: name }, event);
+    this.classes.toggle(name);
+    this.#render();
+    // Enter must save next, unless the person is moving through the buttons by keyboard.
+    if (event.type !== "click" || event.detail) this.#focus();
+  }
+
+  #confirm(event) {
+    if (this.#proposal) this.#answer({ label: this.#proposal }, event);
+  }
+
+  #selectSuggested() {
+    if (!this.#suggestion) return;
+    this.classes.select(this.#suggestion);
+    this.#render();
+    this.#focus();
+  }
+
+  #answer(answer, event) {
+    if (!this.card.seenBefore(event)) return;
+    const said = answer.skip ? "Skipped" : labelText(answer.label);
+    fill(this.last, h("strong", h("bdi", said)), ": ", h("bdi", this.#query.text.slice(0, 200)));
+    this.card.wait();
+    this.#focus();
+    this.queue.answer(answer);
+    this.undo.disabled = false;
+  }
+
+  #undo() {
+    if (!this.queue.last) return;
+    this.#focus();
+    this.queue.undo();
+    fill(this.last, "Your answer is taken back.");
+  }
+
+  #focus() {
+    this.card.element.focus({ preventScroll: true });
+    if (this.card.element.getBoundingClientRect().top < 0) this.card.element.scrollIntoView();
+  }
+
+  #key(event) {
+    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+    const act = event.target === this.classes.search ? this.#searchKey(event) : this.#shortcut(event);
+    if (!act) return;
+    event.preventDefault();
+    if (!event.repeat) act();
+  }
+
+  #searchKey(event) {
+    return {
+      Escape: () => this.#focus(),
+      Enter: () => this.#pick(this.classes.match, event),
+      ArrowDown: () => this.classes.moveMatch(1),
+      ArrowUp: () => this.classes.moveMatch(-1),
+    }[event.key];
+  }
+
+  #shortcut(event) {
+    if (event.target.matches("input:not([type=checkbox]), dialog, dialog *")) return null;
+    if (event.key === "Enter")
+      return event.target.matches("a, button, summary") ? null : () => this.#confirm(event);
+    if (event.key === "/") return () => this.classes.search.focus();
+    const key = event.code.match(/^Digit(\d)$/)?.[1] ?? event.key.toUpperCase(); // AZERTY needs no Shift
+    const name = this.classes.withKey(key);
+    if (name !== undefined) return () => this.#pick(name, event);
+    return {
+      A: () => this.multiLabel && this.#selectSuggested(),
+      N: () => this.multiLabel && this.#answer({ label: [] }, event),
+      S: () => this.#answer({ skip: true }, event),
+      U: () => this.#undo(),
+      H: () => this.suggestions.click(),
+    }[key];
+  }
+}

@@ -1,0 +1,79 @@
+"""Signing in and out, and inviting and removing people, on the page."""
+
+import re
+
+from playwright.sync_api import expect
+
+from browser import click, press, sign_in, sign_out
+from harness import corpus, ok, refusal
+
+
+def test_an_invited_annotator_labels_under_their_own_name(page, open_session):
+    session = open_session(corpus(2), tab="manage")
+    page.get_by_label("Annotator's name").fill("second")
+    click(page, "Make a link")
+    link = page.get_by_label("Sign-in link for").input_value()
+    sign_out(page)
+    expect(page.get_by_label("API key")).to_be_visible()
+    page.goto(link)
+    refused = []
+    page.on("response", lambda reply: reply.status == 403 and refused.append(reply.url))
+    page.get_by_role("link", name=session.id).click()
+    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Label", "Find", "Progress"])
+    press(page, "1")
+    press(page, "s")
+    expect(page.get_by_text("Only skipped documents are left")).to_be_visible()
+    assert {event["annotator"] for event in session.events()} == {"second"}
+    click(page, "Progress", "link")
+    expect(page.get_by_text("Estimated accuracy")).to_be_visible()
+    assert not refused
+    page.goto(link)
+    click(page, "Use the link")
+    expect(page.get_by_text("was used already")).to_be_visible()
+
+
+def test_a_pasted_key_works_until_it_is_revoked(page, service):
+    issued = ok(service.api.post("/v1/keys", json={"role": "writer"}))
+    page.goto(service.url)
+    for key, expected in ("wrong", "unknown, or was revoked"), (issued["key"], "New session"):
+        page.get_by_label("API key").fill(key)
+        click(page, "Sign in")
+        expect(page.get_by_text(expected)).to_be_visible()
+    ok(service.api.delete(f"/v1/keys/{issued['id']}"))
+    click(page, "New session", "link")
+    expect(page.get_by_label("API key")).to_be_visible()
+
+
+def test_the_files_need_no_key_and_a_preview_does(service):
+    anyone = service.client(None)
+    for path in "/", "/page/main.js":
+        policy = anyone.get(path).raise_for_status().headers["content-security-policy"]
+        assert policy.startswith("default-src 'none'")
+        assert not re.search(r"unsafe|\*", policy)
+    refusal(anyone.get("/page/missing.js"), 404)
+    refusal(anyone.post("/v1/previews", content=b"a text"), 401)
+
+
+def stored_key(page):
+    return page.evaluate("localStorage.getItem('querist.key')")
+
+
+def test_a_link_asks_before_it_replaces_a_sign_in_and_signing_out_ends_its_key(page, service):
+    sign_in(page, service.api)
+    first = stored_key(page)
+    link = ok(service.api.post("/v1/sign-in-links", json={"role": "annotator", "annotator": "bob"}))["url"]
+    page.goto(link)
+    expect(page.get_by_text("You are signed in as admin")).to_be_visible()
+    click(page, "Stay signed in")
+    expect(page.get_by_role("link", name="New session")).to_be_visible()
+    assert stored_key(page) == first
+
+    page.goto(link)  # it was not spent
+    click(page, "Use the link")
+    expect(page.get_by_role("banner")).to_contain_text("bob")
+    refusal(service.client(first).get("/v1/me"), 401)
+    second = service.client(stored_key(page))
+    ok(second.get("/v1/me"))
+    sign_out(page)
+    refusal(second.get("/v1/me"), 401)
+    expect(page.locator(".command")).to_have_text(ok(second.get("/v1/sign-in"))["command"])
