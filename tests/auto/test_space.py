@@ -9,7 +9,7 @@ from querist.engine.pipeline import as_inputs, describe_classes
 from querist.features import ngrams
 from querist.features.arrays import generator, pack, unpack
 from querist.features.auto import auto
-from querist.features.encoder import DEFAULT_ENCODER, load_encoder
+from querist.features.encoder import DEFAULT_ENCODER
 from querist.features.transform import Inputs
 from querist.lab.prepare import subset
 from querist.sessions.settings import SessionSettings
@@ -98,20 +98,3 @@ def test_names_sort_documents_before_any_label():
     names = describe_classes(SessionSettings(classes=list(SUBJECTS)), space, DEFAULT_ENCODER)
     assert space.transform(inputs).dot(names).argmax(axis=1).tolist() == [0] * 25 + [1] * 25
     assert describe_classes(SessionSettings(classes=["class 0", "class 1"]), space, DEFAULT_ENCODER) is None
-
-
-def test_terms_take_over_in_a_language_that_the_encoder_cannot_read():
-    texts, targets = topic_texts(300, signal=0.4)
-    words = sorted({word for text in texts for word in text.split()})
-    glyphs = {word: chr(0x6000 + i % 12) + chr(0x7000 + i // 12) for i, word in enumerate(words)}
-    chinese = ["".join(map(glyphs.get, text.split())) for text in texts]
-    assert (
-        load_encoder(DEFAULT_ENCODER).fluency(chinese)
-        < 0.2
-        < 0.8
-        < load_encoder(DEFAULT_ENCODER).fluency(SENTENCES)
-    )
-    junk = np.random.default_rng(0).integers(-127, 128, (300, 384), np.int8)
-    dense = fitted(Inputs(chinese, junk)).transform(Inputs(chinese, junk)).dense
-    nearest_labelled = (dense[15:] @ dense[:15].T).argmax(axis=1)
-    assert (targets[nearest_labelled] == targets[15:]).all(axis=1).mean() > 0.9

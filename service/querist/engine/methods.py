@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from querist.engine.registry import BAYES, COUNTS, FEATURES, LEARNERS, STRATEGIES, Method
 from querist.errors import Invalid
+from querist.features.encoder import DEFAULT_ENCODER
 from querist.features.transform import Featurizer
 from querist.learners.model import Learner
 from querist.sessions.settings import AUTO, Choice, SessionSettings
@@ -44,6 +45,21 @@ def resolve(settings: SessionSettings) -> Recipe:
         _policy(strategy),
         {"strategy": strategy, "learner": learner, "features": features},
     )
+
+
+def format_1_picks(settings: SessionSettings) -> dict[str, Choice]:
+    """The learner and the features that format 1 gave these settings, to be stored in their place."""
+    names = [part.name for part, _ in _parts(_complete_strategy(settings.strategy))]
+    needing = [name for name in names if name.startswith("ers") or STRATEGIES[name].needs_bayes]
+    learner, features = settings.learner, settings.features
+    if learner == AUTO and needing:
+        learner = Choice(name=BAYES[needing[0].startswith("ers")])
+    elif learner == AUTO and "committee" in names and (features == AUTO or features.name in COUNTS):
+        learner = Choice(name=BAYES[0])
+    features = _suit_features(learner, features)
+    if features.name == AUTO.name:
+        features = Choice(name=AUTO.name, **{"encoder": DEFAULT_ENCODER} | features.parameters)
+    return {"learner": learner, "features": features}
 
 
 def check_size(settings: SessionSettings, pool_size: int) -> None:

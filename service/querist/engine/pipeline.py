@@ -14,8 +14,12 @@ from querist.sessions.settings import SessionSettings
 PHRASES = "{}", "This is {}.", "This text is about {}.", "Category: {}"  # a name is embedded in each
 
 
-def as_inputs(texts: Sequence[str], vectors: Sequence[Vector] | None, encoder: str | None) -> Inputs:
-    return Inputs(texts, load_encoder(encoder).encode(texts) if encoder else None, vectors)
+def as_inputs(
+    texts: Sequence[str], vectors: Sequence[Vector] | None, encoders: Sequence[str] | None
+) -> Inputs:
+    if isinstance(encoders, str) or encoders is None:
+        return Inputs(texts, load_encoder(encoders).encode(texts) if encoders else None, vectors)
+    return Inputs(texts, {name: load_encoder(name).encode(texts) for name in encoders}, vectors)
 
 
 def fit_space(featurizer: Featurizer, sample: Inputs, seed: int) -> FeatureTransform:
@@ -23,7 +27,7 @@ def fit_space(featurizer: Featurizer, sample: Inputs, seed: int) -> FeatureTrans
 
 
 def describe_classes(
-    settings: SessionSettings, space: FeatureTransform, encoder: str | None
+    settings: SessionSettings, space: FeatureTransform, encoder: str | None = None
 ) -> Features | None:
     """None also if the names differ only by a number, as "class 0" and "class 1" do."""
     texts = [
@@ -32,7 +36,8 @@ def describe_classes(
     texts = [text.replace("_", " ") for text in texts]
     if len(texts) > 1 and len({re.sub(r"\d+", "", text) for text in texts}) == 1:
         return None
-    if not encoder:
-        return space.describe(Inputs(texts))
-    phrased = [load_encoder(encoder).encode([phrase.format(text) for text in texts]) for phrase in PHRASES]
-    return space.describe(Inputs(texts, quantise(unit(np.array(phrased, np.float32)).mean(axis=0))[0]))
+    embeddings = {}
+    for name in [encoder] if encoder else space.encoders:
+        phrased = [load_encoder(name).encode([phrase.format(text) for text in texts]) for phrase in PHRASES]
+        embeddings[name] = quantise(unit(np.array(phrased, np.float32)).mean(axis=0))[0]
+    return space.describe(Inputs(texts, embeddings))

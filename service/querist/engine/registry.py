@@ -8,7 +8,6 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BaseModel, Field, create_model
 
-from querist.features.encoder import DEFAULT_ENCODER
 from querist.features.pca import pca
 from querist.features.terms import dfg, terms
 from querist.features.transform import Featurizer
@@ -69,14 +68,25 @@ class StrategyMethod(Method[Strategy | Policy]):
         return fields
 
 
+Source = Annotated[str, Field(min_length=1, max_length=1_000, pattern=r"^[^\x00]+$")]
+
+
 def _auto_features(
     encoder: Annotated[
-        str, Field(min_length=1, max_length=1_000, description="A Hugging Face repository, or a folder")
-    ] = DEFAULT_ENCODER,
+        Source | Annotated[list[Source], Field(min_length=1, max_length=3)] | None,
+        Field(description="Hugging Face repositories or folders, cheapest first; by default, by language"),
+    ] = None,
+    tokens: Annotated[
+        int | None,
+        Field(ge=128, le=4_096, description="The most that are encoded of a text; by default, by pool size"),
+    ] = None,
+    prefix: Annotated[
+        str | None, Field(max_length=200, description="Put before each text; by default, the encoder's own")
+    ] = None,
 ) -> Featurizer:
     from querist.features.auto import auto
 
-    return auto(encoder=encoder)
+    return auto(encoder, tokens, prefix)
 
 
 def _auto_learner() -> Learner:

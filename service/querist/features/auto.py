@@ -1,6 +1,7 @@
 """The default features: a document's meaning, mixed with that of its neighbours, beside its terms."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,8 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from querist.features.arrays import Arrays, Floats, nest, unnest
-from querist.features.encoder import DEFAULT_ENCODER, load_encoder
+from querist.features.encoder import DEFAULT_ENCODER
+from querist.features.encoder_choice import choose_encoders
 from querist.features.graph import Graph
 from querist.features.matrix import Features, unit
 from querist.features.meaning import Meaning
@@ -17,7 +19,7 @@ from querist.features.ngrams import Vocabulary, strongest
 from querist.features.transform import Featurizer, Inputs
 
 ANCHORS = 8192
-EMBEDDING_SHARE = (0.2, 0.8), (0.03, 0.7)  # the encoder's fluency, and its share of the meaning
+EMBEDDING_SHARE = 0.7
 TERM_SHARE = 0.25  # of a row's squared length
 NEIGHBOUR_WEIGHT = 1.0  # beside the document's own meaning
 FEW_CLASSES = 8  # these may cut across the pool's clusters, towards which self-training pulls a name
@@ -31,23 +33,25 @@ class AutoSpace:
     vocabulary: Vocabulary
     meaning: Meaning
     graph: Graph
+    encoders: tuple[str, ...]
 
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
         graph = Graph(Features.load(unnest("anchors", arrays)), Features.load(unnest("smoothed", arrays)))
+        names = bytes(arrays.get("encoders", b"")).decode().split("\0")
         vocabulary = Vocabulary(arrays["hashes"], arrays["weights"])
-        return cls(vocabulary, Meaning.load(unnest("meaning", arrays)), graph)
+        return cls(vocabulary, Meaning.load(unnest("meaning", arrays)), graph, tuple(filter(None, names)))
 
     def transform(self, inputs: Inputs) -> Features:
         terms = self.vocabulary.weigh(inputs.texts)
-        points = self.meaning.points(inputs, terms)
+        points = self.meaning.points(_joined(inputs), terms)
         dense = unit(points + NEIGHBOUR_WEIGHT * self.graph.surroundings(points))
         return Features.of(dense * (1 - TERM_SHARE) ** 0.5, strongest(terms) * TERM_SHARE**0.5)
 
     def describe(self, classes: Inputs) -> Features:
         """Each name; among many, moved towards the documents it fits. Its products have unit variance."""
         terms = self.vocabulary.weigh(classes.texts)
-        sides = self.meaning.sides(classes, terms)
+        sides = self.meaning.sides(_joined(classes), terms)
         sides[:, len(self.meaning.embedding_centre) :] *= NAME_TERMS
         names: Floats = sides @ self.meaning.axes
         pool = unit(self.graph.anchors.dense + unit(self.graph.smoothed.dense)) * (1 - TERM_SHARE) ** 0.5
@@ -62,12 +66,19 @@ class AutoSpace:
 
     def arrays(self) -> Arrays:
         return {
+            "encoders": np.frombuffer("\0".join(self.encoders).encode(), np.uint8),
             "hashes": self.vocabulary.hashes,
             "weights": self.vocabulary.weights,
             **nest("meaning", self.meaning.arrays()),
             **nest("anchors", self.graph.anchors.arrays()),
             **nest("smoothed", self.graph.smoothed.arrays()),
         }
+
+
+def _joined(inputs: Inputs) -> Inputs:
+    if not isinstance(inputs.embeddings, dict):
+        return inputs
+    return Inputs(inputs.texts, np.hstack(list(inputs.embeddings.values())) if inputs.embeddings else None)
 
 
 def _standardised(names: Floats, pool: Floats) -> Floats:
@@ -87,15 +98,25 @@ def _self_trained(names: Floats, pool: Floats) -> Floats:
     return names
 
 
-def auto(encoder: str = DEFAULT_ENCODER) -> Featurizer:
+def auto(
+    encoder: str | list[str] | None = None, tokens: int | None = None, prefix: str | None = None
+) -> Featurizer:
+    named = (encoder,) if isinstance(encoder, str) else tuple(encoder or ())
+
     def fit(inputs: Inputs, rng: Generator) -> AutoSpace:
-        share = 0.0
-        if inputs.embeddings is not None:
-            some = inputs.texts[:: max(1, len(inputs.texts) // 300)]
-            share = float(np.interp(load_encoder(encoder).fluency(some), *EMBEDDING_SHARE))
+        encoders = tuple(inputs.embeddings) if isinstance(inputs.embeddings, dict) else ()
+        inputs = _joined(inputs)
+        share = 0 if inputs.embeddings is None else EMBEDDING_SHARE
         vocabulary = Vocabulary.fit(inputs.texts)
         terms = vocabulary.weigh(inputs.texts)
         meaning = Meaning.fit(inputs, terms, share, rng)
-        return AutoSpace(vocabulary, meaning, Graph.fit(meaning.points(inputs, terms)))
+        return AutoSpace(vocabulary, meaning, Graph.fit(meaning.points(inputs, terms)), encoders)
 
-    return Featurizer(fit, AutoSpace.load, sample=ANCHORS, encoder=encoder)
+    return Featurizer(
+        fit,
+        AutoSpace.load,
+        sample=ANCHORS,
+        encoder=named[0] if named else DEFAULT_ENCODER,
+        choose_encoders=partial(choose_encoders, named=named, tokens=tokens, prefix=prefix),
+        named_encoders=named,
+    )

@@ -1,85 +1,167 @@
-"""The sentence encoder, on ONNX Runtime."""
+"""Sentence encoders, on ONNX Runtime. Each gives several views of a text."""
 
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors.numpy import load_file
 
 from querist.errors import Unavailable
+from querist.features.arrays import Floats
+from querist.features.encoder_files import SAFETENSORS, EncoderFiles, loading
+from querist.features.encoder_spec import ENDING, OPENING, PASSAGE, POOLED, EncoderSpec
 from querist.features.matrix import quantise
-from querist.features.ngrams import split_words
 
-DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
-MODEL_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-TOKENS = 128
-CHARACTERS = 16 * TOKENS  # more than enough to fill them, so that a long text is not tokenised whole
+DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"  # of format 1, whose files name it without a revision
+FORMAT_1_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+CHARACTERS_PER_TOKEN = 16  # more than any text has, so that a huge text need not be tokenised whole
+OPENING_DECAY = 0.6  # a token's weight beside the one before it: lower reads fewer opening words
+ENDING_TOKENS = PASSAGE // 2
+POOLINGS = {
+    "pooling_mode_cls_token": "cls",
+    "pooling_mode_max_tokens": "max",
+    "pooling_mode_mean_tokens": "mean",
+    "pooling_mode_mean_sqrt_len_tokens": "mean_sqrt_len_tokens",
+    "pooling_mode_weightedmean_tokens": "weightedmean",
+    "pooling_mode_lasttoken": "lasttoken",
+}
 
 
 class Encoder:
-    def __init__(self, model: Path, tokenizer: Path) -> None:
+    def __init__(self, spec: EncoderSpec, files: EncoderFiles) -> None:
         import onnxruntime
         from tokenizers import Tokenizer
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # workers divide the texts instead
-        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-        self._inputs = [each.name for each in self._session.get_inputs()]
-        settings = Tokenizer.from_file(str(tokenizer))
+        from querist.features import bert
+
+        self.spec = spec
+        settings = Tokenizer.from_file(str(files.folder / "tokenizer.json"))
         settings.padding = settings.truncation = None
         self._tokenizer = settings.compile()
-        self.dimensions = len(self._embed(""))
+        self._lower_case = bool(files.settings("sentence_bert_config.json").get("do_lower_case"))
+        self._pooling = _Pooling(files if spec.digest else None)
+        framed, word = list(self._tokenizer.encode("a").ids), self._tokens("a")
+        start = framed.index(word[0])
+        self._before = framed[:start] + self._tokens(spec.prefix.strip())
+        self._after = framed[start + len(word) :]
+
+        model: str | bytes = str(files.folder / files.weights)
+        if files.weights == SAFETENSORS:
+            config, longest = files.settings("config.json"), len(self._before + self._after) + PASSAGE
+            layers = [bert.depth(config), max(1, bert.depth(config) // 2)]
+            model = bert.build(config, files.folder / SAFETENSORS, layers, longest)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # workers divide the texts instead
+        self._session = onnxruntime.InferenceSession(
+            model,
+            options,
+            providers=["CPUExecutionProvider"],
+            disabled_optimizers=["SkipLayerNormFusion"] * (files.weights == SAFETENSORS),  # 3 times as slow
+        )
+        self._inputs = [each.name for each in self._session.get_inputs()]
+        self._width = self._views("").shape[1]
+        self.dimensions = len(spec.views) * self._width
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.int8]:
-        """(n, d) mean-pooled embeddings, each scaled to fill 8 bits: only their direction counts."""
-        pooled = np.array([self._embed(text) for text in texts], np.float32)
-        return quantise(pooled.reshape(len(texts), self.dimensions))[0]
+        """(n, dimensions): the views side by side, each scaled to fill 8 bits, as only directions count."""
+        views = np.array([self._views(text) for text in texts], np.float32).reshape(-1, self._width)
+        return quantise(views)[0].reshape(len(texts), self.dimensions)
 
-    def fluency(self, texts: Sequence[str]) -> float:
-        """Words per token, unknown tokens not counting as words: near 1 in a language that it reads."""
-        texts = [text[:300] for text in texts]
-        tokens = [token for text in texts for token in list(self._tokenizer.encode(text).ids)[1:-1]]
-        unknown = {self._tokenizer.token_to_id(name) for name in ("[UNK]", "<unk>")}
-        words = sum(len(split_words(text)) for text in texts) - sum(token in unknown for token in tokens)
-        return words / len(tokens) if tokens else 1
+    def passages(self, text: str) -> list[list[int]]:
+        """A text that fits is one passage. Of a longer one: its start, its end, and evenly between."""
+        reach = CHARACTERS_PER_TOKEN * self.spec.tokens
+        if self.spec.views == (POOLED,) and self.spec.tokens <= PASSAGE:  # another encoder reads the end
+            room = PASSAGE if self.spec.digest else PASSAGE - len(self._before + self._after)
+            return [self._tokens(text[:reach])[:room]]
+        if len(text) > 3 * reach:
+            middle = (len(text) - reach) // 2
+            text = " ".join([text[:reach], text[middle : middle + reach], text[-reach:]])
+        tokens = self._tokens(text)
+        if len(tokens) <= PASSAGE:
+            return [tokens]
+        read = min(len(tokens), self.spec.tokens)
+        count = max(2, -(-read // PASSAGE))
+        length = -(-read // count)
+        return [tokens[at : at + length] for at in np.linspace(0, len(tokens) - length, count, dtype=int)]
 
-    def _embed(self, text: str) -> NDArray[np.float32]:
-        # One text at a time: in a quantised model, the texts of a batch change each other's result.
-        tokens = list(self._tokenizer.encode(text[:CHARACTERS]).ids)
-        ids = np.array([tokens[:-1][: TOKENS - 1] + tokens[-1:]], np.int64)
+    def _tokens(self, text: str) -> list[int]:
+        text = text.lower() if self._lower_case else text
+        return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
+
+    def _states(self, passage: list[int]) -> list[Floats]:
+        """(tokens, width) after the last layer, and, if the graph is ours, after the middle one."""
+        # One passage at a time: in a quantised model, the texts of a batch change each other's result.
+        ids = np.array([self._before + passage + self._after], np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
-        pooled: NDArray[np.float32] = states[0].mean(axis=0)
+        return [each[0] for each in self._session.run(None, {name: feed[name] for name in self._inputs})]
+
+    def _views(self, text: str) -> Floats:
+        passages = [self._states(passage) for passage in self.passages(text)]
+        views = {POOLED: np.mean([self._pooling(states[0]) for states in passages], axis=0)}
+        if OPENING in self.spec.views:
+            states = passages[0][1][len(self._before) :]
+            views[OPENING] = OPENING_DECAY ** np.arange(len(states), dtype=np.float32) @ states
+        if ENDING in self.spec.views:
+            views[ENDING] = self._pooling(passages[-1][0], ENDING_TOKENS)
+        return np.array([views[name] for name in self.spec.views])
+
+
+class _Pooling:
+    """From token states to one vector, as the sentence-transformers modules say; without any, the mean."""
+
+    def __init__(self, files: EncoderFiles | None) -> None:
+        self._modes, self._layers = ["mean"], []
+        for module in files.settings("modules.json") if files else ():
+            assert files
+            kind, settings = module["type"].rsplit(".")[-1], files.settings(f"{module['path']}/config.json")
+            if kind == "Pooling" and settings:
+                modes = settings.get("pooling_mode") or [
+                    POOLINGS[key] for key in POOLINGS if settings.get(key)
+                ]
+                self._modes = [modes] if isinstance(modes, str) else modes
+            elif kind == "Dense":
+                activation = settings["activation_function"].rsplit(".")[-1]
+                function = {"Tanh": np.tanh, "Identity": np.positive}[activation]
+                self._layers.append((load_file(files.folder / module["path"] / SAFETENSORS), function))
+            elif kind not in ("Transformer", "Pooling", "Normalize"):
+                raise ValueError(f"its module {kind} is not supported")
+
+    def __call__(self, states: Floats, last: int = 0) -> Floats:
+        """With `last`, means and maxima cover only so many tokens at the end."""
+        pooled = np.concatenate([_pool(states[0], states[-last:], mode) for mode in self._modes])
+        for weights, activation in self._layers:
+            pooled = activation(weights["linear.weight"] @ pooled + weights.get("linear.bias", 0))
         return pooled
+
+
+def _pool(first: Floats, states: Floats, mode: str) -> Floats:
+    match mode:
+        case "cls":
+            return first
+        case "max":
+            return np.asarray(states.max(axis=0))
+        case "mean":
+            return np.asarray(states.mean(axis=0))
+        case "mean_sqrt_len_tokens":
+            return np.asarray(states.sum(axis=0) / len(states) ** 0.5)
+        case "weightedmean":
+            return np.asarray(np.average(states, axis=0, weights=np.arange(1, len(states) + 1)))
+        case "lasttoken":
+            return np.asarray(states[-1])
+    raise ValueError(f"its pooling {mode!r} is not supported")
 
 
 @cache
 def load_encoder(name: str) -> Encoder:
-    """`name` is a folder or a Hugging Face repository with `tokenizer.json` and an ONNX model."""
-    try:
-        return Encoder(_find(name, MODEL_FILES), _find(name, ("tokenizer.json",)))
-    except Exception as error:
-        raise Unavailable(
-            f"The encoder {name!r} could not be loaded ({error}). Let the workers reach huggingface.co, name "
-            'a folder with tokenizer.json and model.onnx in features {"name": "auto", "encoder": FOLDER}, '
-            'or use features "terms".'
-        ) from error
-
-
-def _find(name: str, files: Sequence[str]) -> Path:
-    if Path(name).is_dir():
-        places = [Path(name, file) for file in files]
-    else:
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-        places = [Path(path) for file in files if isinstance(path := try_to_load_from_cache(name, file), str)]
-        for file in () if places else files:
-            try:
-                return Path(hf_hub_download(name, file))
-            except OSError:
-                continue
-    for place in places:
-        if place.is_file():
-            return place
-    raise FileNotFoundError(f"none of {', '.join(files)} could be had")
+    """`name` is from `choose_encoders`. A bare repository or folder is read as format 1 read it."""
+    spec = EncoderSpec.parse(name)
+    with loading(spec.source):
+        revision = FORMAT_1_REVISION if name == DEFAULT_ENCODER else spec.revision
+        files = EncoderFiles.find(spec.source, revision, onnx_only=not spec.digest)
+        if spec.digest and files.digest != spec.digest:
+            raise Unavailable(
+                f"The files of the encoder {spec.source!r} are not those that the features were made with. "
+                "Put those back, or name another folder in the session's features."
+            )
+        return Encoder(spec, files)

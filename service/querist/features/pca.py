@@ -25,6 +25,7 @@ class PcaSpace:
     sample: Features
     mix: Floats  # (sample, components)
     centre: Floats  # (components,), the projection of the sample's mean
+    encoders = ()
 
     def transform(self, inputs: Inputs) -> Features:
         rows = self.source.transform(inputs).sparse

@@ -35,6 +35,7 @@ class TermSpace:
     length: float  # what a row sums to; 0 leaves it as it is
     unit: bool  # rows have a Euclidean length of one instead
     english: bool
+    encoders = ()
 
     def transform(self, inputs: Inputs) -> Features:
         rows = weigh_columns(keep_columns(count_terms(inputs.texts, self.english), self.hashes), self.weights)

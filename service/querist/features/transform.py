@@ -1,12 +1,11 @@
-"""How documents become features: a space is fitted to a sample of the pool, then frozen."""
+"""How documents become features: a transform is fitted to a sample of the pool, then frozen."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from querist.features.arrays import Arrays, Ids, lottery
 from querist.features.matrix import Features
@@ -26,12 +25,23 @@ Vector = list[float] | SparseVector
 @dataclass(frozen=True)
 class Inputs:
     texts: Sequence[str]
-    embeddings: NDArray[np.int8] | None = None  # (n, d), from `Encoder.encode`
+    embeddings: Any = field(default_factory=dict)  # an encoder's name -> (n, d), from `Encoder.encode`
     vectors: Sequence[Vector] | None = None  # the user's own
+
+    def take(self, rows: Ids) -> "Inputs":
+        return Inputs(
+            [self.texts[row] for row in rows],
+            {name: each[rows] for name, each in (self.embeddings or {}).items()},
+            None if self.vectors is None else [self.vectors[row] for row in rows],
+        )
 
 
 class FeatureTransform(Protocol):
     """Holds hashes of terms, never the terms: no text survives in it."""
+
+    @property
+    def encoders(self) -> tuple[str, ...]:
+        """Those whose embeddings it was fitted to, and so needs."""
 
     def transform(self, inputs: Inputs) -> Features:
         """Each row depends on its own document alone."""
@@ -47,15 +57,18 @@ class FeatureTransform(Protocol):
 
 @dataclass(frozen=True)
 class Featurizer:
-    """With an encoder, `fit` must also work on inputs without embeddings: that space serves meanwhile."""
+    """`fit` uses whichever embeddings it is given, so the first few encoders can serve until all are done."""
 
     fit: Callable[[Inputs, Generator], FeatureTransform]
     load: Callable[[Arrays], FeatureTransform]
     sample: int = 20_000  # most documents to fit to
     encoder: str | None = None  # hub name or folder
+    # From a sample's texts, the pool's size and the names chosen before: pinned names, cheapest first.
+    choose_encoders: Callable[[Sequence[str], int, Sequence[str]], tuple[str, ...]] = lambda *_: ()
+    named_encoders: tuple[str, ...] = ()  # as the user wrote them
     vectors: bool = False  # whether documents bring their own
 
 
 def fit_sample(seed: int, size: int, limit: int) -> Ids:
-    """The rows to fit a space to, ascending. Most of them stay in the sample as the pool grows."""
+    """The rows to fit a transform to, ascending. Most of them stay in the sample as the pool grows."""
     return np.sort(np.argsort(lottery(seed, "fit", size))[:limit])

@@ -43,6 +43,7 @@ class VectorSpace:
     weights: Floats
     weighting: str
     dense: bool
+    encoders = ()
 
     def transform(self, inputs: Inputs) -> Features:
         rows = keep_columns(_stack(inputs, self.weighting == "counts"), self.columns)

@@ -1,0 +1,138 @@
+"""Builds an 8-bit ONNX graph from the safetensors of a BERT, RoBERTa, DistilBERT or MPNet model.
+
+It takes one sequence at a time, and returns the token states after each layer that is asked for.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+from safetensors import safe_open
+
+# The number of the first token's position, by model type.
+FIRST_POSITION = {"bert": 0, "distilbert": 0, "roberta": 2, "xlm-roberta": 2, "camembert": 2, "mpnet": 2}
+# Seven bits, because AVX2 without VNNI sums two products in 16 bits, which eight would overflow.
+WEIGHT_RANGE = 63
+# The names that these models give the same weights, as patterns, each with the name used here.
+ALIASES = {
+    r"^(bert|distilbert|roberta|mpnet)\.": "",
+    r"^(encoder|transformer)\.(layer\.)?": "",
+    r"attention\.(self\.query|attn\.q|q_lin)": "query",
+    r"attention\.(self\.key|attn\.k|k_lin)": "key",
+    r"attention\.(self\.value|attn\.v|v_lin)": "value",
+    r"attention\.(output\.dense|attn\.o|out_lin)": "mix",
+    r"attention\.(output\.)?LayerNorm|sa_layer_norm": "mix_norm",
+    r"intermediate\.dense|ffn\.lin1": "up",
+    r"output\.dense|ffn\.lin2": "down",
+    r"output\.LayerNorm|output_layer_norm": "down_norm",
+    r"gamma$": "weight",
+    r"beta$": "bias",
+}
+FUSED = "com.microsoft"  # the domain of ONNX Runtime's fused operators
+
+
+def can_build(config: Mapping[str, Any]) -> bool:
+    return (
+        config.get("model_type") in FIRST_POSITION
+        and config.get("hidden_act", config.get("activation")) == "gelu"
+        and config.get("position_embedding_type", "absolute") == "absolute"
+    )
+
+
+def depth(config: Mapping[str, Any]) -> int:
+    return int(config.get("num_hidden_layers") or config["n_layers"])
+
+
+def build(config: Mapping[str, Any], weights: Path, layers: Sequence[int], tokens: int) -> bytes:
+    """The serialised model, for sequences of up to `tokens`. Layers count from 1."""
+    with safe_open(weights, "numpy") as file:
+        graph = _Graph(file, config)
+        states = [graph.embed(tokens)]
+        bias = graph.position_bias(tokens) if config["model_type"] == "mpnet" else ""
+        for layer in range(max(layers)):
+            states.append(graph.layer(layer, states[-1], bias))
+    body = helper.make_graph(
+        graph.nodes,
+        "encoder",
+        [helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, "tokens"])],
+        [helper.make_tensor_value_info(states[layer], TensorProto.FLOAT, None) for layer in layers],
+        graph.constants,
+    )
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)]
+    return bytes(helper.make_model(body, opset_imports=opsets, ir_version=8).SerializeToString())
+
+
+class _Graph:
+    """Collects nodes and constants. Methods take and return the names of tensors."""
+
+    def __init__(self, file: Any, config: Mapping[str, Any]) -> None:
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+        self._file, self._config = file, config
+        self._epsilon = float(config.get("layer_norm_eps", 1e-12))
+        self._names = {}
+        for stored in file.keys():  # noqa: SIM118 (not a mapping)
+            name = stored
+            for pattern, alias in ALIASES.items():
+                name = re.sub(pattern, alias, name)
+            self._names[name] = stored
+
+    def embed(self, tokens: int) -> str:
+        # Half precision halves the largest table, which is 384 MB in a multilingual model.
+        table = self._file.get_tensor(self._names["embeddings.word_embeddings.weight"]).astype(np.float16)
+        words = self._node("Cast", self._node("Gather", table, "input_ids"), to=TensorProto.FLOAT)
+        first = FIRST_POSITION[self._config["model_type"]]
+        positions = self._weight("embeddings.position_embeddings.weight")[None, first : first + tokens]
+        if "embeddings.token_type_embeddings.weight" in self._names:
+            positions = positions + self._weight("embeddings.token_type_embeddings.weight")[0]
+        return self._normalise("embeddings.LayerNorm", words, self._cut(positions, [1]))
+
+    def position_bias(self, tokens: int) -> str:
+        """MPNet's attention bias by distance: exact below 8 tokens, then in logarithmic buckets."""
+        offsets = np.arange(tokens)[:, None] - np.arange(tokens)
+        apart = np.abs(offsets)
+        far = np.minimum(8 + 2 * np.log2(np.maximum(apart, 8) / 8), 15).astype(np.int64)
+        buckets = np.where(apart < 8, apart, far) + 16 * (offsets < 0)
+        bias = self._weight("relative_attention_bias.weight")[buckets].transpose(2, 0, 1)
+        return self._cut(bias[None], [2, 3])
+
+    def layer(self, number: int, states: str, bias: str) -> str:
+        heads = self._config.get("num_attention_heads") or self._config["n_heads"]
+        parts = [self._linear(f"{number}.{part}", states) for part in ("query", "key", "value")]
+        attended = self._node("MultiHeadAttention", *parts, "", "", bias, domain=FUSED, num_heads=heads)
+        states = self._normalise(f"{number}.mix_norm", self._linear(f"{number}.mix", attended), states)
+        wide = self._node("Gelu", self._linear(f"{number}.up", states), domain=FUSED)
+        return self._normalise(f"{number}.down_norm", self._linear(f"{number}.down", wide), states)
+
+    def _linear(self, name: str, states: str) -> str:
+        weights, bias = self._weight(f"{name}.weight").T, self._weight(f"{name}.bias")
+        scale = np.abs(weights).max(axis=0).clip(1e-12) / np.float32(WEIGHT_RANGE)
+        codes = np.rint(weights / scale).astype(np.int8)
+        return self._node("DynamicQuantizeMatMul", states, codes, scale, "", bias, domain=FUSED)
+
+    def _normalise(self, name: str, states: str, skipped: str) -> str:
+        weights = self._weight(f"{name}.weight"), self._weight(f"{name}.bias")
+        summed = self._node("Add", states, skipped)
+        return self._node("LayerNormalization", summed, *weights, epsilon=self._epsilon)
+
+    def _cut(self, array: NDArray[Any], axes: list[int]) -> str:
+        """`array` with these axes cut to the sequence's length."""
+        ends = self._node("Concat", *[self._node("Shape", "input_ids", start=1)] * len(axes), axis=0)
+        return self._node("Slice", array, np.zeros(len(axes), np.int64), ends, np.array(axes, np.int64))
+
+    def _weight(self, name: str) -> NDArray[np.float32]:
+        return np.asarray(self._file.get_tensor(self._names[name]), np.float32)
+
+    def _node(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
+        names = []
+        for each in inputs:
+            if not isinstance(each, str):
+                self.constants.append(numpy_helper.from_array(each, f"constant{len(self.constants)}"))
+            names.append(each if isinstance(each, str) else self.constants[-1].name)
+        output = f"node{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
+        return output

@@ -1,0 +1,40 @@
+"""Model files and settings from the first release."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from querist.engine.methods import format_1_picks
+from querist.engine.model_file import load_model
+from querist.sessions.settings import SessionSettings
+
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
+
+
+@pytest.mark.parametrize("name", ["default", "bayes"])
+def test_a_model_file_predicts_as_it_did(name):
+    stored = json.loads((FIXTURES / "predictions.json").read_text())
+    predictions = load_model(FIXTURES / f"{name}.safetensors").predict(stored["texts"])
+    for now, then in zip(predictions, stored[name], strict=True):
+        assert now["label"] == then["label"]
+        # 8-bit products differ a little between processors.
+        assert now["probabilities"] == pytest.approx(then["probabilities"], abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("named", "learner", "features"),
+    [
+        ({}, "auto", "auto"),
+        ({"strategy": "hus"}, "auto", "auto"),
+        ({"strategy": "ers-fpl"}, "bagged-naive-bayes", "terms"),
+        ({"strategy": "ers-us", "features": "vectors"}, "bagged-naive-bayes", "vectors"),
+        ({"strategy": {"name": "entropy", "prefilter": "committee"}}, "naive-bayes", "terms"),
+        ({"strategy": "committee", "features": "pca"}, "auto", "pca"),
+        ({"strategy": "conflicting-evidence"}, "naive-bayes", "terms"),
+    ],
+)
+def test_stored_settings_keep_what_was_picked_for_them(named, learner, features):
+    picks = format_1_picks(SessionSettings(classes=["a", "b"], **named))
+    assert (picks["learner"].name, picks["features"].name) == (learner, features)
+    assert picks["features"].parameters.get("encoder") == {"auto": "Xenova/all-MiniLM-L6-v2"}.get(features)
