@@ -53,3 +53,22 @@ def grown(buffer: NDArray[Any], length: int, fill: int = 0) -> NDArray[Any]:
     if fill:
         larger[len(buffer) :] = fill
     return larger
+
+
+def held_bytes(root: object, but: object = None) -> int:
+    """The size of the arrays that `root` holds in attributes and containers. Shared ones count once."""
+    seen, waiting, total = {id(but)}, [root], 0
+    while waiting:
+        if id(each := waiting.pop()) in seen:
+            continue
+        seen.add(id(each))
+        if isinstance(each, np.ndarray):
+            if isinstance(each.base, np.ndarray):
+                waiting.append(each.base)
+            else:
+                total += each.nbytes
+        elif isinstance(each, list | tuple):
+            waiting += each
+        elif isinstance(each, dict) or hasattr(each, "__dict__"):
+            waiting += (each if isinstance(each, dict) else vars(each)).values()
+    return total

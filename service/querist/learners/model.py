@@ -22,7 +22,7 @@ class Training:
     targets: Mask  # (n, classes)
     multi_label: bool
     table: FeatureTable  # the whole pool, labelled or not
-    names: Features | None = None  # (classes,), from `Space.describe`
+    names: Features | None = None  # (classes,), from `FeatureTransform.describe`
 
     @cached_property
     def features(self) -> Features:
@@ -48,6 +48,14 @@ class Learner:
 
     fit: Callable[[Training, Generator, Model | None], Model]
     load: Callable[[Arrays], Model]
+
+    def compact(self, model: Model) -> Arrays:
+        """The least from which `expand` rebuilds the model, given what it was trained on."""
+        return model.arrays()
+
+    def expand(self, arrays: Arrays, training: Training) -> Model:
+        """A model that predicts as the compacted one did, without a refit."""
+        return self.load(arrays)
 
 
 def probabilities(scores: Floats, multi_label: bool) -> Floats:

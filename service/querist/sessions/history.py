@@ -1,13 +1,14 @@
 """The History (Davy 2009, chapter 5): the models of past rounds, and so their predictions.
 
-The label log reproduces every past model, so no column of predictions is stored, and the History
-is the same however rounds were coalesced or workers replaced.
+The label log reproduces every past model, so the History is the same however rounds were coalesced or
+workers replaced. A stored model only saves the refit.
 """
 
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from querist.features.arrays import Floats, generator
+from querist.features.arrays import Arrays, Floats, generator, held_bytes
 from querist.features.matrix import Features
 from querist.features.table import FeatureTable
 from querist.learners.model import Learner, Model, Training
@@ -21,6 +22,7 @@ class Fit:
     seq: int  # log events that it covers
     training: Training
     model: Model
+    restored: bool = False  # from its stored form, so it can only predict
 
     def proba(self, features: Features) -> Floats:
         return self.model.probabilities(self.model.scores(features))
@@ -30,34 +32,51 @@ class History:
     def __init__(
         self, label_log: LabelLog, table: FeatureTable, learner: Learner, names: Features | None, seed: int
     ) -> None:
-        self.label_log, self.table, self.learner, self.names, self.seed = (
-            label_log,
-            table,
-            learner,
-            names,
-            seed,
-        )
+        self.label_log, self.table, self.learner = label_log, table, learner
+        self.names, self.seed = names, seed
+        # From a `seq` and its number of training rows: what `Learner.compact` gave, if that was stored.
+        self.stored: Callable[[int, int], Arrays | None] = lambda seq, rows: None
         self._fits: dict[int, Fit] = {}
+
+    @property
+    def fits(self) -> list[Fit]:
+        """Those in memory, oldest first."""
+        return list(self._fits.values())
+
+    @property
+    def nbytes(self) -> int:
+        """Of the models in memory, without the table."""
+        return held_bytes(self.fits, but=self.table)
 
     def at(self, seq: int) -> Fit:
         """The model after `seq` log events, from the labelled rows that have features."""
+        return self._fit(seq, restore=False)
+
+    def past(self, seq: int) -> Fit:
+        """As `at`, for a model that need only predict: it may come from storage."""
+        return self._fit(seq, restore=True)
+
+    def recent(self, seq: int, depth: int) -> list[Fit]:
+        """The last `depth` models up to `seq`, oldest first."""
+        steps = self.label_log.steps
+        last = bisect_right(steps, seq)
+        return [self.past(step) for step in steps[max(0, last - depth) : last]]
+
+    def _fit(self, seq: int, restore: bool) -> Fit:
         steps = self.label_log.steps
         step = bisect_right(steps, seq)
         seq = steps[step - 1] if step else 0
         rows, targets = self.label_log.at(seq)
         usable = self.table.has(rows)
         fits = self._fits
-        if seq in fits and len(fits[seq].training.rows) == usable.sum():
-            return fits[seq]
+        if (fit := fits.get(seq)) and len(fit.training.rows) == usable.sum() and restore >= fit.restored:
+            return fit
         training = Training(rows[usable], targets[usable], self.label_log.multi_label, self.table, self.names)
-        newest = fits[max(fits)].model if fits else None
-        rng = generator(self.seed, "learn", len(training.rows))
-        fit = Fit(seq, training, self.learner.fit(training, rng, newest))
+        if restore and (arrays := self.stored(seq, len(training.rows))):
+            fit = Fit(seq, training, self.learner.expand(arrays, training), restored=True)
+        else:
+            newest = next((each.model for each in reversed(fits.values()) if not each.restored), None)
+            rng = generator(self.seed, "learn", len(training.rows))
+            fit = Fit(seq, training, self.learner.fit(training, rng, newest))
         self._fits = dict(sorted({**fits, seq: fit}.items())[-DEPTH:])
         return fit
-
-    def recent(self, seq: int, depth: int) -> list[Fit]:
-        """The last `depth` models up to `seq`, oldest first."""
-        steps = self.label_log.steps
-        last = bisect_right(steps, seq)
-        return [self.at(step) for step in steps[max(0, last - depth) : last]]

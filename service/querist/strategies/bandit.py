@@ -25,7 +25,7 @@ SAMPLE = 2_000  # unlabelled documents that CEM is measured on
 
 
 def _cem_at(history: History, seq: int) -> float:
-    fit, rows = history.at(seq), history.table.rows
+    fit, rows = history.past(seq), history.table.rows
     rows = rows[~np.isin(rows, fit.training.rows)]
     tickets = lottery(history.seed, "cem", rows.max(initial=0) + 1)
     proba = history.table.apply(fit.proba, lowest(rows, tickets[rows], SAMPLE))
