@@ -61,6 +61,12 @@ def choose_encoders(
     return tuple(names)
 
 
+def download_defaults(*, multilingual: bool = True) -> None:
+    """Fills the Hugging Face cache, for an image or a machine that will be offline."""
+    for source in (QUICK, ENGLISH, MULTILINGUAL)[: 2 + multilingual]:
+        _pin(source)
+
+
 def foreign_share(texts: Sequence[str]) -> float:
     """The share of texts that are clearly not English: short or garbled ones count as English."""
     from py3langid import rank  # type: ignore[import-untyped]

@@ -1,7 +1,7 @@
 """How documents become features: a transform is fitted to a sample of the pool, then frozen."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -25,7 +25,7 @@ Vector = list[float] | SparseVector
 @dataclass(frozen=True)
 class Inputs:
     texts: Sequence[str]
-    embeddings: Any = field(default_factory=dict)  # an encoder's name -> (n, d), from `Encoder.encode`
+    embeddings: Any = None  # an encoder's name -> (n, d), from `Encoder.encode`
     vectors: Sequence[Vector] | None = None  # the user's own
 
     def take(self, rows: Ids) -> "Inputs":
