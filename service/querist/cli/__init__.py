@@ -70,6 +70,8 @@ for command in (
     label_studio.label_studio,
     access.keys,
     access.link,
+    access.access,
+    access.invitations,
     backups.backup,
     backups.restore,
     simulate.simulate,

@@ -13,8 +13,9 @@ from pydantic import Field, TypeAdapter, ValidationError, model_validator
 from querist import limits
 from querist.engine.definition import Definition
 from querist.errors import Invalid, TooLarge
-from querist.sessions.documents import Document, DocumentId, Kind
+from querist.sessions.documents import Document, DocumentId
 from querist.sessions.settings import Strict
+from querist.sessions.votes import LABEL_KINDS, EventKind
 
 FORMAT_VERSION = 1
 GZIP = 16 + zlib.MAX_WBITS
@@ -53,7 +54,7 @@ class Event(Strict):
     step: Count
     row: int
     annotator: str
-    kind: Kind
+    kind: EventKind
     classes: str = Field(pattern=r"^([0-9]{1,9}(,[0-9]{1,9})*)?$")
     reason: str
     milliseconds: Count
@@ -197,7 +198,9 @@ class Reader:
             classes = definition.decode(event.classes)
         except KeyError:
             return False
-        return in_order and (event.kind != "label" or definition.settings.multi_label or len(classes) == 1)
+        return in_order and (
+            event.kind not in LABEL_KINDS or definition.settings.multi_label or len(classes) == 1
+        )
 
 
 def _header(fields: Any) -> Header:

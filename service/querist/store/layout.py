@@ -37,6 +37,7 @@ class Keys:
         self.caught_up = prefix + "caught-up"  # annotator -> how far into `partial` they have answered all
         self.leases = prefix + "leases"  # rows by expiry
         self.held = prefix + "held"  # "annotator hash:serial:row", in lexical order
+        self.leased = prefix + "leased"  # bitmap of the rows in `leases`, which a round reads whole
         self.holders = prefix + "holders"  # row -> its entry in `held`
         self.once = prefix + "once"  # idempotency key -> hash of its request
         self.once_order = prefix + "once-order"  # those keys by time
@@ -51,6 +52,7 @@ class Keys:
         self.epoch = prefix + "derived:epoch"  # the space in use and blocks of feature rows
         self.staging = prefix + "derived:staging"  # the next epoch, while it is built
         self.embeddings = prefix + "derived:embeddings"  # digest of a text -> 8-bit vector; "encoder"
+        self.listed = prefix + "derived:listed"  # rows that the review has shown, until they are answered
         self.texts = prefix + "derived:texts"  # block of rows -> checksums, to find documents by text
         self.quality = prefix + "derived:quality"  # "latest", and the learning curve by log length
         self.trouble = prefix + "derived:trouble"  # errors and failed attempts, by kind of work

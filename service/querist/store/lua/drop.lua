@@ -2,6 +2,7 @@
 -- Deletes a session. ARGV: all its keys.
 if not field('version') then return 0 end
 call('UNLINK', unpack(ARGV))
+end_access()
 for _, set in ipairs({ SESSIONS, DIRTY, UNPREPARED }) do call('SREM', set, ID) end
 call('ZREM', LINKED, ID)
 call('INCR', REWRITE_DUE)
