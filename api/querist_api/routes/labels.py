@@ -1,21 +1,24 @@
-"""Reading what annotators have done."""
+"""What annotators have done, and removing one."""
 
 import asyncio
-from collections import Counter
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from fastapi import Query
+import orjson
+from fastapi import Path, Query, Response
 from fastapi.responses import StreamingResponse
 
+from querist import limits
 from querist.engine.definition import Definition
 from querist.formats.export import FORMATS
-from querist.quality.agreement import agreement
-from querist.schemas.labels import Annotator, Event, Events, Team, TeamAgreement
-from querist.sessions.label_log import Classes
-from querist.store import documents, labelling
-from querist.store.records import settled
-from querist_api.auth import SessionId, Writer, make_router
+from querist.quality.agreement import team
+from querist.schemas.labels import Events, RemovedAnnotator, Team
+from querist.sessions.votes import LABEL_KINDS, action_of, origin_of
+from querist.store import api_keys, labelling
+from querist.store.records import Entry
+from querist_api.auth import Admin, SessionId, Writer, make_router
+from querist_api.polling import waiting
+from querist_api.routes import documents as _documents  # noqa: F401  (registers the `text` convertor)
 from querist_api.streams import documented, download
 
 router = make_router("/v1/sessions/{session}", "labels")
@@ -27,59 +30,73 @@ router = make_router("/v1/sessions/{session}", "labels")
     responses=documented("application/x-ndjson", "text/csv", "application/json"),
 )
 async def export_labels(
-    session: SessionId, caller: Writer, format: Literal["jsonl", "csv", "label-studio", "doccano"] = "jsonl"
+    session: SessionId,
+    caller: Writer,
+    format: Literal["jsonl", "csv", "label-studio", "doccano"] = "jsonl",
+    weak: Annotated[bool, Query(description="Also the documents that have only weak labels")] = False,
 ) -> StreamingResponse:
-    """Every labelled pool document."""
-    pages = documents.labelled(caller.store, await caller.session(session))
+    """Every labelled pool document, with the `origin` of its label."""
+    pages = labelling.labelled(caller.store, await caller.session(session), weak)
     return await download(f"{session}-labels", FORMATS[format], pages)
 
 
-@router.get("/events")
+@router.get("/events", response_model=Events)
 async def list_events(
     session: SessionId,
     caller: Writer,
     after: Annotated[int, Query(ge=0, lt=2**53)] = 0,
     limit: Annotated[int, Query(ge=1, le=100_000)] = 10_000,
-) -> Events:
+    wait: Annotated[float, Query(ge=0, le=limits.WAIT_SECONDS, description="Seconds to wait for one")] = 0,
+) -> Response:
     """The label log, oldest first. Classes go by their present names."""
-    found = await caller.session(session)
-    entries = await labelling.events(caller.store, found, after, limit)
+    async with waiting(caller.services, session, wait) as patience:
+        while True:
+            pages = labelling.log_pages(caller.store, await caller.session(session), after, limit)
+            entries = [entry async for page in pages for entry in page]
+            if entries or not patience.left or await caller.request.is_disconnected():
+                break
+            await patience.pause()
     definition = (await caller.session(session)).definition  # read last, so it knows every class in the log
+    return Response(
+        await asyncio.to_thread(_events, definition, entries, after), media_type="application/json"
+    )
+
+
+def _events(definition: Definition, entries: list[Entry], after: int) -> bytes:
     events = [
-        Event(
-            cursor=cursor,
-            id=entry.id,
-            annotator=entry.annotator,
-            kind=entry.kind,
-            label=definition.name(definition.decode(entry.classes)) if entry.kind == "label" else None,
-            reason=entry.reason or None,
-            time=datetime.fromtimestamp(entry.milliseconds / 1000, UTC),
-        )
+        {
+            "cursor": cursor,
+            "id": entry.id,
+            "annotator": entry.annotator,
+            "kind": action_of(entry.kind),
+            "origin": None if entry.kind == "delete" else origin_of(entry.kind, entry.annotator),
+            "label": definition.name(definition.decode(entry.classes)) if entry.kind in LABEL_KINDS else None,
+            "reason": entry.reason or None,
+            "time": datetime.fromtimestamp(entry.milliseconds / 1000, UTC),
+        }
         for cursor, entry in enumerate(entries, after + 1)
     ]
-    return Events(events=events, next=after + len(events))
+    return orjson.dumps({"events": events, "next": after + len(events)}, option=orjson.OPT_UTC_Z)
 
 
 @router.get("/annotators")
 async def get_team(session: SessionId, caller: Writer) -> Team:
+    """Each person, import and weak source, and how well the people agree."""
     found = await caller.session(session)
-    return await asyncio.to_thread(_team, found.definition, await labelling.votes(caller.store, found))
+    votes = await labelling.votes(caller.store, found)
+    return await asyncio.to_thread(team, found.definition.settings, votes)
 
 
-def _team(definition: Definition, votes: dict[int, dict[str, Classes | None]]) -> Team:
-    answers = Counter((name, vote is None) for cast in votes.values() for name, vote in cast.items())
-    agreed = agreement({row: {n: v for n, v in cast.items() if v is not None} for row, cast in votes.items()})
-    classes = Counter(position for cast in votes.values() for position in settled(cast, definition) or ())
-    return Team(
-        annotators=[
-            Annotator(
-                name=name,
-                labels=answers[name, False],
-                skips=answers[name, True],
-                agreement=agreed.annotators[name].agreement if name in agreed.annotators else None,
-            )
-            for name in sorted({name for name, _ in answers})
-        ],
-        agreement=TeamAgreement.model_validate(agreed.model_dump()),
-        classes={name: classes[position] for position, name in enumerate(definition.settings.class_names)},
-    )
+@router.delete("/annotators/{name:text}")
+async def remove_annotator(
+    session: SessionId,
+    name: Annotated[str, Path(max_length=limits.NAME_CHARACTERS)],
+    labels: Literal["keep", "discard"],
+    caller: Admin,
+) -> RemovedAnnotator:
+    """Ends a person's keys, unused links and leases here. `discard` also retracts their answers."""
+    found, name = await caller.session(session), name.strip()
+    access = await api_keys.end_access(caller.store, session, name)
+    leases = await labelling.release(caller.store, found, name, None)
+    discarded = await labelling.discard(caller.store, session, name) if labels == "discard" else 0
+    return RemovedAnnotator(**access._asdict(), leases=leases, labels=discarded)

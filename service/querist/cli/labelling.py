@@ -50,16 +50,18 @@ def label(
     between commas, or with - for none. Each answer is stored at once.
     """
     target = client.session(session)
-    desk = Desk(target, target.status(), annotator or client.me().annotator or getpass.getuser(), suggestions)
+    labeller = TerminalLabeller(
+        target, target.status(), annotator or client.me().annotator or getpass.getuser(), suggestions
+    )
     be_patient(client)
     try:
-        desk.work(count)
+        labeller.work(count)
     except (KeyboardInterrupt, EOFError):
         say()
     finally:
         client.connection.retry_seconds = 0
-        desk.hand_back()
-        say(f"You labelled {counted(desk.labelled, 'document')}.")
+        labeller.release()
+        say(f"You labelled {counted(labeller.labelled, 'document')}.")
 
 
 class Menu:
@@ -114,8 +116,8 @@ class Menu:
         return matches[0]
 
 
-class Desk:
-    """One annotator's sitting."""
+class TerminalLabeller:
+    """Shows one annotator their queries and stores the answers."""
 
     def __init__(self, session: "Session", status: "Status", annotator: str, suggestions: bool) -> None:
         self.session = session
@@ -140,7 +142,7 @@ class Desk:
         while self.labelled != count and (self.open or self._fetch()) and self._ask(self.open[-1]):
             pass
 
-    def hand_back(self) -> None:
+    def release(self) -> None:
         with suppress(QueristError):  # the leases would expire anyway
             if self.open:
                 self.session.release(self.annotator, [query.id for query in self.open])

@@ -2,10 +2,15 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from itertools import combinations
 from statistics import fmean
 
+from querist.schemas import labels
 from querist.schemas.quality import Agreement, Annotator
-from querist.sessions.label_log import Classes
+from querist.sessions.settings import SessionSettings
+from querist.sessions.votes import HUMAN, Classes, Origin, Votes
+
+CONFUSIONS = 20  # pairs of classes that are reported
 
 
 def agreement(votes: Mapping[int, Mapping[str, Classes]]) -> Agreement:
@@ -28,3 +33,55 @@ def agreement(votes: Mapping[int, Mapping[str, Classes]]) -> Agreement:
         for name, shares in sorted(support.items())
     }
     return Agreement(documents=len(shared), observed=observed, alpha=alpha, annotators=annotators)
+
+
+def confusions(votes: Mapping[int, Mapping[str, Classes]]) -> Counter[tuple[int, int]]:
+    """For each pair of classes, the documents on which one person chose either in place of the other."""
+    counts: Counter[tuple[int, int]] = Counter()
+    for cast in votes.values():
+        counts.update(
+            {
+                (min(a, b), max(a, b))
+                for one, other in combinations(set(map(frozenset, cast.values())), 2)
+                for a in one - other
+                for b in other - one
+            }
+        )
+    return counts
+
+
+def team(settings: SessionSettings, documents: Mapping[int, Votes]) -> labels.Team:
+    """Who has answered how much. Agreement is among people and verified imports, not machine-made labels."""
+    given: Counter[tuple[str, Origin]] = Counter()
+    skips: Counter[tuple[str, Origin]] = Counter()
+    classes: Counter[int] = Counter()
+    human = {}
+    for row, votes in documents.items():
+        deciders = [votes.final.annotator] if votes.final else []
+        given.update((name, "person") for name in {*votes.people, *deciders})
+        given.update((name, "verified" if votes.verified else "import") for name in votes.imports)
+        given.update((name, "weak") for name in votes.weak)
+        skips.update((name, "person") for name in votes.skips)
+        if verdict := votes.verdict(settings.multi_label):
+            classes.update(verdict.classes)
+        if votes.people or votes.verified:
+            human[row] = votes.imports | votes.people if votes.verified else votes.people
+
+    agreed, names = agreement(human), settings.class_names
+    shares = {name: each.agreement for name, each in agreed.annotators.items()}
+    pairs = sorted(confusions(human).items(), key=lambda pair: (-pair[1], pair[0]))[:CONFUSIONS]
+    return labels.Team(
+        annotators=[
+            labels.Annotator(
+                name=name,
+                origin=origin,
+                labels=given[name, origin],
+                skips=skips[name, origin],
+                agreement=shares.get(name) if origin in HUMAN else None,
+            )
+            for name, origin in sorted({*given, *skips})
+        ],
+        agreement=labels.TeamAgreement.model_validate(agreed.model_dump()),
+        classes={name: classes[position] for position, name in enumerate(names)},
+        confusions=[labels.Confusion(classes=(names[a], names[b]), count=count) for (a, b), count in pairs],
+    )

@@ -8,6 +8,7 @@ from querist import limits
 from querist.schemas.base import Probabilities, Reply, Wait
 from querist.sessions.documents import DocumentId, Label
 from querist.sessions.settings import Name, Strict
+from querist.sessions.votes import EventKind
 
 
 class Poll(Strict):
@@ -36,17 +37,32 @@ class Given(Strict):
     label: Label | None = None
     skip: bool = False
     retract: bool = False
+    final: bool = Field(False, description="A decision, which outranks votes; with `retract`, its withdrawal")
 
     @model_validator(mode="after")
     def _says_one_thing(self) -> Self:
         if (self.label is not None) + self.skip + self.retract != 1:
             raise ValueError(f"give {self.id!r} exactly one of `label`, `skip: true` and `retract: true`")
+        if self.final and self.skip:
+            raise ValueError(f"a skip of {self.id!r} cannot be `final`")
         return self
+
+    def kind(self, weak: bool) -> EventKind:
+        if self.retract:
+            return "retract-weak" if weak else "retract-final" if self.final else "retract"
+        return "weak" if weak else "final" if self.final else "skip" if self.skip else "label"
 
 
 class Answers(Strict):
     annotator: Name
     labels: Annotated[list[Given], Field(max_length=limits.LABELS_PER_REQUEST, fail_fast=True)]
+    weak: bool = Field(False, description="The labels come from a rule or a model, which `annotator` names")
+
+    @model_validator(mode="after")
+    def _weak_labels_are_plain(self) -> Self:
+        if self.weak and (odd := next((each for each in self.labels if each.skip or each.final), None)):
+            raise ValueError(f"with `weak: true`, {odd.id!r} can be neither `final` nor a `skip`")
+        return self
 
 
 class Accepted(Reply):

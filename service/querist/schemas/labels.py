@@ -3,15 +3,19 @@
 from datetime import datetime
 from typing import Any
 
+from pydantic import Field
+
 from querist.schemas.base import Reply
-from querist.sessions.documents import Kind, Label
+from querist.sessions.documents import Label
+from querist.sessions.votes import Action, Origin
 
 
 class Event(Reply):
     cursor: int
     id: str
     annotator: str
-    kind: Kind
+    kind: Action
+    origin: Origin | None = Field(description="Of the label that is given or retracted; null for a deletion")
     label: Label | None
     reason: str | None
     time: datetime
@@ -22,8 +26,14 @@ class Events(Reply):
     next: int
 
 
+class Decision(Reply):
+    label: Label
+    annotator: str
+
+
 class Annotator(Reply):
     name: str
+    origin: Origin
     labels: int
     skips: int
     agreement: float | None
@@ -35,14 +45,28 @@ class TeamAgreement(Reply):
     alpha: float | None
 
 
+class Confusion(Reply):
+    classes: tuple[str, str]
+    count: int = Field(description="Documents on which one person chose the first, and another the second")
+
+
 class Team(Reply):
     annotators: list[Annotator]
     agreement: TeamAgreement
     classes: dict[str, int]
+    confusions: list[Confusion]
+
+
+class RemovedAnnotator(Reply):
+    keys: int
+    invitations: int
+    leases: int
+    labels: int = Field(description="Documents on which their answers were discarded")
 
 
 class Labelled(Reply):
     id: str
     text: str
     label: Label | None
+    origin: Origin | None = None
     metadata: dict[str, Any] | None = None

@@ -21,6 +21,7 @@ HUMAN: tuple[Origin, ...] = "final", "person", "verified"
 EventKind = Literal[
     "label", "verified", "weak", "final", "skip", "retract", "retract-weak", "retract-final", "delete"
 ]
+Action = Literal["label", "skip", "retract", "delete"]
 LABEL_KINDS: tuple[EventKind, ...] = "label", "verified", "weak", "final"  # the events that carry classes
 
 
@@ -40,6 +41,13 @@ def origin_of(kind: EventKind, annotator: str) -> Origin:
     return "import" if is_import(annotator) else "person"
 
 
+def action_of(kind: EventKind) -> Action:
+    """What an event does, whatever its origin."""
+    if kind == "skip" or kind == "delete":
+        return kind
+    return "label" if kind in LABEL_KINDS else "retract"
+
+
 def majority(votes: Sequence[Classes], multi_label: bool) -> tuple[Classes, bool]:
     """The label that most votes give, oldest vote first, and whether the newest had to break a tie."""
     if len(votes) == 1:
@@ -56,7 +64,7 @@ class Verdict(NamedTuple):
     """A document's label."""
 
     classes: Classes
-    origin: Origin  # never "weak"
+    origin: Origin
     tied: bool = False
 
 
@@ -100,6 +108,16 @@ class Votes:
                 self.people[annotator] = classes
 
     @property
+    def names(self) -> set[str]:
+        """Everyone with a standing answer."""
+        decided = [self.final.annotator] if self.final else []
+        return {*self.people, *self.imports, *self.weak, *self.skips, *decided}
+
+    def own(self, annotator: str | None) -> "Votes":
+        """What an annotator may see of these: their own vote. More would bias audits and agreement."""
+        return Votes({name: vote for name, vote in self.people.items() if name == annotator})
+
+    @property
     def counted(self) -> dict[str, Classes]:
         """The votes that the majority is taken of, by annotator, oldest first."""
         if not self.people:
@@ -115,3 +133,10 @@ class Votes:
             return None
         classes, tied = majority(list(counted.values()), multi_label)
         return Verdict(classes, "person" if self.people else "verified" if self.verified else "import", tied)
+
+    def weak_majority(self, multi_label: bool) -> Verdict | None:
+        """What most sources say, for exports. Of tied sources, the last by name decides."""
+        if not self.weak:
+            return None
+        classes, tied = majority([self.weak[source] for source in sorted(self.weak)], multi_label)
+        return Verdict(classes, "weak", tied)

@@ -1,7 +1,9 @@
 """Queries out, answers in, and the log of them."""
 
-from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -10,16 +12,21 @@ from querist.engine.definition import Definition
 from querist.engine.predictions import as_predictions
 from querist.errors import Invalid
 from querist.sessions.documents import Label
-from querist.sessions.label_log import Classes
-from querist.sessions.votes import IMPORT
-from querist.store.records import Entry, parse_votes
+from querist.sessions.votes import IMPORT, EventKind, Votes, is_import, origin_of
+from querist.store import batches
+from querist.store.connection import RedisError
+from querist.store.documents import rows_of
+from querist.store.records import Entry, read_votes
 from querist.store.sessions import ANY_TIME, Once
-from querist.store.store import Session, Store
+from querist.store.store import Session, Store, no_document
+
+PAGE = 1_000  # leases, log entries or votes that one Redis command handles
+LISTED_SECONDS = 7 * 86_400  # for which a label on a document of the review list counts as its review
 
 
 class Answer(NamedTuple):
     id: str
-    kind: Literal["label", "skip", "retract"]
+    kind: EventKind
     label: Label | None = None
 
 
@@ -40,17 +47,20 @@ async def lease(
     """Only a `patient` caller is told to come back."""
 
     async def attempt(session: Session) -> Leased | NotYet:
-        outcome, (summoned, *details) = await store.run(
-            "lease", session.keys, session.version, annotator, count, seq, int(patient)
-        )
-        if summoned:
-            store.wake("rounds", id)
-        if outcome == "wait":
-            return NotYet(details[0], None if details[1] < 0 else details[1] / 1000)
-        fresh, because, *picks = details
-        return Leased(
-            [_query(session.definition, *pick) for pick in picks], bool(fresh), because.decode() or None
-        )
+        queries: list[dict[str, Any]] = []
+        outcome, covered, all_fresh = "again", seq, True
+        while outcome == "again":
+            outcome, (summoned, covered, *details) = await store.run(
+                "lease", session.keys, session.version, annotator, count, len(queries), covered, int(patient)
+            )
+            if summoned:
+                store.wake("rounds", id)
+            if outcome == "wait":
+                return NotYet(covered, None if details[0] < 0 else details[0] / 1000)
+            fresh, because, *picks = details
+            all_fresh &= bool(fresh)
+            queries += (_query(session.definition, *pick) for pick in picks)
+        return Leased(queries, all_fresh, because.decode() or None)
 
     _check_annotator(annotator)
     return await store.within(id, attempt)
@@ -73,46 +83,115 @@ def _query(definition: Definition, stored: bytes, reason: bytes, packed: bytes) 
 async def label(
     store: Store, id: str, annotator: str, answers: Sequence[Answer], once: Once = ANY_TIME
 ) -> None:
-    """Returns once Redis has them on disk. Of two answers on one document, the later counts."""
+    """Store all the answers or none, and return once Redis has them on disk."""
 
     async def attempt(session: Session) -> None:
-        encode, latest = session.definition.encode, {}
-        for answer in answers:
-            latest[answer.id] = answer.id, answer.kind, "" if answer.label is None else encode(answer.label)
-        arguments = [part for answer in latest.values() for part in answer]
-        _, summoned = await store.run("label", session.keys, session.version, *once, annotator, *arguments)
-        if any(summoned):
-            store.wake("rounds", id)
+        if len(answers) > batches.PART_ITEMS:
+            items = await asyncio.to_thread(_items, session.definition, answers)
+        else:
+            items = _items(session.definition, answers)
+        outcome = await batches.write(store, session, "label", [annotator], items, annotator, once)
+        if outcome.name == "unknown":
+            raise no_document(items[outcome.position][0])
 
     if any(answer.kind != "retract" for answer in answers):
         _check_annotator(annotator)
     await store.within(id, attempt)
 
 
+def _items(definition: Definition, answers: Sequence[Answer]) -> list[tuple[str, str, str]]:
+    """The answers as label.lua takes them. Of two of one origin on one document, the later counts."""
+    latest = {
+        (id, origin_of(kind, "")): (id, kind, "" if label is None else definition.encode(label))
+        for id, kind, label in answers
+    }
+    return list(latest.values())
+
+
 def _check_annotator(annotator: str) -> None:
-    if annotator == IMPORT:
-        raise Invalid(
-            f"The annotator {IMPORT!r} stands for labels that came with documents. Use another name."
-        )
+    if is_import(annotator):
+        raise Invalid(f"The name {IMPORT!r} stands for labels that came with documents. Use another name.")
+
+
+async def discard(store: Store, id: str, annotator: str) -> int:
+    """Retract all votes, skips, weak labels and decisions under one name. Returns on how many documents."""
+
+    async def attempt(session: Session) -> int:
+        await batches.wait(store, session.keys)
+        standing: dict[int, tuple[str, Votes]] = {}
+        async for entries in log_pages(store, session):
+            for entry in entries:
+                if entry.kind == "delete":
+                    standing.pop(entry.row, None)
+                elif entry.annotator == annotator or (entry.row in standing and "final" in entry.kind):
+                    _, votes = standing.setdefault(entry.row, (entry.id, Votes()))
+                    votes.apply(entry.kind, entry.annotator)
+        items = [(id, "discard", "") for id, votes in standing.values() if annotator in votes.names]
+        return (await batches.write(store, session, "label", [annotator], items, annotator)).counts[0]
+
+    return await store.within(id, attempt)
 
 
 async def release(store: Store, session: Session, annotator: str, ids: Sequence[str] | None) -> int:
-    _, (released,) = await store.run(
-        "release", session.keys, annotator, "all" if ids is None else "listed", *ids or ()
-    )
-    return int(released)
+    """End the annotator's leases on those documents, or on all. Returns how many there were."""
+
+    async def end(most: int, *rows: int) -> int:
+        _, (ended,) = await store.run("release", session.keys, annotator, most, *rows)
+        return int(ended)
+
+    if ids is not None:
+        rows = await rows_of(store, session, ids)
+        return sum([await end(0, *rows[start : start + PAGE]) for start in range(0, len(rows), PAGE)])
+    released = 0
+    while (ended := await end(PAGE)) == PAGE:
+        released += ended
+    return released + ended
 
 
-async def events(store: Store, session: Session, after: int, limit: int) -> list[Entry]:
-    return [
-        Entry.parse(line) for line in await store.redis.lrange(session.keys.log, after, after + limit - 1)
-    ]
+async def note_listed(store: Store, session: Session, rows: Sequence[int]) -> None:
+    """Remember that the review list has shown these rows, so that the next label on each is its review."""
+    if rows:
+        with suppress(RedisError):  # a full Redis can still be read
+            await store.run("listed", session.keys, LISTED_SECONDS, *rows)
 
 
-async def votes(store: Store, session: Session) -> dict[int, dict[str, Classes | None]]:
-    """Of pool documents, by row and annotator; None is a skip."""
+async def log_pages(
+    store: Store, session: Session, after: int = 0, limit: int = 2**53
+) -> AsyncIterator[list[Entry]]:
+    """The label log from position `after` on."""
+    for start in range(after, after + limit, PAGE):
+        lines = await store.redis.lrange(session.keys.log, start, min(start + PAGE, after + limit) - 1)
+        yield list(map(Entry.parse, lines))
+        if len(lines) < PAGE:
+            return
+
+
+async def votes(store: Store, session: Session) -> dict[int, Votes]:
+    """Of pool documents, by row."""
     found = {}
-    async for row, stored in store.redis.hscan_iter(session.keys.votes, count=2_000):
+    async for row, stored in store.redis.hscan_iter(session.keys.votes, count=PAGE):
         if int(row) >= 0:
-            found[int(row)] = parse_votes(stored, session.definition)
+            found[int(row)] = read_votes(stored, session.definition)
     return found
+
+
+async def labelled(store: Store, session: Session, weak: bool) -> AsyncIterator[list[dict[str, Any]]]:
+    """Pages of labelled pool documents, in order of arrival. With `weak`, weakly labelled ones too."""
+    definition, keys = session.definition, session.keys
+    multi_label = definition.settings.multi_label
+    answered = {int(row) async for row, _ in store.redis.hscan_iter(keys.votes, count=PAGE)}
+    rows = sorted(row for row in answered if row >= 0)
+    for start in range(0, len(rows), PAGE):
+        page, records = rows[start : start + PAGE], []
+        batch = store.redis.pipeline(transaction=False).hmget(keys.documents, page).hmget(keys.votes, page)
+        for stored, stored_votes in zip(*await batch.execute(), strict=True):
+            cast = read_votes(stored_votes, definition)
+            verdict = cast.verdict(multi_label) or (cast.weak_majority(multi_label) if weak else None)
+            if stored and verdict:
+                document = orjson.loads(stored)
+                record = {"id": document.pop("id"), "text": document.pop("text")}
+                record |= {"label": definition.name(verdict.classes), "origin": verdict.origin}
+                records.append(
+                    record | {name: value for name, value in document.items() if value is not None}
+                )
+        yield records

@@ -1,109 +1,142 @@
 #!lua
--- Leases queries from the published ranking; computes nothing.
--- ARGV: version, annotator, count, log length to cover (-1: all of it), 1 if the caller can still wait.
-if field('version') ~= ARGV[1] then return { 'stale' } end
-local annotator, count, seq, patient = ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4]), ARGV[5] == '1'
-if seq < 0 then seq = call('LLEN', LOG) end
-for _, row in ipairs(call('ZRANGEBYSCORE', LEASES, '-inf', '(' .. NOW)) do end_lease(row) end
-if count > 32 and count >= (tonumber(call('GET', DEMAND)) or 0) then
-  call('SET', DEMAND, count, 'EX', 60)
-end
+-- Leases queries from the published ranking; computes nothing. A large poll runs this several times.
+-- ARGV: version, annotator, count, how many of those the caller has already,
+-- log length to cover (-1: all of it), 1 if the caller can still wait.
+-- Replies { 'wait', summoned, log length, milliseconds until a lease ends },
+-- or { 'ok' or 'again', summoned, log length, fresh, why there are none, picks... }.
+local STEP = 500 -- documents that one run leases, frees or passes over: other callers wait meanwhile
+local LARGE = 256 -- ranking more slows a round, so one larger poll gets a ranking of its own and leaves no demand
 
-local version, ranked_seq, tick, packed, reasons, proba, more, stopped = unpack(
-  call('HMGET', RANKING, 'version', 'seq', 'tick', 'rows', 'reasons', 'proba', 'more', 'stopped'))
+if field('version') ~= ARGV[1] then return { 'stale' } end
+local annotator, total, taken, seq, patient = ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5]), ARGV[6] == '1'
+if seq < 0 then seq = call('LLEN', LOG) end
+local count, summoned = math.min(total - taken, STEP), 0
+local function again() return { 'again', summoned, seq, 1, '' } end
+
+local expired = call('ZRANGEBYSCORE', LEASES, '-inf', '(' .. NOW, 'LIMIT', 0, STEP)
+for _, row in ipairs(expired) do end_lease(row) end
+if #expired == STEP then return again() end
+
+local version, ranked_seq, tick, packed, more, stopped = unpack(
+  call('HMGET', RANKING, 'version', 'seq', 'tick', 'rows', 'more', 'stopped'))
+local length, demand = #(packed or '') / 4, tonumber(call('GET', DEMAND))
+local function ask_for_longer_rankings()
+  if total >= (demand or 0) and (patient or total <= LARGE) then
+    call('SET', DEMAND, total, 'EX', total > LARGE and 3 or 60) -- a caller who waits comes back every second
+  end
+end
+if demand or total > length then ask_for_longer_rankings() end
+
 local current = version == ARGV[1]
 local fresh = (current and tonumber(ranked_seq) >= seq) or counter('rows') == 0
 local working = patient and call('HEXISTS', TROUBLE, 'round') == 0
   and (version or call('HEXISTS', TROUBLE, 'features') == 0)
-local function later(summoned)
+local function later()
   local expiry = call('ZRANGE', LEASES, 0, 0, 'WITHSCORES')[2]
   return { 'wait', summoned, seq, expiry and expiry - NOW + 1 or -1 }
 end
-if working and not fresh then return later(0) end
+if working and not fresh then return later() end
 
 local ranked, place = {}, {}
-for i = 1, #(packed or '') / 4 do
-  ranked[i] = tostring((struct.unpack('<i4', packed, 4 * i - 3)))
+for i = 1, length do
+  ranked[i] = string.format('%d', (struct.unpack('<i4', packed, 4 * i - 3)))
   place[ranked[i]] = i
 end
-reasons = cjson.decode(reasons or '[]')
+local reasons = cjson.decode(call('HGET', RANKING, 'reasons') or '[]')
 
-local picks, picked, new_reason = held_by(annotator, count), {}, {}
+local picks, picked, new_reason = held_by(annotator, count, taken), {}, {}
 local function free(row) return not picked[row] and call('HEXISTS', HOLDERS, row) == 0 end
 local function pick(row, reason)
   picks[#picks + 1], picked[row], new_reason[row] = row, true, reason
 end
--- Visits a sorted set from a rank on, until there are enough picks.
-local function scan(set, rank, wanted, visit)
+
+-- Visits a sorted set from a rank up to a score, until there are enough picks or `visit` returns true.
+local function scan(set, rank, below, wanted, visit)
   while #picks < wanted do
     local page = call('ZRANGE', set, rank, rank + 31, 'WITHSCORES')
     if #page == 0 then return end
     for i = 1, #page, 2 do
-      if #picks < wanted then visit(page[i], page[i + 1]) end
+      if #picks >= wanted or tonumber(page[i + 1]) >= below or visit(page[i], page[i + 1]) then return end
     end
     rank = rank + 32
   end
 end
 
-local budget, overlap = counter('budget'), counter('overlap')
-stopped = (current and stopped == '1') or (budget > 0 and counter('labelled') >= budget)
-if overlap > 1 then -- second opinions come first
-  local from = call('HGET', CAUGHT_UP, annotator) or '0'
-  local caught_up, unbroken = from, true
-  scan(PARTIAL, call('ZCOUNT', PARTIAL, 0, from), count, function(row, cursor)
+-- Offers the rows that the annotator has not answered, of a set in order of the last answer, from `start` on.
+-- CAUGHT_UP remembers how far they have answered all, so those are passed over once. True: run again first.
+local function scan_unanswered(set, bookmark, start, wanted, offer)
+  if #picks >= wanted then return false end
+  local from = call('HGET', CAUGHT_UP, bookmark) or start
+  local caught_up, passed, unbroken = from, 0, true
+  scan(set, call('ZCOUNT', set, 0, from), math.huge, wanted, function(row, score)
     local votes = votes_on(row)
     if not votes[annotator] then
       unbroken = false
-      if free(row) and count_votes(votes) < overlap then pick(row, nil) end
-    elseif unbroken then caught_up = cursor end
+      if free(row) then offer(row, votes) end
+    elseif unbroken then caught_up, passed = score, passed + 1 end
+    return passed == 4 * STEP
   end)
-  if caught_up ~= from then call('HSET', CAUGHT_UP, annotator, caught_up) end
+  if caught_up ~= from then call('HSET', CAUGHT_UP, bookmark, caught_up) end
+  return passed == 4 * STEP
 end
 
-local wanted, summoned = stopped and 0 or count, 0
+local budget, overlap = counter('budget'), counter('overlap')
+stopped = (current and stopped == '1') or (budget > 0 and counter('labelled') >= budget)
+if overlap > 1 and scan_unanswered(PARTIAL, annotator, '0', count, function(row, votes) -- second opinions first
+  if count_votes(votes) < overlap then pick(row, nil) end
+end) then return again() end
+
+local wanted = stopped and 0 or count
 if budget > 0 then wanted = math.min(wanted, #picks + budget - counter('labelled') - call('ZCARD', LEASES)) end
+local function can_serve(row, reason)
+  local score = tonumber(call('ZSCORE', OPEN, row))
+  if score or reason ~= 'audit' then return score and score < 1 end
+  local votes, other = votes_on(row)
+  return only_imported(votes, other) and not votes[annotator]
+end
 for i, row in ipairs(ranked) do
   if #picks >= wanted then break end
-  local open = (tonumber(call('ZSCORE', OPEN, row)) or 1) < 1
-  if not open and reasons[i] == 'audit' then
-    local votes, other = votes_on(row)
-    open = only_imported(votes, other) and not votes[annotator]
-  end
-  if open and free(row) then pick(row, reasons[i]) end
+  if free(row) and can_serve(row, reasons[i]) then pick(row, reasons[i]) end
 end
 if #picks < wanted and more == '1' then -- the ranking ran out, and a longer one can be had
+  ask_for_longer_rankings()
   if tick == field('tick') then summoned = wake() end
-  if working then return later(summoned) end
+  if working then return later() end
   fresh = false
 end
-scan(OPEN, 0, wanted, function(row)
-  if free(row) and not votes_on(row)[annotator] then pick(row, 'random') end
-end)
+local function pick_random(row) pick(row, 'random') end
+scan(OPEN, 0, 1, wanted, function(row) if free(row) then pick_random(row) end end)
+if scan_unanswered(OPEN, 'skipped:' .. redis.sha1hex(annotator), '(1', wanted, pick_random) then return again() end
 
-if #picks == 0 then
-  if patient then return later(summoned) end
-  local because, seen = 'all_labelled', 0
-  if counter('pool') == 0 then because = 'no_documents'
-  elseif stopped and call('ZCARD', OPEN) > 0 then because = 'stopped'
-  else
-    for _, row in ipairs(call('ZRANGE', LEASES, 0, -1)) do
-      if not votes_on(row)[annotator] then seen = seen + 1 end
-    end
-    if seen > 0 then because = 'all_leased' elseif call('ZCARD', OPEN) > 0 then because = 'only_skipped' end
-  end
-  return { 'ok', summoned, fresh and 1 or 0, because }
+local function why_empty()
+  if counter('pool') == 0 then return 'no_documents' end
+  local open = call('ZCARD', OPEN) > 0
+  if stopped and open then return 'stopped' end
+  local leased = false
+  scan(LEASES, 0, math.huge, 1, function(row)
+    leased = not votes_on(row)[annotator]
+    return leased
+  end)
+  return leased and 'all_leased' or open and 'only_skipped' or 'all_labelled'
 end
 
-local reply = { 'ok', summoned, fresh and 1 or 0, '' }
-local width = current and #ranked > 0 and #proba / #ranked
+local empty, unfinished = taken + #picks == 0, #picks == count and taken + count < total
+if empty and patient then return later() end
+if total > LARGE and not unfinished then -- rounds prepare for the next such poll only if they come regularly
+  local regular = NOW - (tonumber(call('HGET', RANKING, 'large_poll')) or 0) < 60000
+  call('HSET', RANKING, 'large_poll', NOW)
+  if regular then call('SET', DEMAND, total, 'EX', 60)
+  elseif tonumber(call('GET', DEMAND)) == total then call('DEL', DEMAND) end
+end
+
+local reply = { unfinished and 'again' or 'ok', summoned, seq, fresh and 1 or 0, empty and why_empty() or '' }
+local proba = current and #picks > 0 and length > 0 and call('HGET', RANKING, 'proba')
+local width = proba and #proba / length
 for _, row in ipairs(picks) do
   if picked[row] then
-    local entry = string.format('%s:%012d:%s', redis.sha1hex(annotator), call('HINCRBY', SESSION, 'serial', 1), row)
-    call('ZADD', HELD, 0, entry)
-    call('HSET', HOLDERS, row, entry)
+    start_lease(row, annotator, NOW + counter('lease_ms'))
     if new_reason[row] then call('HSET', SERVED, row, new_reason[row]) end
-  end
-  call('ZADD', LEASES, NOW + counter('lease_ms'), row)
+  else call('ZADD', LEASES, NOW + counter('lease_ms'), row) end
   local reason = call('HGET', SERVED, row)
   local shown = width and reason and reason ~= 'audit' and place[row]
   reply[#reply + 1] = {

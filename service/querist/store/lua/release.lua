@@ -1,13 +1,8 @@
-#!lua
--- Ends an annotator's leases. ARGV: annotator, 'all' or 'listed', ids...
-local listed, released = {}, 0
-for i = 3, #ARGV do
-  local entry = call('HGET', IDS, ARGV[i])
-  if not entry then return { 'missing', ARGV[i] } end
-  listed[string.match(entry, '%S+')] = true
-end
-for _, row in ipairs(held_by(ARGV[1], -1)) do
-  if ARGV[2] == 'all' or listed[row] then
+#!lua flags=allow-oom
+-- Ends an annotator's leases. ARGV: annotator, then the most to end, or 0 and the rows to end them on.
+local rows, released = ARGV[2] == '0' and { unpack(ARGV, 3) } or held_by(ARGV[1], ARGV[2]), 0
+for _, row in ipairs(rows) do
+  if holds(ARGV[1], row) then
     end_lease(row)
     released = released + 1
   end

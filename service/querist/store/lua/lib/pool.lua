@@ -1,11 +1,37 @@
 -- The pool's state: leases on documents, votes, and the label log that they follow from.
 -- Scripts only keep track of who has answered. Which label wins is decided in sessions/votes.py.
+local function start_lease(row, annotator, expiry)
+  local entry = string.format('%s:%012d:%s', redis.sha1hex(annotator), call('HINCRBY', SESSION, 'serial', 1), row)
+  call('ZADD', HELD, 0, entry)
+  call('HSET', HOLDERS, row, entry)
+  call('ZADD', LEASES, expiry, row)
+  call('SETBIT', LEASED, row, 1)
+end
+
 local function end_lease(row)
   local entry = call('HGET', HOLDERS, row)
   if not entry then return end
   call('ZREM', HELD, entry)
   call('HDEL', HOLDERS, row)
   call('ZREM', LEASES, row)
+  call('SETBIT', LEASED, row, 0)
+end
+
+local function holds(annotator, row)
+  local entry = call('HGET', HOLDERS, row)
+  return entry and string.sub(entry, 1, 40) == redis.sha1hex(annotator)
+end
+
+-- What a round needs to know of the leases: the newest queries that are out, as { row, reason }, and if there
+-- are more leases than those, a bitmap of all. More queries here spread batches better, and slow each round.
+local function pending_queries()
+  local most, pending = 256, {}
+  local newest = call('ZREVRANGEBYSCORE', LEASES, '+inf', NOW, 'LIMIT', 0, most)
+  local reasons = #newest > 0 and call('HMGET', SERVED, unpack(newest))
+  for i = #newest, 1, -1 do
+    if reasons[i] then pending[#pending + 1] = { tonumber(newest[i]), reasons[i] } end
+  end
+  return { pending, #newest == most and call('GET', LEASED) or '' }
 end
 
 -- The rows that an annotator holds, oldest first.

@@ -1,0 +1,5 @@
+#!lua flags=allow-oom
+-- Says whether a committed batch is still being applied.
+if batch_applying() then return batch_busy() end
+call('SREM', BATCHES, ID) -- its session may have been deleted
+return { 'ok' }
