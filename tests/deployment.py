@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from harness import KEY, environment, eventually, free_port
 from querist.runtime.private_redis import find_server
 from querist.store.connection import RedisError, connect
-from querist.store.preflight import DURABLE
+from querist.store.durability import DURABLE, unchecked
 
 PASSWORD = "p@ss/word"
 
@@ -20,7 +20,7 @@ PASSWORD = "p@ss/word"
 class Redis:
     """Durable, on loopback and behind a password. `options` are the server's, with `_` for `-`."""
 
-    def __init__(self, folder, tls=False, **options):
+    def __init__(self, folder, tls=False, server=None, **options):
         self.folder, port = folder, free_port()
         self.url = f"redis://:p%40ss%2Fword@127.0.0.1:{port}/0"
         own = {"dir": folder, "bind": "127.0.0.1", "port": port, "requirepass": PASSWORD, "logfile": "log"}
@@ -29,11 +29,17 @@ class Redis:
             own |= {"port": 0, "tls-port": port, "tls-auth-clients": "no"}
             own |= {"tls-cert-file": certificate, "tls-key-file": key}
             self.url = self.url.replace("redis:", "rediss:") + f"?ssl_ca_certs={certificate}"
-        given = {name.replace("_", "-"): value for name, value in options.items()}
-        self.command = [find_server(), "--save", ""]
-        for name, value in (DURABLE | own | given).items():
+        self.server, self.options = server or find_server(), DURABLE | own
+        self.client = connect(unchecked(self.url))
+        self.with_options(**options)
+
+    def with_options(self, **options):
+        """For the next start."""
+        self.options |= {name.replace("_", "-"): value for name, value in options.items()}
+        self.command = [self.server, "--save", ""]
+        for name, value in self.options.items():
             self.command += [f"--{name}", *(value if isinstance(value, tuple) else [str(value)])]
-        self.client = connect(self.url)
+        return self
 
     def __enter__(self):
         self.process = subprocess.Popen(self.command)

@@ -2,11 +2,13 @@
 
 import gc
 import sys
+from threading import Thread
 from types import FrameType
 
 import uvicorn
 
 from querist.runtime.settings import Settings
+from querist.store.watchdog import Watchdog
 from querist_api.app import create_app
 from querist_api.services import Services
 
@@ -32,6 +34,7 @@ def run_api(settings: Settings) -> None:
         timeout_keep_alive=75,
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
+    Thread(target=Watchdog(settings.redis(), settings.redis_dir).run, name="watchdog", daemon=True).start()
     sys.setswitchinterval(0.001)  # polls must not wait 5 ms at a time for the thread that reads an upload
     gc.freeze()
     Server(config).run()

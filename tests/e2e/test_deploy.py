@@ -12,7 +12,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from deployment import program
-from querist.store.preflight import DURABLE
+from querist.store.durability import DURABLE
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"

@@ -1,6 +1,5 @@
 """The Redis that `querist serve` brings: on a unix socket, in a locked data folder, syncing every write."""
 
-import fcntl
 import os
 import re
 import shutil
@@ -9,14 +8,20 @@ import sysconfig
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from time import monotonic, sleep
 from urllib.parse import quote
 
+from filelock import FileLock, Timeout
+
 from querist.errors import Conflict, Unavailable
+from querist.runtime import redis_files
 from querist.runtime.supervisor import Child
+from querist.store.connection import connect
+from querist.store.durability import DURABLE
 from querist.store.layout import FORMAT_VERSION
-from querist.store.preflight import DURABLE, check_format
+from querist.store.preflight import check_format
+from querist.store.purge import ask_for_rewrite
 
 LOCK_SECONDS = 2  # for the processes of a service that was just killed to go
 PLAIN_PATH = re.compile(r"[\w./-]{1,90}", re.ASCII)  # a socket's path is limited, and goes into URLs
@@ -46,8 +51,7 @@ def private_redis(data_dir: Path) -> Iterator[tuple[Child, str]]:
         check_format(marker.read_text().strip(), f"The folder {data_dir}")
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.mkdir(mode=0o700, exist_ok=True)
-    with (data_dir / "lock").open("w") as lock, tempfile.TemporaryDirectory(prefix="querist-") as spare:
-        _lock(lock.fileno(), data_dir)
+    with _locked(data_dir) as lock, tempfile.TemporaryDirectory(prefix="querist-") as spare:
         if not marker.exists():
             marker.write_text(f"{FORMAT_VERSION}\n")
         socket = folder / "socket"
@@ -62,24 +66,30 @@ def private_redis(data_dir: Path) -> Iterator[tuple[Child, str]]:
             "save": "",
             "logfile": "log",
             "loglevel": "warning",
+            "aof-use-rdb-preamble": "no",  # Redis and Valkey read each other's commands, but not snapshots
             "auto-aof-rewrite-min-size": "256mb",
         }
         command = [server, *(part for name, value in options.items() for part in (f"--{name}", str(value)))]
         # The server shares the lock, so the folder stays locked for as long as either process lives.
-        yield (
-            Child(f"Redis (see {folder / 'log'})", command, keep_open=(lock.fileno(),)),
-            f"unix://{quote(str(socket))}",
-        )
+        name, prepare = f"Redis (see {folder / 'log'})", partial(redis_files.prepare, folder, server)
+        yield Child(name, command, keep_open=(lock,), prepare=prepare), f"unix://{quote(str(socket))}"
 
 
-def _lock(descriptor: int, data_dir: Path) -> None:
-    deadline = monotonic() + LOCK_SECONDS
-    while True:
-        try:
-            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            if monotonic() > deadline:
-                raise Conflict(
-                    f"Another Querist is using {data_dir}. Stop it, or give another --data-dir."
-                ) from None
-            sleep(0.1)
+def make_portable(data_dir: Path, url: str) -> None:
+    """Has a snapshot that an earlier version left in the append-only file rewritten as commands."""
+    if any((data_dir / "redis" / redis_files.AOF_FOLDER).glob("*.base.rdb")):
+        with connect(url) as redis:
+            ask_for_rewrite(redis)
+
+
+@contextmanager
+def _locked(data_dir: Path) -> Iterator[int]:
+    """A copy of the lock's descriptor, for the server: filelock closes its own in a child process."""
+    descriptors: list[int] = []
+    lock = FileLock(data_dir / "lock", LOCK_SECONDS, on_acquired=lambda own: descriptors.append(os.dup(own)))
+    try:
+        held = lock.acquire()
+    except Timeout:
+        raise Conflict(f"Another Querist is using {data_dir}. Stop it, or give another --data-dir.") from None
+    with held, os.fdopen(descriptors[0]) as copy:
+        yield copy.fileno()

@@ -26,6 +26,7 @@ TUNING = {  # unless the operator has set them
     "MALLOC_TRIM_THRESHOLD_": str(32 * 2**20),
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    "ORT_DISABLE_TELEMETRY": "1",
 }
 
 
@@ -51,7 +52,7 @@ def become(child: Child) -> NoReturn:
 
 
 def run_part(part: Callable[[Settings], None]) -> None:
-    """A part waits for its Redis to come up, but not for one that is unfit."""
+    """Runs the API or a worker. It waits for a Redis that is away, and exits on one that is unsuitable."""
     try:
         settings = load_settings()
         configure_logs(settings.log_level)

@@ -11,7 +11,7 @@ from querist.client import Client
 from querist.errors import Conflict, NotFound
 from querist.runtime import processes
 from querist.runtime.addresses import link_command, local_url
-from querist.runtime.private_redis import private_redis
+from querist.runtime.private_redis import make_portable, private_redis
 from querist.runtime.settings import Settings
 from querist.runtime.supervisor import Child, Supervisor
 from querist.store.layout import QUEUES
@@ -31,12 +31,14 @@ def serve(settings: Settings, sample: bool) -> None:
             check_redis(settings)
         else:
             redis, redis_url = stack.enter_context(private_redis(settings.data_dir))
-            settings = settings.model_copy(update={"redis_url": SecretStr(redis_url)})
+            private = {"redis_url": SecretStr(redis_url), "redis_dir": settings.data_dir.absolute() / "redis"}
+            settings = settings.model_copy(update=private)
         _check_port(settings)
         key, supervisor = settings.root_key(), stack.enter_context(Supervisor())
         if redis:
             supervisor.start(redis)
             supervisor.until(lambda: processes.redis_trouble(settings) is None)
+            make_portable(settings.data_dir, settings.redis())
         supervisor.start(*workers(settings, settings.workers))
         supervisor.start(processes.api(settings))
 

@@ -28,9 +28,13 @@ class Settings(BaseSettings):
     data_dir: Path = user_data_path("querist")
     api_key: SecretStr | None = None
     redis_url: SecretStr | None = None
+    redis_dir: Path | None = None  # on the disk of that Redis, so that writes stop before it is full
     accept_data_loss: bool = False  # run on a Redis that could lose acknowledged labels
     workers: int = Field(min(os.cpu_count() or 1, 4), ge=1)  # of each kind: rounds and bulk
     warm_megabytes: int = Field(4096, ge=1)  # features that one round worker keeps in memory
+    deadline_seconds: float = Field(
+        60, gt=0
+    )  # of a round, which then loses its lease; bulk work gets 10 times
     requests_per_second: int = Field(5000, ge=1)  # a key, at each API replica
     long_polls: int = Field(2000, ge=1)  # open at each API replica
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
@@ -80,6 +84,8 @@ class Settings(BaseSettings):
         return key
 
     def redis(self) -> str:
+        from querist.store.durability import unchecked  # the client reads settings, and needs no redis-py
+
         if not self.redis_url:
             raise Invalid(
                 "QUERIST_REDIS_URL is not set. Set it, or use `querist serve`, which brings a Redis."
@@ -87,7 +93,7 @@ class Settings(BaseSettings):
         url = self.redis_url.get_secret_value()
         if not url.startswith(("redis://", "rediss://", "unix://")):
             raise Invalid("QUERIST_REDIS_URL must begin with redis://, rediss:// or unix://.")
-        return url
+        return unchecked(url) if self.accept_data_loss else url
 
 
 def load_settings(**given: Any) -> Settings:

@@ -2,10 +2,12 @@
 
 import ctypes
 import logging
+import os
 import signal
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from time import monotonic, sleep
 from types import FrameType
@@ -14,7 +16,8 @@ from typing import Self
 from querist.errors import Unavailable
 
 log = logging.getLogger(__name__)
-DRAIN_SECONDS = 10
+DRAIN_SECONDS = 10  # from SIGTERM to SIGKILL
+RESTART_SECONDS = 1  # at least, between two starts of a child, so that one which cannot start does not spin
 PR_SET_PDEATHSIG = 1
 
 
@@ -23,7 +26,8 @@ class Child:
     name: str
     command: Sequence[str]
     env: dict[str, str] | None = None
-    keep_open: tuple[int, ...] = ()
+    keep_open: tuple[int, ...] = ()  # file descriptors that it inherits
+    prepare: Callable[[], None] = lambda: None  # before each start
     _process: subprocess.Popen[bytes] | None = field(default=None, init=False)
     _started: float = field(default=0, init=False)
 
@@ -32,6 +36,7 @@ class Child:
         return self._process is not None and self._process.poll() is None
 
     def start(self) -> None:
+        self.prepare()
         self._started = monotonic()
         self._process = subprocess.Popen(
             self.command,
@@ -42,8 +47,10 @@ class Child:
             preexec_fn=_die_with_parent if sys.platform == "linux" else None,
         )
 
-    def revive(self) -> None:
-        if self._process and not self.alive and monotonic() > self._started + 1:
+    def restart_if_dead(self) -> None:
+        if self._process and not self.alive and monotonic() > self._started + RESTART_SECONDS:
+            with suppress(ProcessLookupError, PermissionError):  # what it has forked, such as Redis's rewrite
+                os.killpg(self._process.pid, signal.SIGKILL)
             log.warning("%s ended with status %s, and is restarted.", self.name, self._process.returncode)
             self.start()
 
@@ -108,7 +115,7 @@ class Supervisor:
     def watch(self) -> None:
         while True:
             for child in self._children():
-                child.revive()
+                child.restart_if_dead()
             self._pause()
 
     def _children(self) -> list[Child]:

@@ -1,43 +1,107 @@
 """Connections to Redis, the scripts, and what its failures mean to a user."""
 
 import re
+from collections.abc import Callable, Mapping
 from functools import cache
 from importlib.resources import files
 from typing import Any
+from urllib.parse import quote
 
 import redis
 import redis.asyncio
 from redis import exceptions
 
 from querist.errors import Full, QueristError, Unavailable
-from querist.store import layout
+from querist.store import durability, layout
+from querist.store.durability import UNCHECKED
 from querist.store.layout import Keys
 
 LUA = files("querist.store") / "lua"
 # A library of lua/lib may use those before it. The others follow these, in the order of their names.
-FIRST_LIBRARIES = "common", "pool", "idempotency"
+FIRST_LIBRARIES = "common", "tasks", "pool", "idempotency"
 RedisError = exceptions.RedisError
-OPTIONS: dict[str, Any] = {
-    "protocol": 2,
+parse_url: Callable[[str], dict[str, Any]] = redis.connection.parse_url
+DEFAULTS: dict[str, Any] = {  # the URL's options go before these
     "socket_connect_timeout": 1,
-    "socket_timeout": 10,  # the largest upload holds Redis for a few seconds
+    "socket_timeout": 10,  # shorter gives a 503 sooner when Redis hangs, and also when its disk is just slow
     "max_connections": 256,
     "timeout": 5,  # to get a connection from the pool
 }
+FIXED = {
+    "protocol": 2,
+    "decode_responses": False,
+    "encoding": "utf-8",
+}  # the store reads replies of this form
+DISK_FULL, NOT_DURABLE = "DISKFULL", "NOTDURABLE"  # the first word of WRITES_REFUSED, and so of the error
+REFUSE_IF_ASKED = """local refusal = redis.call('GET', WRITES_REFUSED)
+if refusal then return redis.error_reply(refusal) end"""
+
+
+def demands_durability(url: str) -> bool:
+    return UNCHECKED not in parse_url(url)
+
+
+def _options(parsed: Mapping[str, Any], on_connect: Callable[[Any], Any]) -> dict[str, Any]:
+    options = DEFAULTS | dict(parsed) | FIXED
+    return options if options.pop(UNCHECKED, None) else options | {"redis_connect_func": on_connect}
 
 
 def connect(url: str) -> Any:
-    return redis.Redis.from_pool(redis.BlockingConnectionPool.from_url(url, **OPTIONS))
+    """Each new connection checks that Redis is durable: it may have come back with other settings."""
+
+    def on_connect(connection: Any) -> None:
+        connection.on_connect()
+        durability.check(connection)
+
+    options = _options(parse_url(url), on_connect)
+    return redis.Redis.from_pool(redis.BlockingConnectionPool(**options))  # type: ignore[no-untyped-call]
 
 
 def connect_async(url: str) -> Any:
-    return redis.asyncio.Redis.from_pool(redis.asyncio.BlockingConnectionPool.from_url(url, **OPTIONS))
+    async def on_connect(connection: Any) -> None:
+        await connection.on_connect()
+        await durability.check_async(connection)
+
+    options = _options(redis.asyncio.connection.parse_url(url), on_connect)
+    return redis.asyncio.Redis.from_pool(redis.asyncio.BlockingConnectionPool(**options))
+
+
+def celery_settings(url: str) -> dict[str, Any]:
+    """Celery's broker and result backend on the Redis of a redis-py URL, most of whose options kombu refuses.
+
+    The address, the credentials, TLS and keep-alive carry over. Celery keeps its own pools and read timeouts.
+    """
+    given = DEFAULTS | parse_url(url)
+    user = ":".join(quote(given.get(part, ""), safe="") for part in ("username", "password"))
+    login, db = "" if user == ":" else f"{user}@", given.get("db", 0)
+    if "path" in given:
+        address = f"redis+socket://{login}{quote(given['path'])}?virtual_host={db}"
+    else:
+        host = given.get("host", "localhost")
+        address = f"redis://{login}{f'[{host}]' if ':' in host else host}:{given.get('port', 6379)}/{db}"
+    tls = None
+    if url.startswith("rediss:"):
+        tls = {"ssl_cert_reqs": "required"} | {name: given[name] for name in given if name.startswith("ssl_")}
+        address = address.replace("redis:", "rediss:", 1)
+    shared: dict[str, Any] = {
+        name: given[name] for name in ("socket_connect_timeout", "client_name") if name in given
+    }
+    if "path" not in given and "socket_keepalive" in given:
+        shared["socket_keepalive"] = given["socket_keepalive"]
+    return {
+        "broker_url": address,
+        "broker_use_ssl": tls,
+        "broker_transport_options": shared,
+        "result_backend": address,
+        "redis_backend_use_ssl": tls,
+        **{f"redis_{name}": value for name, value in shared.items()},
+    }
 
 
 def _with_libraries(body: str) -> str:
     """The script behind common.lua and the other libraries that it uses, directly or through one another."""
     found = {file.name.removesuffix(".lua"): file for file in (LUA / "lib").iterdir()}
-    for name in reversed([*FIRST_LIBRARIES, *sorted(found.keys() - FIRST_LIBRARIES)]):
+    for name in reversed([*filter(found.get, FIRST_LIBRARIES), *sorted(found.keys() - FIRST_LIBRARIES)]):
         library = found[name].read_text("utf-8")
         defined = " ".join(re.findall(r"^local (?:function )?([\w, ]+)", library, re.MULTILINE))
         if name == "common" or set(re.findall(r"\w+", defined)) & set(re.findall(r"\w+", body)):
@@ -46,10 +110,14 @@ def _with_libraries(body: str) -> str:
 
 
 @cache
-def _source(name: str) -> str:
+def _source(name: str, allow_oom: bool = False) -> str:
     """The script behind its libraries, and behind a constant for each key that they mention."""
     flags, body = (LUA / f"{name}.lua").read_text("utf-8").split("\n", 1)
     code, keys = _with_libraries(body), Keys("")
+    if allow_oom:
+        flags = "#!lua flags=allow-oom"
+    if flags == "#!lua":  # the scripts that Redis refuses at `maxmemory`
+        code = f"{REFUSE_IF_ASKED}\n{code}"
     known = {name: repr(key) for name, key in vars(layout).items() if name.isupper() and isinstance(key, str)}
     known |= {name.upper(): f"P .. {key.removeprefix(keys.prefix)!r}" for name, key in vars(keys).items()}
     mentioned = set(re.findall(r"[A-Z_]+", code))
@@ -61,10 +129,13 @@ class Scripts:
     """Runs `lua/NAME.lua` on a session, through either kind of connection."""
 
     def __init__(self, connection: Any) -> None:
-        self._script = cache(lambda name: connection.register_script(_source(name)))
+        self._script = cache(lambda *which: connection.register_script(_source(*which)))
 
-    def __call__(self, name: str, keys: Keys, *arguments: Any, client: Any = None) -> Any:
-        return self._script(name)([keys.prefix], arguments, client=client)
+    def __call__(
+        self, name: str, keys: Keys, *arguments: Any, client: Any = None, allow_oom: bool = False
+    ) -> Any:
+        """With `allow_oom` it also runs when memory or disk is full, to finish what was promised."""
+        return self._script(name, allow_oom)([keys.prefix], arguments, client=client)
 
 
 def flat(fields: dict[str, Any]) -> list[Any]:
@@ -72,16 +143,20 @@ def flat(fields: dict[str, Any]) -> list[Any]:
 
 
 def explain(error: RedisError) -> QueristError:
+    if isinstance(error, durability.NotDurable):
+        return Unavailable(str(error))
+    if refused := re.search(rf"\b({DISK_FULL}|{NOT_DURABLE}) (.+)", str(error)):
+        return (Full if refused[1] == DISK_FULL else Unavailable)(refused[2])
     if isinstance(error, exceptions.OutOfMemoryError) or "OOM " in str(error):
-        return Full("Redis is out of memory, so nothing was stored. Raise `maxmemory` or delete a session.")
+        return Full("Redis is out of memory, so nothing was stored. Delete a session. Or raise `maxmemory`.")
     if "MISCONF" in str(error):
         return Full("Redis cannot write to its disk, so nothing was stored. Free some space there.")
     if isinstance(error, exceptions.BusyLoadingError):
         return Unavailable("Redis is loading its data. Try again in a moment.")
     if isinstance(error, exceptions.AuthenticationError):
-        return Unavailable("Redis refuses the password. Check QUERIST_REDIS_URL.")
+        return Unavailable("Redis refuses the password. Check `QUERIST_REDIS_URL`.")
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
-        return Unavailable("Redis's certificate is not trusted. Add ?ssl_ca_certs=FILE to QUERIST_REDIS_URL.")
+        return Unavailable("Redis's certificate is not trusted. Add `?ssl_ca_certs=FILE` to its URL.")
     if isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError):
         return Unavailable(f"Redis does not answer ({type(error).__name__}). Try again when it is back.")
     return Unavailable(f"Redis refused the command: {str(error)[:200]}")
