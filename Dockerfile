@@ -9,7 +9,7 @@ RUN python -m venv /opt/querist \
 COPY . .
 RUN pip install --no-cache-dir --no-deps . \
     && pip check \
-    && python -c "from querist.features.encoder import DEFAULT_ENCODER, load_encoder; load_encoder(DEFAULT_ENCODER)" \
+    && python -c "from querist.features.encoder_choice import download_defaults; download_defaults()" \
     && chmod -R a+rX /opt/querist
 
 FROM base

@@ -12,7 +12,8 @@ x-querist: &querist
   security_opt: ["no-new-privileges:true"]
   depends_on: [redis]
 
-x-redis-url: &redis-url
+x-environment: &environment
+  QUERIST_SECRET_KEY: ${QUERIST_SECRET_KEY:?put it in deploy/.env}
   QUERIST_REDIS_URL: redis://:${REDIS_PASSWORD:?put it in deploy/.env}@redis:6379/0
 
 services:
@@ -20,8 +21,12 @@ services:
     <<: *querist
     command: [api]
     environment:
-      <<: *redis-url
+      <<: *environment
       QUERIST_API_KEY: ${QUERIST_API_KEY:?put it in deploy/.env}
+      QUERIST_PUBLIC_URL: ${QUERIST_PUBLIC_URL:-}
+      QUERIST_ALLOWED_ORIGINS: ${QUERIST_ALLOWED_ORIGINS:-}
+      QUERIST_REDIS_DIR: /redis
+    volumes: ["redis:/redis:ro"]  # to see how full its disk is
     ports: ["127.0.0.1:8000:8000"]
     networks: [default, data]
     healthcheck:
@@ -32,16 +37,20 @@ services:
   worker:
     <<: *querist
     command: [worker]
-    environment: *redis-url
+    environment: *environment
     networks: [default, data]
     deploy: {replicas: 2}
 
   redis:
     image: valkey/valkey:9
-    command: [valkey-server, /etc/valkey.conf]
+    entrypoint: [sh, /start.sh, docker-entrypoint.sh]
+    command: [valkey-server, "-"]
+    environment:
+      REDIS_PASSWORD: ${REDIS_PASSWORD:?put it in deploy/.env}
+      REDIS_MEMORY: ${REDIS_MEMORY:-4gb}
     restart: unless-stopped
-    configs: [{source: valkey, target: /etc/valkey.conf}]
-    volumes: ["redis:/data"]
+    working_dir: /data
+    volumes: ["redis:/data", "./valkey/start.sh:/start.sh:ro"]
     networks: [data]
 
   prometheus:
@@ -63,17 +72,6 @@ services:
       - ./grafana/provider.yml:/etc/grafana/provisioning/dashboards/querist.yml:ro
       - ./grafana/querist.json:/etc/grafana/dashboards/querist.json:ro
       - grafana:/var/lib/grafana
-
-configs:
-  valkey:
-    content: |
-      requirepass ${REDIS_PASSWORD:?put it in deploy/.env}
-      appendonly yes
-      appendfsync always
-      no-appendfsync-on-rewrite no
-      save ""
-      maxmemory ${REDIS_MEMORY:-4gb}
-      maxmemory-policy noeviction
 
 secrets:
   monitor-key: {environment: QUERIST_MONITOR_KEY}

@@ -12,21 +12,29 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from deployment import program
+from harness import eventually
+from querist.runtime.private_redis import find_server
+from querist.store.connection import connect
 from querist.store.durability import DURABLE
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
-SECRETS = {"REDIS_PASSWORD": "one", "QUERIST_API_KEY": "two", "GRAFANA_PASSWORD": "three"}
+SECRETS = {
+    "REDIS_PASSWORD": "one",
+    "QUERIST_API_KEY": "two",
+    "GRAFANA_PASSWORD": "three",
+    "QUERIST_SECRET_KEY": "four",
+}
 
 
-def compose(secrets):
+def compose(secrets, output=("--format", "json")):
     if not (found := program("docker-compose")):
         pytest.skip("docker-compose is not installed")
-    command = [found, "--env-file", "/dev/null", "--profile", "*", "config", "--format", "json"]
+    command = [found, "--env-file", "/dev/null", "--profile", "*", "config", *output]
     return subprocess.run(command, cwd=DEPLOY, env=secrets, capture_output=True, text=True)
 
 
-def test_compose_publishes_little_and_keeps_redis_durable():
+def test_compose_publishes_little():
     resolved = compose(SECRETS)
     assert not resolved.returncode, resolved.stderr
     project = json.loads(resolved.stdout)
@@ -35,8 +43,30 @@ def test_compose_publishes_little_and_keeps_redis_durable():
     assert published == {("api", "127.0.0.1"), ("grafana", "127.0.0.1")}
     mounts = [mount for each in services.values() for mount in each.get("volumes", ())]
     assert all(Path(mount["source"]).exists() for mount in mounts if mount["type"] == "bind")
-    options = dict(line.split(" ", 1) for line in project["configs"]["valkey"]["content"].splitlines())
-    assert options.items() >= (DURABLE | {"requirepass": "one"}).items()
+
+
+@pytest.mark.parametrize(
+    ("name", "recreated"), [("REDIS_MEMORY", {"redis"}), ("REDIS_PASSWORD", {"redis", "api", "worker"})]
+)
+def test_compose_recreates_the_containers_of_a_changed_setting(name, recreated):
+    """It does so when a service's hash differs from its container's."""
+    before, after = (compose(SECRETS | {name: value}, ("--hash", "*")).stdout for value in ("1gb", "2gb"))
+    assert {line.split()[0] for line in set(after.splitlines()) - set(before.splitlines())} == recreated
+
+
+def test_the_start_script_gives_a_durable_redis_the_settings_of_compose(tmp_path):
+    service = json.loads(compose(SECRETS | {"REDIS_MEMORY": "3gb"}).stdout)["services"]["redis"]
+    socket = tmp_path / "socket"
+    command = ["sh", DEPLOY / "valkey" / "start.sh", find_server(), *service["command"][1:]]
+    command += ["--port", "0", "--unixsocket", socket]
+    with subprocess.Popen(command, cwd=tmp_path, env=service["environment"]) as server:
+        try:
+            eventually(socket.exists)
+            found = connect(f"unix://:one@{socket}").config_get("*")
+        finally:
+            server.terminate()
+    wanted = {"requirepass": "one", "maxmemory": str(3 * 2**30), "aof-use-rdb-preamble": "no", "save": ""}
+    assert found.items() >= (DURABLE | wanted).items()
 
 
 @pytest.mark.parametrize("missing", SECRETS)

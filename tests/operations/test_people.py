@@ -1,17 +1,18 @@
 """Who has access to a session, and how that ends."""
 
 import asyncio
+import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from click.testing import CliRunner
 
-from harness import ok, refusal
+from harness import CLASSES, ok, refusal
 from querist import Client, errors
 from querist.cli import access
 from querist.store import api_keys
 from querist.store.connection import Scripts, connect_async
-from querist.store.layout import SIGN_IN
+from querist.store.layout import API_KEYS, SIGN_IN
 
 
 @pytest.fixture
@@ -99,6 +100,32 @@ def test_ending_access_closes_every_way_into_that_session_and_no_other(service, 
         ok(client.get(other.path))
         assert own.id not in [session["id"] for session in ok(client.get("/v1/sessions"))["sessions"]]
     ok(service.client(colleague.key).get(own.path))
+
+
+def test_a_key_for_a_session_does_not_reach_a_later_one_of_that_name(service, admin, api, new_session):
+    other, body, path = new_session(), {"id": "hr", "classes": CLASSES}, "/v1/sessions/hr"
+    early = service.client(admin.create_key("writer", sessions=["hr"]).key)  # before the session exists
+    old = {
+        "role": "writer",
+        "name": "",
+        "annotator": None,
+        "sessions": ["hr", other.id],
+    }  # as format 1 has it
+    service.redis.hset(API_KEYS, api_keys.key_id("format-1"), json.dumps(old))
+    unlimited, link = service.client(admin.create_key("monitor").key), admin.invite("admin", sessions=["hr"])
+    ok(early.post("/v1/sessions", json=body))
+    ok(service.client("format-1").get(path))
+
+    ok(api.delete(path))
+    ok(api.post("/v1/sessions", json=body))
+
+    refusal(early.get(path), 401)
+    refusal(service.client("format-1").get(path), 403)
+    ok(service.client("format-1").get(other.path))
+    with pytest.raises(errors.Unauthorized):
+        admin.sign_in(token(link))
+    ok(unlimited.get(path))
+    ok(api.delete(path))
 
 
 @pytest.mark.parametrize(

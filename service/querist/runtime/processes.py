@@ -24,9 +24,6 @@ TUNING = {  # unless the operator has set them
     # A round's arrays reuse pages, instead of faulting in new ones.
     "MALLOC_MMAP_THRESHOLD_": str(16 * 2**20),
     "MALLOC_TRIM_THRESHOLD_": str(32 * 2**20),
-    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "ORT_DISABLE_TELEMETRY": "1",
 }
 
 
@@ -44,7 +41,8 @@ def _child(name: str, settings: Settings, *module: str) -> Child:
         for name, value in settings
         if value is not None
     }
-    return Child(name, [sys.executable, "-P", "-m", *module], TUNING | dict(os.environ) | own)
+    bars = {} if sys.stderr.isatty() else {"HF_HUB_DISABLE_PROGRESS_BARS": "1"}  # a log holds only JSON lines
+    return Child(name, [sys.executable, "-P", "-m", *module], TUNING | bars | dict(os.environ) | own)
 
 
 def become(child: Child) -> NoReturn:

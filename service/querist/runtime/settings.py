@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -27,6 +28,7 @@ class Settings(BaseSettings):
     allowed_origins: str = ""  # of web pages that may call the API, separated by commas
     data_dir: Path = user_data_path("querist")
     api_key: SecretStr | None = None
+    secret_key: SecretStr | None = Field(None, min_length=16)  # the same for every process
     redis_url: SecretStr | None = None
     redis_dir: Path | None = None  # on the disk of that Redis, so that writes stop before it is full
     accept_data_loss: bool = False  # run on a Redis that could lose acknowledged labels
@@ -71,17 +73,20 @@ class Settings(BaseSettings):
         return self.key_file.read_text().strip() if self.key_file.is_file() else None
 
     def root_key(self) -> str:
-        """The admin key: the configured one, or one made at first start and kept for its owner alone."""
-        if self.api_key:
-            return self.api_key.get_secret_value()
-        if key := self.stored_key():
-            return key
-        self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        key = secrets.token_hex(24)
-        with tempfile.NamedTemporaryFile("w", dir=self.data_dir, delete=False) as draft:
-            draft.write(key + "\n")
-        Path(draft.name).replace(self.key_file)
-        return key
+        """The admin key: the configured one, or one made at first start."""
+        return self.api_key.get_secret_value() if self.api_key else _kept_secret(self.key_file)
+
+    def secret(self) -> str:
+        """What stored tokens are encrypted under: the configured secret, or one made at first use."""
+        if self.secret_key:
+            return self.secret_key.get_secret_value()
+        try:
+            return _kept_secret(self.data_dir / "secret-key")
+        except OSError as error:
+            raise Invalid(
+                f"Querist has no secret to encrypt tokens with, and cannot keep one ({error.strerror}). "
+                "Give every process the same `QUERIST_SECRET_KEY`."
+            ) from None
 
     def redis(self) -> str:
         from querist.store.durability import unchecked  # the client reads settings, and needs no redis-py
@@ -94,6 +99,19 @@ class Settings(BaseSettings):
         if not url.startswith(("redis://", "rediss://", "unix://")):
             raise Invalid("QUERIST_REDIS_URL must begin with redis://, rediss:// or unix://.")
         return unchecked(url) if self.accept_data_loss else url
+
+
+def _kept_secret(path: Path) -> str:
+    """The secret in this file, which is made for its owner alone if it is missing."""
+    if not path.is_file():
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+            print(secrets.token_hex(24), file=draft, flush=True)
+            os.fsync(draft)
+            path.hardlink_to(draft.name)  # unlike a rename, it fails if another process came first
+    if secret := path.read_text().strip():
+        return secret
+    raise Invalid(f"{path} is empty. Put its secret back, or delete the file to get a new one.")
 
 
 def load_settings(**given: Any) -> Settings:
