@@ -2,18 +2,21 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
 
 from querist.schemas.uploads import Upload
+from querist.store import batches
+from querist.store.connection import RedisError
 from querist_api import errors
 from querist_api.exposition import flush
 from querist_api.middleware import Middleware
 from querist_api.routes import (
     archives,
+    docs,
     documents,
     health,
     keys,
@@ -42,6 +45,7 @@ ROUTES = (
     keys,
     health,
     previews,
+    docs,
     page,
 )  # busiest first
 FLUSH_SECONDS = 1
@@ -58,25 +62,28 @@ class Api(FastAPI):
 
 
 def create_app(services: Services) -> FastAPI:
-    async def keep_flushing() -> None:
+    async def keep_up() -> None:
         while True:
             await asyncio.sleep(FLUSH_SECONDS)
             await flush(services)
+            with suppress(RedisError):
+                await batches.finish_abandoned(services.store)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        tasks = [asyncio.create_task(services.signals.listen()), asyncio.create_task(keep_flushing())]
+        tasks = [asyncio.create_task(services.notifications.listen()), asyncio.create_task(keep_up())]
         yield
         for task in tasks:
             task.cancel()
         await flush(services)
-        await services.store.close()
+        await services.store.aclose()
 
     app = Api(
         title="Querist",
         summary="Active learning for text.",
         version=version("querist"),
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,

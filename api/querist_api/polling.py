@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from time import monotonic
 
 from querist.errors import TooMany
-from querist.store.signals import until
+from querist.store.notifications import until
 from querist_api.services import Services
 
 
@@ -29,7 +29,7 @@ async def waiting(services: Services, session: str, seconds: float) -> AsyncIter
         raise TooMany(f"{most:,} calls are waiting already. Try again, or without `wait`.")
     services.long_polls += bool(seconds)
     try:
-        with services.signals.watch(session) as changed:
+        with services.notifications.watch(session) as changed:
             yield Patience(services, seconds, lambda timeout: until(changed, timeout))
     finally:
         services.long_polls -= bool(seconds)

@@ -29,6 +29,14 @@ class Conflict(QueristError):
     """A request that does not fit what is stored."""
 
 
+class NoModel(Conflict):
+    """A call that needs a model, in a session that has none yet."""
+
+    def __init__(self, message: str = "") -> None:
+        way_out = "Label a document, and give `wait` a few seconds if the session is not ready."
+        super().__init__(message or f"There is no model yet. {way_out}")
+
+
 class TooLarge(QueristError):
     """A body or file over a stated size."""
 

@@ -16,4 +16,6 @@ PREDICTIONS_PER_REQUEST = 25_000
 CLASSES = 1_000
 DENSE_DIMENSIONS = 16_384
 SPARSE_DIMENSIONS = 2**22
+VERSIONS = 20  # saved models of a session
+EXCERPT_CHARACTERS = 300  # of a neighbour's text in an explanation
 WAIT_SECONDS = 30

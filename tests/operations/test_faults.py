@@ -91,7 +91,10 @@ def test_a_failing_round_backs_off_shows_and_harms_no_other_session(victim, redi
     keys, ranked = Keys(session.id), session.ids(count=3)
     ok(session.post("/releases", annotator="ann"))
     block = redis.client.hget(keys.epoch, "block:0")
-    redis.client.pipeline().hset(keys.epoch, "block:0", b"damaged").delete(keys.owner).execute()
+    redis.client.pipeline().hset(keys.epoch, "block:0", b"damaged").hdel(keys.ranking, "worker").execute()
+    (worker,) = victim.children("rounds")
+    worker.kill()  # so that the block is read again
+    eventually(lambda: not worker.is_running())
     ok(give(session, ranked[0]))
 
     assert "failed" in eventually(lambda: session.status()["error"])
@@ -156,7 +159,7 @@ def test_a_stopped_worker_hands_its_sessions_back_and_readiness_shows_it(victim,
     try:
         worker.terminate()
         eventually(lambda: worker.status() == "zombie")
-        assert not redis.client.exists(Keys(session.id).owner)
+        assert not redis.client.hexists(Keys(session.id).work_leases, "round")
         refusal(victim.api.get("/readyz"), 503, "No worker is on the rounds queue")
         assert samples(victim.api)["querist_workers", "rounds"] == 0
         session.label({session.ids(wait=0)[0]: "food"})

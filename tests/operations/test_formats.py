@@ -40,13 +40,13 @@ def test_a_data_folder_of_format_1_opens_without_its_derived_state(tmp_path):
 
 
 def test_a_data_folder_of_an_unknown_format_is_left_alone(tmp_path):
-    (tmp_path / "format").write_text("2\n")
-    with pytest.raises(Invalid, match="format 2"), private_redis(tmp_path):
+    (tmp_path / "format").write_text("3\n")
+    with pytest.raises(Invalid, match="format 3"), private_redis(tmp_path):
         pass
     assert [path.name for path in tmp_path.iterdir()] == ["format"]
 
 
-@pytest.mark.parametrize("version", ["2", "two"])
+@pytest.mark.parametrize("version", ["3", "two"])
 def test_a_redis_of_an_unknown_format_is_left_alone(tmp_path, version):
     with Redis(tmp_path) as redis:
         redis.client.set(FORMAT, version)

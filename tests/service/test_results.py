@@ -48,7 +48,7 @@ def test_there_is_no_prediction_before_the_first_label(new_session):
         ):
             refusal(response, 409, "no model")
         assert ok(session.get("/quality"))["accuracy"] is None
-        assert ok(session.get("/review")) == {"review": []}
+        assert ok(session.get("/review")) == {"review": [], "total": 0, "disagreements": 0}
 
 
 def test_the_history_holds_what_was_predicted_at_the_time(new_session):

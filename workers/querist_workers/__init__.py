@@ -1,1 +1,1 @@
-"""Celery workers: rounds on one queue, bulk work on another."""
+"""The Celery workers. `tasks.py` lists everything that they do."""

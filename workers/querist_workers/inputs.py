@@ -1,4 +1,4 @@
-"""Stored documents as a space's inputs. No text is encoded twice."""
+"""Stored documents as the inputs of a feature transform. No text is encoded twice."""
 
 from collections.abc import Sequence
 
@@ -8,39 +8,50 @@ from querist.features.arrays import Ids
 from querist.features.encoder import load_encoder
 from querist.features.transform import Inputs
 from querist.runtime.metrics import ENCODED
-from querist.store.epochs import keep_embeddings, known_embeddings
+from querist.store import embeddings
 from querist.store.records import Stored, embedding_field, parse_vector
 from querist_workers.context import Context
 
-PAGE = 2_000
+PAGE = 1_000
 
 
 def read_inputs(
-    context: Context, session: str, rows: Sequence[int], encoder: str | None
+    context: Context, session: str, rows: Sequence[int], encoders: tuple[str, ...]
 ) -> tuple[Ids, Inputs]:
     """The rows that still exist, and their inputs."""
-    documents = context.fleet.documents(session, rows)
+    documents = context.store.documents(session, rows)
     listed = list(documents.items())
     texts = [document["text"] for document in documents.values()]
     vectors = [parse_vector(each["vector"]) for each in documents.values() if each["vector"] is not None]
-    embeddings = None
-    if encoder:
-        pages = [_embed(context, session, listed[i : i + PAGE], encoder) for i in range(0, len(listed), PAGE)]
-        embeddings = np.concatenate(pages) if pages else load_encoder(encoder).encode([])
+    widths = {name: load_encoder(name).dimensions for name in encoders}
+    pages = (
+        _embed(context, session, listed[i : i + PAGE], widths)
+        for i in range(0, len(listed) if widths else 0, PAGE)
+    )
+    joined = np.frombuffer(b"".join(pages), np.int8).reshape(len(listed), sum(widths.values()))
+    by_encoder = dict(zip(widths, np.hsplit(joined, np.cumsum([*widths.values()], dtype=int)), strict=False))
     return np.fromiter(documents, np.int64), Inputs(
-        texts, embeddings, vectors if len(vectors) == len(texts) else None
+        texts, by_encoder, vectors if len(vectors) == len(texts) else None
     )
 
 
-def _embed(context: Context, session: str, documents: list[tuple[int, Stored]], encoder: str) -> np.ndarray:
-    fields = [embedding_field(document["text"]) for _, document in documents]
-    first = dict(zip(fields, documents, strict=True))
-    known, lacking = known_embeddings(context.fleet, session, encoder, list(first))
-    if new := [field for field in first if field not in known]:
-        known |= zip(
-            new, load_encoder(encoder).encode([first[field][1]["text"] for field in new]), strict=True
-        )
+def _embed(
+    context: Context, session: str, documents: list[tuple[int, Stored]], widths: dict[str, int]
+) -> bytes:
+    store, fields = context.store, [embedding_field(document["text"]) for _, document in documents]
+    by_field = dict(zip(fields, documents, strict=True))
+    known = embeddings.own(store, session, widths, list(by_field))
+    if lacking := [field for field, value in known.items() if len(value) < sum(widths.values())]:
+        for field, value in embeddings.shared(store, session, widths, lacking).items():
+            known[field] = max(known[field], value, key=len)
+        filled = 0
+        for name, width in widths.items():
+            new = [field for field in lacking if len(known[field]) == filled]
+            for field, vector in zip(
+                new, load_encoder(name).encode([by_field[f][1]["text"] for f in new]), strict=True
+            ):
+                known[field] += vector.tobytes()
+            filled += width
         context.recorder.count(ENCODED, amount=len(new))
-    if lacking:
-        keep_embeddings(context.fleet, session, encoder, [(first[f][0], f, known[f]) for f in lacking])
-    return np.stack([known[field] for field in fields])
+        embeddings.keep(store, session, tuple(widths), [(by_field[f][0], f, known[f]) for f in lacking])
+    return b"".join(known[field] for field in fields)

@@ -1,35 +1,123 @@
-"""A round worker's sessions. Each has a thread of its own for as long as it stays warm."""
+"""The task `querist.round`: learn every new label, then store the ranking and the History.
 
-from concurrent.futures import ThreadPoolExecutor
+Labels that arrive meanwhile make one more round, not one each. The task ends once the log is covered.
+"""
 
-from querist_workers.attendant import Attendant
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Lock
+from time import perf_counter
+
+import orjson
+
+from querist.engine.round import run_round
+from querist.features.arrays import Arrays
+from querist.quality.assess import assess
+from querist.runtime.metrics import LAG_SECONDS, ROUND_SECONDS
+from querist.store import rounds
+from querist.store.connection import RedisError
+from querist.store.epochs import Superseded
+from querist.store.lease import Lease, LeaseLost
+from querist.store.records import Entry
+from querist.store.rounds import Changes
+from querist_workers.cache import SessionCache, WarmSession
 from querist_workers.context import Context
-from querist_workers.turns import Turns
+from querist_workers.loading import catch_up
 
-MOST_SESSIONS = 64
+RANKED = (
+    32  # documents a round, unless a larger batch was asked for: more serves a crowd longer, and costs time
+)
+HISTORY_BYTES = 48 * 2**10  # of models, written for each log event: more leaves fewer rounds to be refitted
+MOST_ALLOWANCE = 2**20  # bytes; a larger write would hold up everyone else
+TURN_SECONDS = 0.05  # that a round waits for another session's
+_turn = Lock()
 
 
-class Rounds:
-    def __init__(self, context: Context) -> None:
-        self.context = context
-        self._attendants: set[Attendant] = set()
-        self._turns = Turns()
-        self._aside = ThreadPoolExecutor(4, "aside")  # for questions, which must not hold up a round
-
-    def work(self, session: str) -> None:
-        attendant = Attendant(self.context, session, self._turns, self._aside)
-        self._attendants.add(attendant)
+def run_rounds(context: Context, cache: SessionCache, session: str, token: str) -> None:
+    with context.holding(context.store.lease(session, "round", token)) as lease:
         try:
-            attendant.attend()
-        finally:
-            self._attendants.discard(attendant)
+            again = True
+            while again and not context.stopping.is_set():
+                with _taking_turns():
+                    again = _round(context, cache, session, lease)
+        except (LeaseLost, RedisError):
+            pass
+        except Exception as error:
+            if lease.renew():
+                context.report(session, "round", error)
+        if again:
+            lease.release()
 
-    def keep(self, _beat: int) -> None:
-        """Renews the leases, and lets go of the longest idle sessions that do not fit the budget."""
-        attendants = sorted(self._attendants.copy(), key=lambda each: each.last_used, reverse=True)
-        room = self.context.settings.warm_megabytes * 2**20
-        for rank, attendant in enumerate(attendants):
-            room -= attendant.nbytes
-            if rank and (room < 0 or rank >= MOST_SESSIONS):
-                attendant.dismissed = True
-        self.context.fleet.renew([attendant.ownership.lease for attendant in attendants])
+
+@contextmanager
+def _taking_turns() -> Iterator[None]:
+    """Side by side, rounds slow each other, and one that starts later covers more labels."""
+    held = _turn.acquire(timeout=TURN_SECONDS)
+    try:
+        yield
+    finally:
+        if held:
+            _turn.release()
+
+
+def _round(context: Context, cache: SessionCache, session: str, lease: Lease) -> bool:
+    """Returns whether another round is needed."""
+    started, recorder = perf_counter(), context.recorder
+    changes = rounds.begin(lease, cache.known_events(session))
+    lease.allow(context.settings.deadline_seconds * 2 ** min(changes.attempts, 6))  # a slow round does end
+    try:
+        with cache.checked_out(session) as warm:
+            if not (loaded := catch_up(context, session, warm.snapshot, changes)):
+                warm.snapshot = None
+                return rounds.publish(lease, changes.tick, {})
+            snapshot, entries = loaded
+            caught_up, state, count = perf_counter(), snapshot.state, max(RANKED, changes.demand)
+            ranking = run_round(state, count, changes.pending)
+            stopped = state.settings.stop.automatic and assess(state, changes.seq).stop.advised
+            warm.snapshot = snapshot
+            models = _models_to_store(warm, len(entries))
+    except Superseded:
+        return True
+
+    ranked = perf_counter()
+    for stage, seconds in {"load": caught_up - started, **ranking.seconds}.items():
+        recorder.observe(ROUND_SECONDS, seconds, stage)
+    for milliseconds in _label_times(entries, changes):
+        recorder.observe(LAG_SECONDS, (changes.now - milliseconds) / 1000 + ranked - started)
+    again = rounds.publish(
+        lease,
+        changes.tick,
+        recorder.drain(),
+        ranking,
+        (snapshot.basis, models),
+        version=snapshot.version,
+        seq=snapshot.covered,
+        more=int(len(ranking.rows) == len(changes.pending) + count),
+        stopped=int(stopped),
+        basis=f"{snapshot.version}:{changes.epoch}",
+        memory=orjson.dumps(state.memory),
+        worker=context.name,
+    )
+    recorder.observe(ROUND_SECONDS, perf_counter() - ranked, "publish")
+    return again
+
+
+def _label_times(entries: list[Entry], changes: Changes) -> list[int]:
+    """When each request that no ranking covers yet was stored."""
+    unranked = entries[max(0, len(entries) - (changes.seq - changes.ranked_seq)) :]
+    return list({entry.step: entry.milliseconds for entry in unranked}.values())
+
+
+def _models_to_store(warm: WarmSession, new_events: int) -> dict[tuple[int, int], Arrays]:
+    """This round's model, unless Redis has it or the budget for writes is spent."""
+    assert warm.snapshot
+    fit = warm.snapshot.model
+    warm.allowance = min(warm.allowance + new_events * HISTORY_BYTES, MOST_ALLOWANCE)
+    if warm.stored == warm.snapshot.pin or not len(fit.training.rows) or warm.allowance < warm.model_bytes:
+        return {}
+    arrays = warm.snapshot.state.recipe.learner.compact(fit.model)
+    warm.model_bytes = sum(array.nbytes for array in arrays.values())
+    if warm.allowance < warm.model_bytes:
+        return {}
+    warm.allowance, warm.stored = warm.allowance - warm.model_bytes, warm.snapshot.pin
+    return {(fit.seq, len(fit.training.rows)): arrays}

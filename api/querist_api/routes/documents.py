@@ -2,18 +2,22 @@
 
 from typing import Annotated
 
-import orjson
+import numpy as np
 from fastapi import Query
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from querist.errors import Conflict
+from querist.errors import NoModel
+from querist.features.arrays import Ids
 from querist.schemas.documents import (
     DocumentHistory,
     DocumentPage,
+    Filters,
     StoredDocument,
 )
 from querist.store import documents
-from querist_api.auth import Labeller, SessionId, Writer, make_router
+from querist.store.search import Search
+from querist.store.store import Session
+from querist_api.auth import Caller, Labeller, SessionId, Writer, make_router
 
 
 class AnyText(PathConvertor):
@@ -26,14 +30,27 @@ router = make_router("/v1/sessions/{session}/documents", "documents")
 
 @router.get("")
 async def find_documents(
-    session: SessionId,
-    caller: Labeller,
-    search: Annotated[str, Query(max_length=1_000)] = "",
-    after: Annotated[int, Query(ge=0, lt=2**53)] = 0,
-    limit: Annotated[int, Query(ge=1, le=10_000)] = 50,
+    session: SessionId, caller: Labeller, filters: Annotated[Filters, Query()]
 ) -> DocumentPage:
-    found, next = await documents.search(caller.store, await caller.session(session), search, after, limit)
-    return DocumentPage.model_validate({"documents": found, "next": next})
+    """Pool documents that pass every filter given, in order of arrival unless `like` is."""
+    found, permissions = await caller.session(session), caller.permissions
+    reader = permissions.annotator if permissions.role == "annotator" else None
+    if reader and filters.annotator:
+        caller.check_annotator(filters.annotator)
+    if filters.label:
+        found.definition.position(filters.label)
+    among = (
+        await _by_model(caller, found, filters, bool(reader)) if filters.like or filters.predicted else None
+    )
+    page, next = await Search(caller.store, found, filters, reader).page(among, filters.after, filters.limit)
+    return DocumentPage.model_validate({"documents": page, "next": next})
+
+
+async def _by_model(caller: Caller, session: Session, filters: Filters, hide_labels: bool) -> Ids:
+    (like,) = await documents.rows_of(caller.store, session, [filters.like]) if filters.like else [None]
+    arguments = {"like": like, "predicted": filters.predicted, "only_unlabelled": hide_labels}
+    rows, _ = await caller.services.tasks.call("select_rows", session.id, **arguments)
+    return np.frombuffer(rows, "<i4").astype(np.int64)
 
 
 @router.get("/{id:text}/history")
@@ -43,8 +60,8 @@ async def get_history(session: SessionId, id: str, caller: Writer) -> DocumentHi
         return await get_document(session, f"{id}/history", caller)
     (row,) = await documents.rows_of(caller.store, await caller.session(session), [id])
     try:
-        history = orjson.loads(await caller.services.signals.ask(session, "history", row=row))
-    except Conflict:  # no model yet
+        history, _ = await caller.services.tasks.call("read_history", session, row=row)
+    except NoModel:
         history = []
     return DocumentHistory(id=id, history=history)
 

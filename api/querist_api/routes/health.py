@@ -33,6 +33,8 @@ async def readyz(request: Request) -> Health:
     used, limit = await monitoring.memory(services.store)
     if 0 < limit <= used:
         raise Unavailable("Redis is out of memory. Raise `maxmemory` or delete a session.")
+    if refusal := await monitoring.write_refusal(services.store):
+        raise Unavailable(refusal)
     for queue, count in (await monitoring.workers(services.store)).items():
         if not count:
             raise Unavailable(f"No worker is on the {queue} queue. Start one with `querist worker`.")

@@ -1,24 +1,24 @@
 """The model's predictions, and the model itself."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from typing import Any, Literal
 
 import orjson
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
-from querist.errors import Conflict, Invalid
+from querist.errors import Invalid
 from querist.formats.export import prediction_format
 from querist.schemas.predictions import Predict, Predictions
 from querist.sessions.documents import SparseVector
-from querist.store import documents, sessions, uploads
+from querist.store import documents, downloads, sessions, uploads
 from querist.store.store import Session
 from querist_api.auth import Caller, SessionId, Writer, make_router
 from querist_api.polling import waiting
+from querist_api.predictor import Predictor
 from querist_api.streams import attachment, documented, download
 
 router = make_router("/v1/sessions/{session}", "results")
-PART_ITEMS, PART_BYTES = 512, 2**20  # of one question to the worker
 
 
 @router.post("/predict", response_model=Predictions)
@@ -27,14 +27,10 @@ async def predict(session: SessionId, body: Predict, caller: Writer) -> Response
     kind, items = await _items(caller, found, body)
     if body.wait:
         await _until_learnt(caller, session, body.wait)
-    predictions, reply = [], {"fresh": True, "seq": None}
-    for part in _parts(items):
-        arguments = {kind: part, "explain": body.explain, "seq": reply["seq"]}
-        reply = orjson.loads(await caller.services.signals.ask(session, "predict", **arguments))
-        predictions += reply["predictions"]
-    return Response(
-        orjson.dumps({"predictions": predictions, "fresh": reply["fresh"]}), media_type="application/json"
-    )
+    predictor = Predictor(caller.services, session)
+    predictions = await predictor.predict(kind, items, body.explain, last=True) if items else []
+    reply = {"predictions": predictions, "fresh": predictor.fresh}
+    return Response(orjson.dumps(reply), media_type="application/json")
 
 
 async def _items(caller: Caller, session: Session, body: Predict) -> tuple[str, list[Any]]:
@@ -59,19 +55,6 @@ async def _until_learnt(caller: Caller, session: str, seconds: float) -> None:
             status = await sessions.status(caller.store, session)
 
 
-def _parts(items: list[Any]) -> Iterator[list[Any]]:
-    part: list[Any] = []
-    size = 0
-    for item in items:
-        part.append(item)
-        size += len(orjson.dumps(item))
-        if len(part) == PART_ITEMS or size > PART_BYTES:
-            yield part
-            part, size = [], 0
-    if part:
-        yield part
-
-
 @router.get(
     "/predictions", response_class=StreamingResponse, responses=documented("application/x-ndjson", "text/csv")
 )
@@ -80,24 +63,23 @@ async def export_predictions(
 ) -> StreamingResponse:
     """For every pool document, from the model as it is when the download begins."""
     found = await caller.session(session)
+    predictor = Predictor(caller.services, session)
+    await predictor.predict("rows", [])
 
     async def pages() -> AsyncIterator[list[dict[str, Any]]]:
-        ask = caller.services.signals.ask
-        seq = orjson.loads(await ask(session, "predict", rows=[]))["seq"]
         async for ids in documents.pool_ids(caller.store, found):
-            reply = orjson.loads(await ask(session, "predict", rows=list(ids), seq=seq))
-            if (await caller.session(session)).definition.keys != found.definition.keys:
-                raise Conflict("The classes changed during the download. Start it again.")
-            yield [{"id": id} | each for id, each in zip(ids.values(), reply["predictions"], strict=True)]
+            predictions = await predictor.predict("rows", list(ids))
+            yield [{"id": id} | each for id, each in zip(ids.values(), predictions, strict=True)]
 
-    writer = prediction_format(format, found.definition.settings.class_names)
+    writer = prediction_format(format, predictor.definition.settings.class_names)
     return await download(f"{session}-predictions", writer, pages())
 
 
 @router.get("/model", response_class=Response, responses=documented("application/octet-stream"))
 async def export_model(session: SessionId, caller: Writer) -> Response:
     """A file for `querist.load_model`."""
-    model = await caller.services.signals.ask(session, "model")
+    made = await caller.services.tasks.call("export_model", session)
+    model = await downloads.take(caller.store, *made.value)
     return Response(
         model, media_type="application/octet-stream", headers=attachment(f"{session}-model.safetensors")
     )

@@ -2,12 +2,11 @@
 
 from typing import Annotated
 
-import orjson
 from fastapi import Query
 
-from querist.errors import Conflict
+from querist.errors import NoModel
 from querist.schemas.quality import Advice, QualityReport, Review
-from querist.store import sessions
+from querist.store import documents, labelling, quality, sessions
 from querist_api.auth import Anyone, SessionId, Writer, make_router
 
 router = make_router("/v1/sessions/{session}", "results")
@@ -15,21 +14,34 @@ router = make_router("/v1/sessions/{session}", "results")
 
 @router.get("/quality")
 async def get_quality(session: SessionId, caller: Anyone) -> QualityReport:
+    status = await sessions.status(caller.store, session)
+    if stored := await quality.current(caller.store, status):
+        return QualityReport.model_validate_json(stored)
     try:
-        return QualityReport.model_validate_json(await caller.services.signals.ask(session, "quality"))
-    except Conflict:
-        labels = (await sessions.status(caller.store, session)).counters["labelled"]
+        return QualityReport.model_validate(
+            (await caller.services.tasks.call("report_quality", session)).value
+        )
+    except NoModel:
         return QualityReport(
-            labels=labels, curve=[], stop=Advice(advised=False, reason="There is no model yet.")
+            labels=status.counters["labelled"],
+            curve=[],
+            stop=Advice(advised=False, reason="There is no model yet."),
         )
 
 
 @router.get("/review")
 async def get_review(
-    session: SessionId, caller: Writer, count: Annotated[int, Query(ge=1, le=10_000)] = 20
+    session: SessionId,
+    caller: Writer,
+    count: Annotated[int, Query(ge=1, le=10_000)] = 20,
+    offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
 ) -> Review:
-    """Ties between annotators, then the labels that the model most doubts."""
+    """Disagreements between annotators, then the labels that the model most doubts."""
     try:
-        return Review(review=orjson.loads(await caller.services.signals.ask(session, "review", count=count)))
-    except Conflict:  # no model yet
+        page, _ = await caller.services.tasks.call("review", session, count=count, offset=offset)
+    except NoModel:
         return Review(review=[])
+    await labelling.note_listed(
+        caller.store, await caller.session(session), [each["row"] for each in page["review"]]
+    )
+    return Review(**page | {"review": await documents.with_texts(caller.store, session, page["review"])})

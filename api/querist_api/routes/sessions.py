@@ -8,6 +8,7 @@ from querist.engine.definition import Definition
 from querist.engine.methods import catalogue
 from querist.errors import Forbidden
 from querist.features.encoder import DEFAULT_ENCODER
+from querist.features.encoder_spec import EncoderSpec
 from querist.schemas.sessions import NewSession, Progress, SessionChange, SessionList, Status
 from querist.sessions.settings import Choice, SessionSettings
 from querist.store import sessions
@@ -34,13 +35,20 @@ def show(status: SessionStatus) -> Status:
         failing=list(status.errors),
         stopped=status.stopped,
         methods=status.definition.recipe.choices,
+        encoders=[
+            {"source": each.source, "revision": each.revision, "tokens": each.tokens}
+            for each in map(EncoderSpec.parse, status.encoders)
+        ],
         policy={name: status.memory[name] for name in ("arms", "chosen") if name in status.memory} or None,
     )
 
 
 def _check_encoder(caller: Caller, features: Choice, current: Definition | None = None) -> None:
-    allowed = DEFAULT_ENCODER, (current and current.recipe.featurizer.encoder) or DEFAULT_ENCODER
-    if caller.grant.role != "admin" and features.parameters.get("encoder", DEFAULT_ENCODER) not in allowed:
+    named = features.parameters.get("encoder") or []
+    allowed = {DEFAULT_ENCODER, *(current.recipe.featurizer.named_encoders if current else ())}
+    if caller.grant.role != "admin" and any(
+        str(name) not in allowed for name in (named if isinstance(named, list) else [named])
+    ):
         raise Forbidden("Only an admin may name an encoder, because the workers will load it.")
 
 

@@ -1,24 +1,60 @@
 """A session as it is stored: its settings and class keys, with the methods that they name."""
 
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
-from querist.engine.methods import Recipe, resolve
-from querist.sessions.classes import KeyedClasses
-from querist.sessions.settings import SessionSettings
+from querist.engine.methods import Recipe, format_1_picks, resolve
+from querist.sessions.classes import KeyedClasses, Names
+from querist.sessions.documents import digest
+from querist.sessions.settings import Choice, SessionSettings
 
 
 class Definition(KeyedClasses, frozen=True):
+    # The learner and features that stand in for the settings' own, so that a session keeps what an earlier
+    # release picked for it. None in data of format 1.
+    picked: dict[str, Choice] | None = None
+
     @classmethod
     def new(cls, settings: SessionSettings) -> Self:
         resolve(settings)
-        return cls(settings=settings, keys=list(range(len(settings.classes))))
+        return cls(settings=settings, keys=list(range(len(settings.classes))), picked={})
+
+    def changed(
+        self, changes: dict[str, Any], rename: Names, merge: Names, *, may_repeat: bool = True
+    ) -> Self:
+        """A change of methods ends the picks, except that the encoder stays until `features` is given."""
+        new, picked = super().changed(changes, rename, merge, may_repeat=may_repeat), self._picked
+        same_task = (new.settings.strategy, new.settings.find) == (self.settings.strategy, self.settings.find)
+        if not same_task or changes.keys() & {"learner", "features"}:
+            features = resolve(new.settings).choices["features"]
+            kept = (
+                "features" not in changes and picked.get("features", features).name == features.name == "auto"
+            )
+            picked = {name: each for name, each in picked.items() if kept and name == "features"}
+        resolve(new.settings.model_copy(update=picked))  # refuses methods that do not work together
+        return new._with(new._classes, picked=picked)
+
+    @property
+    def _picked(self) -> dict[str, Choice]:
+        return format_1_picks(self.settings) if self.picked is None else self.picked
+
+    @cached_property
+    def effective(self) -> SessionSettings:
+        """The settings with the picks in their place."""
+        return self.settings.model_copy(update=self._picked)
 
     @cached_property
     def recipe(self) -> Recipe:
-        return resolve(self.settings)
+        return resolve(self.effective)
 
     @cached_property
     def features(self) -> str:
         """Equal for settings that give equal features."""
         return self.recipe.choices["features"].model_dump_json()
+
+    @cached_property
+    def model_basis(self) -> str:
+        """Equal for settings that give equal models from the same features and labels."""
+        settings = self.settings.model_dump_json(include={"classes", "seed", "multi_label", "find"})
+        learner = self.recipe.choices["learner"].model_dump_json()
+        return digest(repr((settings, learner, self.features, self.keys, self.merged)).encode())

@@ -42,7 +42,9 @@ class Classifier:
             raise Invalid("`predict` takes a list of texts, not one text.")
         if resolve(self.settings).featurizer.vectors != (vectors is not None):
             raise Invalid(f"This model takes {'`vectors`' if vectors is None else 'texts'}.")
-        inputs = as_inputs(texts if vectors is None else [""] * len(vectors), vectors, self.encoder)
+        inputs = as_inputs(
+            texts if vectors is None else [""] * len(vectors), vectors, self.encoder or self.space.encoders
+        )
         scores = self.model.scores(self.space.transform(inputs))
         return as_predictions(self.settings, self.model.probabilities(scores))
 

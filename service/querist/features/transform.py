@@ -68,6 +68,10 @@ class Featurizer:
     named_encoders: tuple[str, ...] = ()  # as the user wrote them
     vectors: bool = False  # whether documents bring their own
 
+    @property
+    def uses_encoders(self) -> bool:
+        return self.choose_encoders is not Featurizer.choose_encoders
+
 
 def fit_sample(seed: int, size: int, limit: int) -> Ids:
     """The rows to fit a transform to, ascending. Most of them stay in the sample as the pool grows."""

@@ -17,7 +17,7 @@ from querist.sessions.documents import Document, DocumentId
 from querist.sessions.settings import Strict
 from querist.sessions.votes import LABEL_KINDS, EventKind
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 GZIP = 16 + zlib.MAX_WBITS
 PIECE = 2**18  # bytes unpacked at a time
 Count = Annotated[int, Field(ge=0, lt=10**14)]  # Lua writes 14 digits
@@ -31,6 +31,7 @@ class Header(Strict):
     width: str  # what kind of vectors the documents have
     fitted: Count  # pool rows that the features are fitted to
     queried: bool
+    encoders: tuple[str, ...] = ()  # pinned
 
     @model_validator(mode="after")
     def _classes_have_keys(self) -> Self:
@@ -206,9 +207,9 @@ class Reader:
 def _header(fields: Any) -> Header:
     if not isinstance(fields, dict) or fields.get("type") != Header.model_fields["type"].default:
         raise damaged("it has no header")
-    if fields.get("format") != FORMAT_VERSION:
+    if fields.get("format") not in range(1, FORMAT_VERSION + 1):
         raise Invalid(
-            f"This archive has format {fields.get('format')!r:.20}, and this Querist reads format "
+            f"This archive has format {fields.get('format')!r:.20}, and this Querist reads formats up to "
             f"{FORMAT_VERSION}. Nothing was changed. Use the version that wrote it, or a later one."
         )
     return Header.model_validate(fields)

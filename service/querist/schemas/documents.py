@@ -2,24 +2,44 @@
 
 from typing import Any, Literal
 
+from pydantic import ConfigDict, Field
+
 from querist.schemas.base import Probabilities, Reply
-from querist.sessions.documents import Label
+from querist.schemas.labels import Decision
+from querist.sessions.documents import DocumentId, Label
+from querist.sessions.settings import Name, Strict
+from querist.sessions.votes import Origin
 
 
-class FoundDocument(Reply):
+class Filters(Strict):
+    """An annotator's key sees, and filters by, only that annotator's labels."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    search: str = Field("", max_length=1_000, description="Words that the text contains, in any case")
+    labelled: bool | None = None
+    label: Name | None = Field(None, description="A class of its label, or of the annotator's")
+    annotator: Name | None = Field(None, description="Who has labelled it")
+    predicted: Name | None = Field(None, description="A class that the newest model predicts for it")
+    like: DocumentId | None = Field(None, description="The nearest to this document, nearest first")
+    after: int = Field(0, ge=0, lt=2**53, description="The last page's `next`")
+    limit: int = Field(50, ge=1, le=10_000)
+
+
+class StoredDocument(Reply):
     id: str
     text: str
     label: Label | None
+    origin: Origin | None = Field(description="Where the label comes from")
     role: Literal["pool", "test"]
     metadata: dict[str, Any]
-
-
-class StoredDocument(FoundDocument):
     votes: dict[str, Label]
+    weak: dict[str, Label] = Field(description="By source")
+    final: Decision | None
 
 
 class DocumentPage(Reply):
-    documents: list[FoundDocument]
+    documents: list[StoredDocument]
     next: int | None
 
 

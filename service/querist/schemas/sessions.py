@@ -35,6 +35,7 @@ class Status(SessionSettings):
     failing: list[str]
     stopped: bool
     methods: dict[str, Choice]
+    encoders: list[dict[str, Any]] = Field(description="The `source`, `revision` and `tokens` of each in use")
     policy: dict[str, Any] | None
 
     @property

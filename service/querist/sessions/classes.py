@@ -40,6 +40,9 @@ class KeyedClasses(BaseModel, frozen=True, validate_by_name=True, serialize_by_a
     def decode(self, stored: str) -> Classes:
         return tuple(sorted({self._position_of[int(key)] for key in stored.split(",") if key}))
 
+    def position(self, name: str) -> int:
+        return self._position_of[self._key(name)]
+
     def name(self, classes: Classes) -> Label:
         names = [self.settings.classes[position].name for position in classes]
         return names if self.settings.multi_label else names[0]

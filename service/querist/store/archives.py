@@ -21,10 +21,12 @@ from querist.formats.archive import (
     line,
     row_line,
 )
+from querist.store import batches
 from querist.store.connection import RedisError, flat
 from querist.store.layout import Keys
 from querist.store.records import Entry, parse_definition
 from querist.store.sessions import definition_fields
+from querist.store.status import parse_encoders
 from querist.store.store import Store, no_session
 from querist.store.uploads import stored_entries
 
@@ -42,8 +44,10 @@ async def back_up(store: Store, id: str) -> AsyncIterator[bytes]:
 
 async def _lines(store: Store, id: str) -> AsyncIterator[list[bytes]]:
     keys = Keys(id)
-    fields, seq, served, partial = await store.script("snapshot", keys)
-    origin, definition, width, queried, *counts = fields
+    while not (snapshot := await store.script("snapshot", keys)):
+        await batches.wait(store, keys)
+    fields, seq, served, partial = snapshot
+    origin, definition, width, queried, encoders, *counts = fields
     if definition is None:
         raise no_session(id)
     rows, tests, fitted = (int(count or 0) for count in counts)
@@ -53,6 +57,7 @@ async def _lines(store: Store, id: str) -> AsyncIterator[list[bytes]]:
         width=(width or b"").decode(),
         fitted=fitted,
         queried=bool(queried),
+        encoders=parse_encoders(encoders),
     )
     yield [line(header)]
 
@@ -136,13 +141,11 @@ class Draft:
             "rows": rows,
             "tests": tests,
             "fit_to": header.fitted,
+            "encoders": "\n".join(header.encoders),
         }
         fields |= {"width": header.width} if rows + tests else {}
         fields |= {"serial": 0} if header.queried else {}
-        summoned = await self._run("install", Keys(id), self._keys.prefix, *flat(fields))
-        self._store.wake("bulk", id)
-        if any(summoned):
-            self._store.wake("rounds", id)
+        await self._run("install", Keys(id), self._keys.prefix, *flat(fields))
 
     async def discard(self) -> None:
         await self._store.script("drop", self._keys, *self._keys.all())

@@ -68,7 +68,6 @@ async def write(
             if outcome != "ok":
                 return Outcome(outcome, (), part.start + details[0], details[1:])
             counts = [a + b for a, b in zip_longest(counts, details[0], fillvalue=0)]
-            _wake(store, keys, details)
         staged = False
     finally:
         if staged:
@@ -115,11 +114,5 @@ async def _give_way(store: Store, keys: Keys, script: bytes = b"", token: bytes 
 
 
 async def _apply(store: Store, keys: Keys, script: str, token: str) -> None:
-    while (reply := await store.run(script, keys, "apply", token))[0] == "more":
+    while (await store.run(script, keys, "apply", token))[0] == "more":
         pass
-    _wake(store, keys, reply[1])
-
-
-def _wake(store: Store, keys: Keys, details: list[Any]) -> None:
-    if any(details[1:]):
-        store.wake("rounds", keys.prefix.removeprefix("querist:{").removesuffix("}:"))

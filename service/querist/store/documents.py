@@ -1,17 +1,15 @@
-"""Reading, finding and deleting documents."""
+"""Reading and deleting documents."""
 
-import asyncio
 from collections.abc import AsyncIterator, Sequence
-from time import monotonic
 from typing import Any
 
 import orjson
 
-from querist.store.records import Stored, embedding_field, parse_votes, settled
+from querist.store.layout import Keys
+from querist.store.records import Stored, embedding_field, label_fields, read_votes
 from querist.store.store import Session, Store, no_document
 
 PAGE = 1_000
-SEARCH_SECONDS = 2  # then the caller is told where to go on
 
 
 async def rows_of(store: Store, session: Session, ids: Sequence[str]) -> list[int]:
@@ -21,8 +19,10 @@ async def rows_of(store: Store, session: Session, ids: Sequence[str]) -> list[in
     return [int(entry.split()[0]) for entry in entries]
 
 
-async def read(store: Store, session: Session, rows: Sequence[int]) -> list[Stored]:
-    """With `row`, `role`, `label` and `votes`. Deleted documents are left out."""
+async def read(
+    store: Store, session: Session, rows: Sequence[int], reader: str | None = None
+) -> list[Stored]:
+    """With `row`, `role` and the labels: if `reader` names an annotator, only theirs. Skips deleted rows."""
     if not rows:
         return []
     batch = store.redis.pipeline(transaction=False)  # a full Redis refuses even a transaction that only reads
@@ -30,63 +30,26 @@ async def read(store: Store, session: Session, rows: Sequence[int]) -> list[Stor
     definition, found = session.definition, []
     for row, stored, stored_votes in zip(rows, *await batch.execute(), strict=True):
         if stored:
-            votes = parse_votes(stored_votes, definition)
-            label = settled(votes, definition)
-            found.append(
-                orjson.loads(stored)
-                | {
-                    "row": row,
-                    "role": "pool" if row >= 0 else "test",
-                    "label": None if label is None else definition.name(label),
-                    "votes": {
-                        name: definition.name(vote) for name, vote in votes.items() if vote is not None
-                    },
-                }
-            )
+            votes = read_votes(stored_votes, definition)
+            labels = label_fields(votes.own(reader) if reader else votes, definition)
+            found.append(orjson.loads(stored) | {"row": row, "role": "pool" if row >= 0 else "test"} | labels)
     return found
+
+
+async def with_texts(
+    store: Store, session: str, entries: list[dict[str, Any]], characters: int | None = None
+) -> list[dict[str, Any]]:
+    """Each entry with its document's `id` and `text` for its `row`. Deleted documents are left out."""
+    rows = [entry.pop("row") for entry in entries]
+    stored = await store.redis.hmget(Keys(session).documents, rows) if rows else []
+    found = ((orjson.loads(each), entry) for each, entry in zip(stored, entries, strict=True) if each)
+    return [{"id": each["id"], "text": each["text"][:characters]} | entry for each, entry in found]
 
 
 async def get(store: Store, session: Session, id: str) -> Stored:
     for document in await read(store, session, await rows_of(store, session, [id])):
         return document
     raise no_document(id)
-
-
-async def search(
-    store: Store, session: Session, query: str, after: int, limit: int
-) -> tuple[list[Stored], int | None]:
-    """Pool documents from row `after` on that hold every word, and the row to go on from."""
-    words, deadline = query.casefold().split(), monotonic() + SEARCH_SECONDS
-    size = int(await store.redis.hget(session.keys.session, "rows") or 0)
-
-    def matching(rows: range, page: list[bytes | None]) -> list[int]:
-        texts = (
-            (row, orjson.loads(stored)["text"].casefold())
-            for row, stored in zip(rows, page, strict=True)
-            if stored
-        )
-        return [row for row, text in texts if all(word in text for word in words)]
-
-    found: list[int] = []
-    while after < size and len(found) < limit and monotonic() < deadline:
-        rows = range(after, min(after + (PAGE if words else limit), size))
-        page = await store.redis.hmget(session.keys.documents, list(rows))
-        found = (found + await asyncio.to_thread(matching, rows, page))[:limit]
-        after = found[-1] + 1 if len(found) == limit else rows.stop
-    return await read(store, session, found), after if after < size else None
-
-
-async def labelled(store: Store, session: Session) -> AsyncIterator[list[dict[str, Any]]]:
-    """Pages of labelled pool documents, in order of arrival."""
-    rows = sorted(row for row in map(int, await store.redis.hkeys(session.keys.votes)) if row >= 0)
-    for start in range(0, len(rows), PAGE):
-        page = await read(store, session, rows[start : start + PAGE])
-        fields = "id", "text", "label", "metadata", "vector"
-        yield [
-            {name: each[name] for name in fields if each[name] is not None}
-            for each in page
-            if each["label"] is not None
-        ]
 
 
 async def pool_ids(store: Store, session: Session) -> AsyncIterator[dict[int, str]]:
@@ -100,6 +63,4 @@ async def pool_ids(store: Store, session: Session) -> AsyncIterator[dict[int, st
 
 async def remove(store: Store, session: Session, id: str) -> None:
     text = (await get(store, session, id))["text"]
-    _, (summoned,) = await store.run("remove", session.keys, id, embedding_field(text))
-    if summoned:
-        store.wake("rounds", session.id)
+    await store.run("remove", session.keys, id, embedding_field(text))

@@ -14,15 +14,18 @@ from pydantic import BaseModel, Field
 from querist.errors import Conflict, NotFound, Unauthorized
 from querist.store.api_keys import key_id
 from querist.store.connection import RedisError
-from querist.store.layout import LINKED, Keys
-from querist.store.store import Store, no_session
+from querist.store.layout import Keys
+from querist.store.lease import RENEW_SECONDS, Lease
+from querist.store.store import Store
 
 WORK = "label-studio"  # its name among a session's errors and in the metrics
-TURN_MILLISECONDS = 5_000
+DEADLINE_SECONDS = 900  # of one sync, which may read every task of a large project
+PATIENCE_SECONDS = 45  # of a request that waits for a sync to end
 # Annotators' names are stripped, so nobody can take these.
 DRAWER = " Label Studio's next"  # leases the queries that may become tasks
 HOLDER = " Label Studio"  # holds the documents that are out
 SKIP = "skip"
+_TAKEN_OVER = "The session was deleted, or another process took over its link. Try again."
 
 
 class Meaning(NamedTuple):
@@ -72,12 +75,13 @@ class Busy(Conflict):
 class Turn:
     """The right to change a link. Its writes are refused once it has expired."""
 
-    def __init__(self, store: Store, session: str, token: str, began: int) -> None:
-        self.store, self.session, self.began = store, session, began
-        self._keys, self._token = Keys(session), token
+    def __init__(self, store: Store, session: str, lease: Lease, began: int) -> None:
+        self.store, self.session, self.began, self._lease = store, session, began, lease
 
-    async def renew(self, milliseconds: int = TURN_MILLISECONDS) -> None:
-        await self._write("renew", milliseconds)
+    async def renew(self) -> None:
+        """Check that the lease still holds, before a step that it cannot fence."""
+        if self._lease.overdue or not await self._lease.renew():
+            raise Busy(_TAKEN_OVER)
 
     async def save(self, link: Link) -> None:
         await self._write("save", link.model_dump_json())
@@ -99,38 +103,36 @@ class Turn:
         await self._write("forget")
 
     async def _write(self, action: str, *arguments: Any) -> None:
-        if not await self.store.script("link", self._keys, self._token, action, *arguments):
-            raise Busy("The session was deleted, or another process took over its link. Try again.")
+        if not await self.store.script("link", self._lease.keys, self._lease.token, action, *arguments):
+            raise Busy(_TAKEN_OVER)
 
 
 @asynccontextmanager
-async def turn(store: Store, session: str, *, if_due: bool = False) -> AsyncIterator[Turn]:
-    """A worker takes a turn only `if_due`, and at once; others wait for theirs."""
-    token = secrets.token_hex(8)
-    for _ in range(1 if if_due else 900):
-        outcome, details = await store.run("turn", Keys(session), token, TURN_MILLISECONDS, int(if_due))
-        if outcome == "gone":
-            raise no_session(session)
-        if outcome == "ok":
-            break
+async def turn(store: Store, session: str, task_id: str | None = None) -> AsyncIterator[Turn]:
+    """Hold the lease on the session's sync. A task has it already; a request waits for it."""
+    await store.session(session)
+    lease = Lease(store.script, Keys(session), "sync", task_id or secrets.token_hex(8))
+    lease.allow(PATIENCE_SECONDS)
+    while not (began := await lease.take()):
+        if task_id or lease.overdue:
+            raise Busy("A long sync with Label Studio is under way. Try again in a minute.")
         await asyncio.sleep(0.05)
-    else:
-        raise Busy("A long sync with Label Studio is under way. Try again in a minute.")
-    taken = Turn(store, session, token, details[0])
+    lease.allow(DEADLINE_SECONDS)
+    taken = Turn(store, session, lease, began)
 
-    async def keep() -> None:
+    async def keep_renewing() -> None:
         with suppress(Busy, RedisError):  # the next write finds out
             while True:
-                await asyncio.sleep(TURN_MILLISECONDS / 5_000)
+                await asyncio.sleep(RENEW_SECONDS)
                 await taken.renew()
 
-    keeper = asyncio.create_task(keep())
+    renewing = asyncio.create_task(keep_renewing())
     try:
+        await taken._write("begin")
         yield taken
     finally:
-        keeper.cancel()
-        with suppress(Busy):
-            await taken.renew(0)
+        renewing.cancel()
+        await lease.release()
 
 
 async def find(store: Store, session: str) -> Link | None:
@@ -157,14 +159,8 @@ async def rows(store: Store, session: str, ids: Sequence[str]) -> dict[str, int]
     return {id: int(entry.split()[0]) for id, entry in zip(ids, entries, strict=True) if entry}
 
 
-async def due(store: Store) -> list[str]:
-    seconds, microseconds = await store.redis.time()
-    now = seconds * 1000 + microseconds // 1000
-    return [session.decode() for session in await store.redis.zrangebyscore(LINKED, 0, now)]
-
-
 async def hurry(store: Store, session: str) -> None:
-    await store.redis.zadd(LINKED, {session: 0}, xx=True)
+    await store.script("hurry", Keys(session))
 
 
 async def check_secret(store: Store, session: str, secret: str) -> None:

@@ -50,11 +50,9 @@ async def lease(
         queries: list[dict[str, Any]] = []
         outcome, covered, all_fresh = "again", seq, True
         while outcome == "again":
-            outcome, (summoned, covered, *details) = await store.run(
+            outcome, (covered, *details) = await store.run(
                 "lease", session.keys, session.version, annotator, count, len(queries), covered, int(patient)
             )
-            if summoned:
-                store.wake("rounds", id)
             if outcome == "wait":
                 return NotYet(covered, None if details[0] < 0 else details[0] / 1000)
             fresh, because, *picks = details

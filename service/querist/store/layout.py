@@ -1,11 +1,12 @@
 """Where everything lives in Redis. The Lua scripts get the same names, in capitals."""
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # it adds to format 1, whose data is read as it is
 
 FORMAT = "querist:format"
 SESSIONS = "querist:sessions"  # set of ids
 DIRTY = "querist:dirty"  # sessions that need a round
 UNPREPARED = "querist:unprepared"  # sessions that need bulk work
+UNASSESSED = "querist:unassessed"  # sessions by the time when their quality is next assessed
 LINKED = "querist:label-studio"  # sessions that sync with Label Studio, by the time of their next poll
 API_KEYS = "querist:keys"  # hash of a key -> its grant
 SIGN_IN = "querist:sign-in:"  # + hash of a token
@@ -15,8 +16,11 @@ REWRITE_DUE = "querist:rewrite-due"  # deletions whose text is still in the appe
 REWRITE_ATTEMPT = "querist:rewrite-attempt"  # the rewrite last asked for, and the deletions that it covers
 WRITES_REFUSED = "querist:writes-refused"  # why scripts that add data are refused for now; it expires
 BATCHES = "querist:batches"  # sessions with a committed batch that is not fully applied
-REPLIES = "querist:replies:"  # + API replica (a channel), or + call (a key, for a large reply)
-QUEUES = {"rounds": "querist:queue:rounds", "bulk": "querist:queue:bulk"}
+TEXTS_PASSED = "querist:texts-passed"  # since when texts sent to `predict` lie in the append-only file
+DOWNLOADS = "querist:downloads:"  # + a token: the pieces of a file that a task made; it expires
+ROUNDS_QUEUE = "querist:queue:rounds"  # Celery's; each round worker also has this + ":" + its name
+BULK_QUEUE = "querist:queue:bulk"
+QUEUES = {"rounds": ROUNDS_QUEUE, "bulk": BULK_QUEUE}
 CHANGES = "querist:changes"  # channel: the id of a session that may have something new to serve
 
 
@@ -44,11 +48,12 @@ class Keys:
         self.batch = prefix + "batch"  # the large write in progress: its token, script, header and state
         self.batch_parts = prefix + "batch:parts"  # its parts that are not applied yet
         self.layouts = prefix + "layouts"  # which columns each kind of file had, and which were used
+        self.models = prefix + "models"  # saved version -> its record; "next"
+        self.model_parts = prefix + "models:parts"  # "file id:index" -> a piece of a version's model file
         self.label_studio = prefix + "label-studio"  # the link to a project, with its token
         self.label_studio_tasks = prefix + "label-studio:tasks"  # task id -> what was taken over from it
-        self.label_studio_turn = prefix + "label-studio:turn"  # the lease of the process that syncs
         # Derived: rebuilt if lost
-        self.ranking = prefix + "derived:ranking"
+        self.ranking = prefix + "derived:ranking"  # the last round's queries, and the worker that ran it
         self.epoch = prefix + "derived:epoch"  # the space in use and blocks of feature rows
         self.staging = prefix + "derived:staging"  # the next epoch, while it is built
         self.embeddings = prefix + "derived:embeddings"  # digest of a text -> 8-bit vector; "encoder"
@@ -56,14 +61,13 @@ class Keys:
         self.texts = prefix + "derived:texts"  # block of rows -> checksums, to find documents by text
         self.quality = prefix + "derived:quality"  # "latest", and the learning curve by log length
         self.trouble = prefix + "derived:trouble"  # errors and failed attempts, by kind of work
-        self.owner = prefix + "derived:owner"  # the lease of the worker that runs the rounds
-        self.summoned = prefix + "derived:summoned"  # a Celery message is on its way
+        self.work_leases = prefix + "derived:work-leases"  # kind of work -> {token, expires, queue}
+        self.history = prefix + "derived:history"  # "log length:labels" -> that round's model; "basis"
+        self.progress = prefix + "derived:progress"  # documents that the bulk work has got through
+        self.signatures = prefix + "derived:signatures"  # for search: block after block of pool rows
+        self.signature_ends = prefix + "derived:signature-ends"  # where each block ends in that string
+        self.drift = prefix + "derived:drift"  # "hour:name of a count" -> predictions
         self.demand = prefix + "derived:demand"  # the largest recent batch
-
-    @property
-    def inbox(self) -> str:
-        """The channel that the session's worker listens on."""
-        return self.prefix + "inbox"
 
     def all(self) -> list[str]:
         return [key for name, key in vars(self).items() if name != "prefix"]

@@ -5,20 +5,32 @@ from typing import Any
 
 import orjson
 
-from querist.store.layout import METRICS, QUEUES, WORKERS, Keys
+from querist.store.layout import METRICS, QUEUES, WORKERS, WRITES_REFUSED, Keys
 from querist.store.records import Entry
 from querist.store.status import SessionStatus
 from querist.store.store import Store
+from querist.store.workers import own_queue
 
-SILENT_SECONDS = 5  # after which a worker counts as gone
+SILENT_SECONDS = 4  # after which a worker counts as gone
 
 
 async def workers(store: Store) -> dict[str, int]:
     """Living workers, by queue."""
-    now, _ = await store.redis.time()
-    living = await store.redis.zrangebyscore(WORKERS, now - SILENT_SECONDS, "+inf")
-    counts = Counter(name.decode().split(":")[0] for name in living)
+    counts = Counter(queue for queue, _ in await _living(store))
     return {queue: counts[queue] for queue in QUEUES}
+
+
+async def round_queues(store: Store) -> list[str]:
+    """The own queue of each living round worker."""
+    return sorted(own_queue(name) for queue, name in await _living(store) if queue == "rounds")
+
+
+async def _living(store: Store) -> list[list[str]]:
+    now, _ = await store.redis.time()
+    return [
+        each.decode().split(":", 1)
+        for each in await store.redis.zrangebyscore(WORKERS, now - SILENT_SECONDS, "+inf")
+    ]
 
 
 async def queue_depths(store: Store) -> dict[str, int]:
@@ -29,6 +41,11 @@ async def memory(store: Store) -> tuple[int, int]:
     """Bytes in use, and the limit or 0."""
     info = await store.redis.info("memory")
     return info["used_memory"], info.get("maxmemory", 0)
+
+
+async def write_refusal(store: Store) -> str:
+    """Why writes are refused for now, if they are."""
+    return str((await store.redis.get(WRITES_REFUSED) or b"").decode().partition(" ")[2])
 
 
 async def add_totals(store: Store, increments: dict[str, float]) -> None:

@@ -16,7 +16,7 @@ def check_redis(settings: Settings) -> None:
         with connect(settings.redis()) as redis:
             if stored := redis.get(FORMAT):
                 check_format(stored.decode(), "This Redis")
-            else:
+            if stored != b"%d" % FORMAT_VERSION:  # from now on, an earlier release refuses it
                 redis.set(FORMAT, FORMAT_VERSION)
     except NotDurable as error:
         raise Invalid(str(error)) from error
@@ -44,8 +44,8 @@ def _connect(url: str) -> Any:
 
 
 def check_format(version: str, where: str) -> None:
-    if version != str(FORMAT_VERSION):
+    if version not in map(str, range(1, FORMAT_VERSION + 1)):
         raise Invalid(
-            f"{where} holds data of format {version}, and this Querist reads format {FORMAT_VERSION}. "
+            f"{where} holds data of format {version}, and this Querist reads formats up to {FORMAT_VERSION}. "
             "Nothing was changed. Use the version of Querist that wrote it, or a later one."
         )

@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 
 from querist.engine.definition import Definition
-from querist.engine.methods import check_size, resolve
+from querist.engine.methods import check_size
 from querist.errors import Conflict, Invalid, NotFound
 from querist.sessions.settings import SessionSettings
 from querist.store.connection import flat
@@ -25,6 +25,7 @@ def definition_fields(definition: Definition) -> dict[str, Any]:
         "version": secrets.token_hex(8),
         "definition": definition.model_dump_json(),
         "merged": orjson.dumps(definition.merged, option=orjson.OPT_NON_STR_KEYS),
+        "serving": settings.serving,
         "seed": settings.seed,
         "overlap": settings.overlap,
         "lease_ms": round(settings.lease_seconds * 1000),
@@ -34,10 +35,10 @@ def definition_fields(definition: Definition) -> dict[str, Any]:
 
 async def create(store: Store, id: str, settings: SessionSettings) -> bool:
     """False if the same session exists."""
-    fields = flat(definition_fields(Definition.new(settings)))
+    definition = Definition.new(settings)
     while True:
         try:
-            await store.run("define", Keys(id), "", *ANY_TIME, *fields)
+            await _define(store, id, "", ANY_TIME, definition)
             return True
         except Stale:
             pass
@@ -70,7 +71,6 @@ async def change(
             raise Conflict("Someone changed these settings since you read them. Load them again first.")
         old, counters = session.definition, (await status(store, id)).counters
         new = old.changed(changes, rename, merge, may_repeat=not (once[0] or if_version))
-        resolve(new.settings)  # refuses methods that do not work together
         check_size(new.settings, counters["pool"])
         if (
             counters["rows"] + counters["tests"]
@@ -79,14 +79,26 @@ async def change(
             raise Invalid(
                 "A session with documents cannot switch between texts and vectors. Create a new one."
             )
-        fields = flat(definition_fields(new))
-        _, summoned = await store.run("define", session.keys, session.version, *once, *fields)
-        if any(summoned):
-            store.wake("rounds", id)
-        if new.features != old.features:
-            store.wake("bulk", id)
+        await _define(store, id, session.version, once, new, forget_encoders=new.features != old.features)
 
     await store.within(id, redefine)
+
+
+async def _define(
+    store: Store, id: str, version: str, once: Once, definition: Definition, *, forget_encoders: bool = False
+) -> None:
+    fields = flat(
+        definition_fields(definition) | ({"encoders": "", "encoders_rows": 0} if forget_encoders else {})
+    )
+    serving = definition.settings.serving
+    outcome, _ = await store.run("define", Keys(id), version, *once, serving, *fields)
+    if outcome == "unsaved":
+        raise NotFound(f"There is no saved version {serving}. Save the model first, or serve the latest.")
+
+
+async def warm_up(store: Store, id: str) -> None:
+    """Have a worker load the session."""
+    await store.script("wake", Keys(id))
 
 
 async def delete(store: Store, id: str) -> None:

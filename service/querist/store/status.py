@@ -8,7 +8,13 @@ import orjson
 from querist.engine.definition import Definition
 from querist.store.records import parse_definition
 
-QUICK_SAMPLE = 2_000  # documents of the provisional space
+QUICK_SAMPLE = 2_000  # documents of the first transform: more makes it better, and later
+STAGES = {
+    "choose_encoders": "downloading",
+    "encode": "encoding",
+    "fit": "fitting",
+    "transform": "transforming",
+}
 
 
 @dataclass(frozen=True)
@@ -16,31 +22,44 @@ class Epoch:
     id: str
     features: str  # `Definition.features` when it began
     rows: int  # pool rows that its sample was drawn from
-    provisional: bool  # fitted in a hurry, without the encoder
+    encoders: tuple[str, ...]
+    provisional: bool  # it serves while the encoders that it lacks are run
+    blocks: int
     done: dict[str, int]  # finished rows, by job
 
     @classmethod
     def parse(cls, fields: list[Any], jobs: tuple[str, str]) -> Self | None:
-        id, features, rows, provisional, *progress = fields
-        if id is None:
+        id, features, rows, encoders, provisional, blocks, *progress = fields
+        if encoders is None:  # there is none, or an earlier release made it
             return None
         done = {job: _finished(stored) for job, stored in zip(jobs, progress, strict=True)}
-        return cls(id.decode(), features.decode(), int(rows), provisional == b"1", done)
+        return cls(
+            id.decode(),
+            features.decode(),
+            int(rows),
+            parse_encoders(encoders),
+            provisional == b"1",
+            int(blocks or 0),
+            done,
+        )
 
     def sample_size(self, definition: Definition) -> int:
-        return min(self.rows, QUICK_SAMPLE if self.provisional else definition.recipe.featurizer.sample)
-
-    def encoder(self, definition: Definition) -> str | None:
-        return None if self.provisional else definition.recipe.featurizer.encoder
+        quick = self.provisional and not self.encoders
+        return min(self.rows, QUICK_SAMPLE if quick else definition.recipe.featurizer.sample)
 
     def unencoded(self, definition: Definition) -> int:
         """Documents of a staged epoch's sample that still need their embeddings."""
-        return self.sample_size(definition) - self.done["encode"] if self.encoder(definition) else 0
+        return self.sample_size(definition) - self.done["encode"] if self.encoders else 0
+
+
+def parse_encoders(stored: bytes | None) -> tuple[str, ...]:
+    """Encoders' names are stored one to a line."""
+    return tuple(filter(None, (stored or b"").decode().split("\n")))
 
 
 def _finished(stored: bytes | None) -> int:
     progress = orjson.loads(stored or b'{"next": 0, "claims": {}}')
-    return int(progress["next"] - sum(end - int(start) for start, (end, _) in progress["claims"].items()))
+    return int(progress["next"] - sum(end - int(start) for start, (end, *_) in progress["claims"].items()))
 
 
 @dataclass(frozen=True)
@@ -49,6 +68,7 @@ class SessionStatus:
     version: str
     definition: Definition
     counters: dict[str, int]
+    encoders: tuple[str, ...]  # pinned, cheapest first; chosen for a pool of `encoders_rows`
     errors: dict[str, str]  # by kind of work
     resting: bool  # bulk work has failed, and its pause is not over
     epoch: Epoch | None
@@ -60,22 +80,37 @@ class SessionStatus:
     stopped: bool
     seq: int
     leased: int
+    queue: str | None  # of the living worker that has the session in memory
+    prepared: int  # documents that the bulk work has got through; it never falls
     now: int  # milliseconds, on Redis's clock
 
     @classmethod
     def parse(cls, id: str, reply: list[Any]) -> Self | None:
-        now, session_fields, trouble_fields, epoch, staged, ranking, seq, leased = reply
+        now, session_fields, trouble_fields, epoch, staged, ranking, seq, leased, queue, progress = reply
         tick, ranked, memory, stopped, ranked_version = ranking
         session, trouble = _as_dict(session_fields), _as_dict(trouble_fields)
         if "version" not in session:
             return None
-        names = "rows", "tests", "pool", "test", "labelled", "fit_to", "tick", "ready_at", "budget"
+        names = (
+            "rows",
+            "tests",
+            "pool",
+            "test",
+            "labelled",
+            "fit_to",
+            "tick",
+            "ready_at",
+            "budget",
+            "encoders_rows",
+        )
         counters = {name: int(session.get(name, 0)) for name in names}
+        definition = parse_definition(session["definition"])
         return cls(
             id=id,
             version=session["version"].decode(),
-            definition=parse_definition(session["definition"]),
+            definition=definition,
             counters=counters,
+            encoders=parse_encoders(session.get("encoders")),
             errors={work: message.decode() for work, message in trouble.items() if ":" not in work},
             resting=float(trouble.get("features:rest", 0)) > now,
             epoch=Epoch.parse(epoch, ("pool", "test")),
@@ -87,6 +122,8 @@ class SessionStatus:
             stopped=stopped == b"1" or 0 < counters["budget"] <= counters["labelled"],
             seq=seq,
             leased=leased,
+            queue=queue and queue.decode(),
+            prepared=int(progress[1]) if progress[0] == definition.features.encode() else 0,
             now=now,
         )
 
@@ -103,18 +140,51 @@ class SessionStatus:
         )
 
     @property
+    def next_task(self) -> str | None:
+        """The bulk task that the session needs next."""
+        if self.needs_epoch:
+            unchosen = self.counters["encoders_rows"] != self.counters["fit_to"]
+            if self.live and not self.staged and unchosen and self.definition.recipe.featurizer.uses_encoders:
+                return "choose_encoders"
+            return "encode" if self.staged and self.staged.unencoded(self.definition) else "fit"
+        return "transform" if self.untransformed else None
+
+    @property
+    def untransformed(self) -> int:
+        """Documents that the live epoch has yet to take in."""
+        return (
+            self.counters["rows"] + self.counters["tests"] - sum(self.live.done.values()) if self.live else 0
+        )
+
+    @property
+    def work_done(self) -> int:
+        """How far the bulk work has come, in documents, of which each encoder counts for an equal share."""
+        live, staged, stages = self.live, self.staged, max(len(self.encoders), 1)
+        if self.needs_epoch or not live:
+            if not staged or not staged.encoders:
+                return 0
+            return (
+                (len(staged.encoders) - 1) * staged.sample_size(self.definition) + staged.done["encode"]
+            ) // stages
+        total, sample = self.counters["rows"] + self.counters["tests"], live.sample_size(self.definition)
+        return sample + (total - sample) * (total - self.untransformed) // total
+
+    @property
     def progress(self) -> tuple[str, int, int] | None:
         """The stage of the bulk work that is left, with documents done and in all."""
-        if self.needs_epoch:
-            staged = self.staged
-            total = staged.sample_size(self.definition) if staged else self.counters["fit_to"]
-            if staged and staged.unencoded(self.definition):
-                return "encoding", staged.done["encode"], total
-            return "fitting", 0, total
+        if not (task := self.next_task):
+            return None
         total = self.counters["rows"] + self.counters["tests"]
-        if self.live and (done := sum(self.live.done.values())) < total:
-            return "encoding" if self.live.encoder(self.definition) else "transforming", done, total
-        return None
+        return (
+            STAGES["encode" if task == "transform" and self.encoders else task],
+            min(self.prepared, total),
+            total,
+        )
+
+    @property
+    def point(self) -> str:
+        epoch, blocks = (self.epoch.id, self.epoch.blocks) if self.epoch else ("", 0)
+        return point_of(self.version, self.seq, self.counters["rows"], epoch, blocks)
 
     def covers(self, seq: int) -> bool:
         """Whether the published ranking has learnt the first `seq` log events."""
@@ -124,6 +194,11 @@ class SessionStatus:
     def ready(self) -> bool:
         ranked = self.ranked_tick >= self.counters["ready_at"]
         return self.counters["rows"] == 0 or (ranked and self.progress is None)
+
+
+def point_of(version: str, seq: int, rows: int, epoch: str, blocks: int) -> str:
+    """Changes whenever anything changes that quality figures depend on."""
+    return f"{version} {seq} {rows} {epoch} {blocks}"
 
 
 def _as_dict(fields: list[bytes]) -> dict[str, bytes]:

@@ -1,6 +1,5 @@
 """The asynchronous handle that `sessions`, `documents`, `labelling` and `grants` work through."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,7 +10,6 @@ from querist.store.layout import Keys
 from querist.store.records import parse_definition
 
 T = TypeVar("T")
-Dispatch = Callable[[str, str], None]  # sends a wake-up call: queue, session
 
 
 class Session(NamedTuple):
@@ -34,10 +32,9 @@ def no_document(id: str) -> NotFound:
 
 
 class Store:
-    def __init__(self, url: str, dispatch: Dispatch) -> None:
+    def __init__(self, url: str) -> None:
         self.redis = connect_async(url)
         self.script = Scripts(self.redis)
-        self._dispatch = dispatch
         self._known: dict[str, Session] = {}
 
     async def session(self, id: str) -> Session:
@@ -73,9 +70,5 @@ class Store:
             )
         return outcome.decode(), details
 
-    def wake(self, queue: str, session: str) -> None:
-        """Nobody waits for the message: if it is lost, a sweeper sends another."""
-        asyncio.get_running_loop().run_in_executor(None, self._dispatch, queue, session)
-
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self.redis.aclose()

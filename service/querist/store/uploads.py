@@ -31,12 +31,7 @@ async def add(store: Store, id: str, documents: Sequence[Document], place: Place
         if outcome != "ok":
             document, (index, _) = list(entries.items())[details[0]]
             raise Conflict(f"{place(index)}: {_conflict(document, outcome)}")
-        added, summoned = details
-        if added:
-            store.wake("bulk", id)
-        if summoned:
-            store.wake("rounds", id)
-        return int(added)
+        return int(details[0])
 
     return await store.within(id, attempt)
 

@@ -4,16 +4,19 @@ from collections.abc import Iterator
 
 from querist.client.calls.base import PAGE, SessionCalls
 from querist.client.connection import segment
-from querist.schemas.documents import FoundDocument, PastPrediction, StoredDocument
+from querist.schemas.documents import PastPrediction, StoredDocument
 
 
 class DocumentCalls(SessionCalls):
-    def documents(self, search: str | None = None) -> Iterator[FoundDocument]:
-        """All documents, or those of the pool that contain every word of `search`."""
+    def documents(self, search: str | None = None, **filters: str | bool | None) -> Iterator[StoredDocument]:
+        """The pool's documents that contain every word of `search`, and pass the filters.
+
+        Those are `labelled`, `label`, `annotator`, `predicted` and `like`, as in the HTTP API.
+        """
         after = None
         while True:
-            page = self._get("/documents", search=search, after=after, limit=PAGE)
-            yield from (FoundDocument(**each) for each in page["documents"])
+            page = self._get("/documents", search=search, after=after, limit=PAGE, **filters)
+            yield from (StoredDocument(**each) for each in page["documents"])
             if (after := page["next"]) is None:
                 return
 

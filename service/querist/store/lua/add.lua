@@ -52,14 +52,7 @@ end
 local added = rows - rows_before + tests - tests_before
 if added == 0 and call('LLEN', LOG) == step then return { 'ok', 0, 0 } end
 
--- The features are refitted to a small pool whenever it grows, and to a large one when it has doubled.
--- Before the first query they follow the pool closely, so they do not depend on how an upload was cut up.
-local growth = 2
-if rows <= 1000 then growth = 1 elseif not field('serial') then growth = rows <= 20000 and 1 or 1.01 end
-if rows >= growth * counter('fit_to') then call('HSET', SESSION, 'fit_to', rows) end
 call('HSET', SESSION, 'rows', rows, 'tests', tests, 'width', ARGV[2])
 call('HINCRBY', SESSION, 'pool', rows - rows_before)
 call('HINCRBY', SESSION, 'test', tests - tests_before)
-call('SADD', UNPREPARED, ID)
-announce()
-return { 'ok', added, unsettle() }
+return { 'ok', added, pool_grew(rows_before) }

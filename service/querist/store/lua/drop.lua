@@ -4,8 +4,7 @@ if not field('version') then return 0 end
 call('UNLINK', unpack(ARGV))
 end_access()
 for _, set in ipairs({ SESSIONS, DIRTY, UNPREPARED }) do call('SREM', set, ID) end
-call('ZREM', LINKED, ID)
+for _, set in ipairs({ LINKED, UNASSESSED }) do call('ZREM', set, ID) end
 call('INCR', REWRITE_DUE)
-call('PUBLISH', P .. 'inbox', '')
 announce()
 return 1

@@ -1,11 +1,14 @@
 #!lua
--- Keeps the embeddings of documents that still exist. ARGV: encoder, then three for each: row, field, vector.
-if not field('version') then return end
-local key = EMBEDDINGS
-if call('HGET', key, 'encoder') ~= ARGV[1] then
-  call('UNLINK', key)
-  call('HSET', key, 'encoder', ARGV[1])
+-- Keeps the embeddings of documents that still exist, if they are of the session's first encoders.
+-- ARGV: those encoders, then three for each document: row, field, their vectors one after another.
+local recorded = field('encoders')
+if not recorded or string.sub(recorded .. '\n', 1, #ARGV[1] + 1) ~= ARGV[1] .. '\n' then return end
+if call('HGET', EMBEDDINGS, 'encoder') ~= recorded then
+  call('UNLINK', EMBEDDINGS)
+  call('HSET', EMBEDDINGS, 'encoder', recorded)
 end
 for i = 2, #ARGV, 3 do
-  if call('HEXISTS', DOCUMENTS, ARGV[i]) == 1 then call('HSET', key, ARGV[i + 1], ARGV[i + 2]) end
+  if call('HEXISTS', DOCUMENTS, ARGV[i]) == 1 and call('HSTRLEN', EMBEDDINGS, ARGV[i + 1]) < #ARGV[i + 2] then
+    call('HSET', EMBEDDINGS, ARGV[i + 1], ARGV[i + 2])
+  end
 end

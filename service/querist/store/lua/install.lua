@@ -9,6 +9,6 @@ end
 call('HDEL', SESSION, 'parts')
 call('HSET', SESSION, unpack(ARGV, 3))
 call('SADD', SESSIONS, ID)
-if counter('rows') == 0 then return { 'ok', 0 } end
-call('SADD', UNPREPARED, ID)
-return { 'ok', unsettle() }
+if counter('rows') == 0 then return { 'ok' } end
+prepare()
+return { 'ok' }

@@ -2,16 +2,16 @@
 -- Leases queries from the published ranking; computes nothing. A large poll runs this several times.
 -- ARGV: version, annotator, count, how many of those the caller has already,
 -- log length to cover (-1: all of it), 1 if the caller can still wait.
--- Replies { 'wait', summoned, log length, milliseconds until a lease ends },
--- or { 'ok' or 'again', summoned, log length, fresh, why there are none, picks... }.
+-- Replies { 'wait', log length, milliseconds until a lease ends },
+-- or { 'ok' or 'again', log length, fresh, why there are none, picks... }.
 local STEP = 500 -- documents that one run leases, frees or passes over: other callers wait meanwhile
 local LARGE = 256 -- ranking more slows a round, so one larger poll gets a ranking of its own and leaves no demand
 
 if field('version') ~= ARGV[1] then return { 'stale' } end
 local annotator, total, taken, seq, patient = ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5]), ARGV[6] == '1'
 if seq < 0 then seq = call('LLEN', LOG) end
-local count, summoned = math.min(total - taken, STEP), 0
-local function again() return { 'again', summoned, seq, 1, '' } end
+local count = math.min(total - taken, STEP)
+local function again() return { 'again', seq, 1, '' } end
 
 local expired = call('ZRANGEBYSCORE', LEASES, '-inf', '(' .. NOW, 'LIMIT', 0, STEP)
 for _, row in ipairs(expired) do end_lease(row) end
@@ -33,7 +33,7 @@ local working = patient and call('HEXISTS', TROUBLE, 'round') == 0
   and (version or call('HEXISTS', TROUBLE, 'features') == 0)
 local function later()
   local expiry = call('ZRANGE', LEASES, 0, 0, 'WITHSCORES')[2]
-  return { 'wait', summoned, seq, expiry and expiry - NOW + 1 or -1 }
+  return { 'wait', seq, expiry and expiry - NOW + 1 or -1 }
 end
 if working and not fresh then return later() end
 
@@ -100,7 +100,7 @@ for i, row in ipairs(ranked) do
 end
 if #picks < wanted and more == '1' then -- the ranking ran out, and a longer one can be had
   ask_for_longer_rankings()
-  if tick == field('tick') then summoned = wake() end
+  if tick == field('tick') then wake() end
   if working then return later() end
   fresh = false
 end
@@ -129,7 +129,7 @@ if total > LARGE and not unfinished then -- rounds prepare for the next such pol
   elseif tonumber(call('GET', DEMAND)) == total then call('DEL', DEMAND) end
 end
 
-local reply = { unfinished and 'again' or 'ok', summoned, seq, fresh and 1 or 0, empty and why_empty() or '' }
+local reply = { unfinished and 'again' or 'ok', seq, fresh and 1 or 0, empty and why_empty() or '' }
 local proba = current and #picks > 0 and length > 0 and call('HGET', RANKING, 'proba')
 local width = proba and #proba / length
 for _, row in ipairs(picks) do

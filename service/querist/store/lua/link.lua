@@ -1,13 +1,13 @@
 #!lua flags=allow-oom
--- Changes a session's Label Studio link, for the one whose turn it is. ARGV: token, action, then by action:
---   'renew', milliseconds | 'save', link | 'synced', link, milliseconds to the next poll | 'forget'
+-- Changes a session's Label Studio link, for the holder of the lease on its sync. ARGV: token, action, then by action:
+--   'begin' | 'save', link | 'synced', link, milliseconds to the next poll | 'forget'
 --   'tasks', pairs of id and record ('' forgets it)... | 'hold', the holder, the annotator who draws, rows...
-local LINK, TASKS, TURN, DUE = LABEL_STUDIO, LABEL_STUDIO_TASKS, LABEL_STUDIO_TURN, LINKED
+local LINK, TASKS, DUE = LABEL_STUDIO, LABEL_STUDIO_TASKS, LINKED
 local NEVER = 2 ^ 45 -- a task stays out for as long as it takes, also while no worker runs
-if call('GET', TURN) ~= ARGV[1] then return false end
+if not field('version') or not holds_lease('sync', ARGV[1]) then return false end
 local action = ARGV[2]
 
-if action == 'renew' then call('PEXPIRE', TURN, ARGV[3])
+if action == 'begin' then call('ZADD', DUE, 'XX', NOW + 1, ID) -- a hint from here on makes that 0: due again
 elseif action == 'save' or action == 'synced' then
   call('SET', LINK, ARGV[3])
   if action == 'save' then call('ZADD', DUE, 'NX', 0, ID)
@@ -26,11 +26,8 @@ else -- leases these rows to the holder, unless a person has them, and no others
     local row = ARGV[i]
     wanted[row] = true
     if string.sub(call('HGET', HOLDERS, row) or drawer, 1, 40) == drawer and call('HEXISTS', DOCUMENTS, row) == 1 then
-      local entry = redis.sha1hex(ARGV[3]) .. ':' .. row
       end_lease(row)
-      call('ZADD', HELD, 0, entry)
-      call('HSET', HOLDERS, row, entry)
-      call('ZADD', LEASES, NEVER, row)
+      start_lease(row, ARGV[3], NEVER)
     end
   end
   for _, row in ipairs(held_by(ARGV[3], -1)) do

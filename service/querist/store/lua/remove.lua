@@ -10,4 +10,5 @@ call('HDEL', DOCUMENTS, row)
 call('HDEL', EMBEDDINGS, ARGV[2])
 call('HINCRBY', SESSION, tonumber(row) < 0 and 'test' or 'pool', -1)
 call('INCR', REWRITE_DUE)
-return { 'ok', wake() }
+wake()
+return { 'ok' }

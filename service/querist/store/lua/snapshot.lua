@@ -1,7 +1,8 @@
 #!lua flags=no-writes
 -- What a backup fixes at its start. Rows and the log only grow, so their lengths stand for them.
+if batch_applying() then return false end
 return {
-  call('HMGET', SESSION, 'origin', 'definition', 'width', 'serial', 'rows', 'tests', 'fit_to'),
+  call('HMGET', SESSION, 'origin', 'definition', 'width', 'serial', 'encoders', 'rows', 'tests', 'fit_to'),
   call('LLEN', LOG),
   call('HGETALL', SERVED),
   call('ZRANGE', PARTIAL, 0, -1, 'WITHSCORES'),

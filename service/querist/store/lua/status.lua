@@ -4,9 +4,11 @@ return {
   NOW,
   call('HGETALL', SESSION),
   call('HGETALL', TROUBLE),
-  call('HMGET', EPOCH, 'id', 'features', 'rows', 'provisional', 'pool', 'test'),
-  call('HMGET', STAGING, 'id', 'features', 'rows', 'provisional', 'encode', 'fit'),
+  call('HMGET', EPOCH, 'id', 'features', 'rows', 'encoders', 'provisional', 'blocks', 'pool', 'test'),
+  call('HMGET', STAGING, 'id', 'features', 'rows', 'encoders', 'provisional', 'blocks', 'encode', 'fit'),
   call('HMGET', RANKING, 'tick', 'seq', 'memory', 'stopped', 'version'),
   call('LLEN', LOG),
   call('ZCOUNT', LEASES, NOW, '+inf'),
+  warm_queue() or false,
+  call('HMGET', PROGRESS, 'features', 'done'),
 }

@@ -1,7 +1,7 @@
 #!lua
--- Makes sure that a worker attends to the session, and returns 1 if that takes a Celery message.
-if not field('version') then
-  call('SREM', DIRTY, ID)
-  return 0
-end
-return summon()
+-- Asks for a round, so that a worker loads the session; with ARGV 'prepare', for a look at its
+-- features too; with 'index', only for the signatures that are missing.
+if not field('version') then return end
+if ARGV[1] == 'prepare' then prepare()
+elseif ARGV[1] == 'index' then index_texts()
+elseif not work_lease('round') then wake() end

@@ -1,0 +1,139 @@
+"""Sending Celery tasks that have results, to the worker that has their session in memory."""
+
+import asyncio
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from threading import Event
+from time import monotonic
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
+
+from celery import Celery
+from celery.exceptions import TimeoutError as NoResultYet
+from kombu import Exchange, Queue
+
+from querist.errors import NoModel, QueristError, Unavailable
+from querist.runtime.celery_app import NotWarm, celery_config
+from querist.store import monitoring, sessions
+from querist.store.connection import RedisError, explain
+from querist.store.notifications import RECHECK_SECONDS, Notifications, until
+from querist.store.status import SessionStatus
+from querist.store.store import Store
+
+AT_ONCE = 4  # tasks of one session: its other callers wait here, and so take no threads from other sessions
+THREADS = 128
+ROUND_SECONDS = 1  # that a call waits for a round under way, before it takes the model of the one before
+START_SECONDS = 5  # for a worker to start
+CALL_SECONDS = 120
+
+
+class Result(NamedTuple):
+    value: Any
+    status: SessionStatus  # whose settings the task ran under
+
+
+class WorkerGone(Exception):
+    """The task's worker has died, or Redis lost the task."""
+
+
+class Tasks:
+    def __init__(self, redis_url: str, store: Store, notifications: Notifications) -> None:
+        self._app = Celery("querist", set_as_current=False)
+        self._app.conf.update(celery_config(redis_url), broker_pool_limit=THREADS)
+        self._store, self._notifications = store, notifications
+        self._threads = ThreadPoolExecutor(THREADS, "tasks")
+        self._turns: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+
+    async def call(self, name: str, session: str, **arguments: Any) -> Result:
+        """Run querist.NAME(session, version, ...) once a round has taken in the labels given so far."""
+        async with self._turn(session):
+            deadline = monotonic() + CALL_SECONDS
+            while True:
+                status = await self._until_warm(session, deadline)
+                try:
+                    arguments["version"] = status.version
+                    return Result(
+                        await self._run(name, session, str(status.queue), arguments, deadline), status
+                    )
+                except (NotWarm, WorkerGone):
+                    await sessions.warm_up(self._store, session)
+
+    async def call_any(self, name: str, session: str, **arguments: Any) -> Any:
+        """Run querist.NAME(session, ...), which needs nothing in memory. A session keeps to one worker."""
+        async with self._turn(session):
+            deadline = monotonic() + CALL_SECONDS
+            while True:
+                if queues := await monitoring.round_queues(self._store):
+                    with suppress(WorkerGone):
+                        queue = queues[zlib.crc32(session.encode()) % len(queues)]
+                        return await self._run(name, session, queue, arguments, deadline)
+                await self._check_patience(deadline)
+                await asyncio.sleep(0.1)
+
+    def _turn(self, session: str) -> asyncio.Semaphore:
+        return self._turns.setdefault(session, asyncio.Semaphore(AT_ONCE))
+
+    async def _until_warm(self, session: str, deadline: float) -> SessionStatus:
+        with self._notifications.watch(session) as changed:
+            status, started = await sessions.status(self._store, session), monotonic()
+            tick = status.counters["tick"]
+            while True:
+                if not status.live:
+                    raise NoModel
+                recent = status.ranked_tick >= tick or monotonic() > started + ROUND_SECONDS
+                if status.queue and status.ranked_as_defined and recent:
+                    return status
+                if error := status.errors.get("round"):
+                    raise Unavailable(error)
+                await self._check_patience(deadline)
+                if not status.queue:
+                    await sessions.warm_up(self._store, session)
+                await until(changed, RECHECK_SECONDS)
+                status = await sessions.status(self._store, session)
+
+    async def _check_patience(self, deadline: float) -> None:
+        if monotonic() > deadline:
+            raise Unavailable(f"No worker answered within {CALL_SECONDS} s. Check their logs.")
+        if monotonic() > deadline - CALL_SECONDS + START_SECONDS and not await monitoring.round_queues(
+            self._store
+        ):
+            raise Unavailable("No worker is running. Start one with `querist worker`.")
+
+    async def _run(
+        self, name: str, session: str, queue: str, arguments: dict[str, Any], deadline: float
+    ) -> Any:
+        unwanted = Event()
+        running = asyncio.wrap_future(
+            self._threads.submit(self._send, name, session, queue, arguments, unwanted)
+        )
+        try:
+            while not (await asyncio.wait([running], timeout=RECHECK_SECONDS))[0]:
+                await self._check_patience(deadline)
+                if queue not in await monitoring.round_queues(self._store):
+                    raise WorkerGone
+            return running.result()
+        finally:
+            unwanted.set()
+            running.cancel()
+
+    def _send(self, name: str, session: str, queue: str, arguments: dict[str, Any], unwanted: Event) -> Any:
+        """Blocks. The arguments are kept out of Celery's events and logs, as they may hold texts."""
+        try:
+            result = self._app.send_task(
+                f"querist.{name}",
+                (session,),
+                arguments,
+                queue=Queue(queue, Exchange(""), queue, no_declare=True),
+                kwargsrepr="{...}",
+            )
+            while not unwanted.is_set():
+                with suppress(NoResultYet):
+                    return result.get(timeout=RECHECK_SECONDS)
+        except QueristError:
+            raise
+        except RedisError as error:
+            raise explain(error) from error
+        except Exception as error:  # Celery wraps most of what redis-py raises
+            cause = error.__cause__
+            raise explain(cause if isinstance(cause, RedisError) else RedisError(str(error))) from error

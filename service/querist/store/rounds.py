@@ -1,0 +1,113 @@
+"""What a round reads at its start and publishes at its end: the ranking and the History."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import orjson
+
+from querist.engine.round import Ranking
+from querist.features.arrays import Arrays, Ids, pack, unpack
+from querist.sessions.history import DEPTH
+from querist.store.connection import flat
+from querist.store.layout import Keys
+from querist.store.lease import Lease, LeaseLost
+from querist.store.worker_store import WorkerStore
+
+
+@dataclass(frozen=True)
+class Changes:
+    """How the session stands as a round begins."""
+
+    now: int  # milliseconds, on Redis's clock
+    version: str
+    tick: int  # counts the requests for a round
+    rows: int
+    epoch: str | None
+    features: str | None  # `Definition.features` of that epoch
+    blocks: int
+    seq: int  # the log's length
+    first: int  # the log events that the worker said it had
+    entries: list[bytes]  # the next ones, up to a page
+    pending: dict[int, str]  # the newest leased rows, with their reasons
+    leased: Ids  # every leased row, if there are more than those
+    demand: int  # the largest recent batch
+    ranked_seq: int
+    attempts: int  # rounds that have failed in a row
+
+
+def begin(lease: Lease, seq: int) -> Changes:
+    """`seq` log events are known to the worker."""
+    reply = lease.script("begin_round", lease.keys, lease.token, seq)
+    if not reply:
+        raise LeaseLost
+    (
+        now,
+        (version, tick, rows),
+        (epoch, features, blocks, encoders),
+        length,
+        entries,
+        (pending, leased),
+        *counts,
+    ) = reply
+    demand, ranked_seq, attempts = (int(count or 0) for count in counts)
+    return Changes(
+        now=now,
+        version=version.decode(),
+        tick=int(tick or 0),
+        rows=int(rows or 0),
+        epoch=None if encoders is None else epoch.decode(),
+        features=features and features.decode(),
+        blocks=int(blocks or 0),
+        seq=length,
+        first=seq,
+        entries=entries,
+        pending={row: reason.decode() for row, reason in pending},
+        leased=np.flatnonzero(np.unpackbits(np.frombuffer(leased, np.uint8))),
+        demand=demand,
+        ranked_seq=ranked_seq,
+        attempts=attempts,
+    )
+
+
+def publish(
+    lease: Lease,
+    tick: int,
+    increments: dict[str, float],
+    ranking: Ranking | None = None,
+    history: tuple[str, dict[tuple[int, int], Arrays]] = ("", {}),
+    **fields: Any,
+) -> bool:
+    """Returns whether another round is needed; if not, the lease is released.
+
+    `history` is a basis, and new models by log length and labels. Without features, there is no ranking.
+    """
+    if ranking:
+        fields |= {
+            "rows": ranking.rows.astype("<i4").tobytes(),
+            "reasons": orjson.dumps(ranking.reasons),
+            "proba": ranking.proba.astype("<f4").tobytes(),
+        }
+    basis, models = history
+    packed = flat({_model_name(*point): pack(arrays) for point, arrays in models.items()})
+    head = lease.token, tick, orjson.dumps(increments), basis, DEPTH, len(models)
+    again = lease.script("publish", lease.keys, *head, *packed, *flat(fields))
+    if again is None:
+        raise LeaseLost
+    return bool(again)
+
+
+def stored_model(store: WorkerStore, session: str, basis: str, seq: int, labels: int) -> Arrays | None:
+    """The History's model after `seq` log events."""
+    stored_basis, model = store.redis.hmget(Keys(session).history, "basis", _model_name(seq, labels))
+    return unpack(model) if model and stored_basis == basis.encode() else None
+
+
+def policy_memory(store: WorkerStore, session: str, basis: str) -> dict[str, Any]:
+    """What the last round's policy remembered, if it had the same basis."""
+    stored_basis, memory = store.redis.hmget(Keys(session).ranking, "basis", "memory")
+    return dict(orjson.loads(memory)) if stored_basis == basis.encode() else {}
+
+
+def _model_name(seq: int, labels: int) -> str:
+    return f"{seq:012d}:{labels}"

@@ -1,0 +1,93 @@
+"""Quality figures, the learning curve, and the labels to review."""
+
+import logging
+from contextlib import suppress
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from querist.features.arrays import Mask
+from querist.features.matrix import Features
+from querist.quality.assess import assess
+from querist.quality.curve import by_labels, checkpoints, point_of
+from querist.quality.review import review_page
+from querist.runtime.celery_app import NotWarm
+from querist.runtime.metrics import FAILURES
+from querist.store import quality
+from querist.store.connection import RedisError
+from querist_workers.cache import SessionCache
+from querist_workers.context import Context
+from querist_workers.snapshot import Snapshot
+
+log = logging.getLogger(__name__)
+# Spent at a time on the curve's past points: more fills it sooner, and slows a caller or the rounds.
+CURVE_SECONDS_WAITED_FOR, CURVE_SECONDS = 0.5, 2
+
+
+def run_assessment(context: Context, cache: SessionCache, session: str, token: str) -> None:
+    with context.holding(context.store.lease(session, "assess", token), deadlines=10) as lease:
+        try:
+            with suppress(NotWarm):
+                report(context, cache.snapshot(session), CURVE_SECONDS)
+        except RedisError:
+            raise
+        except Exception:
+            log.exception("Session %s: quality could not be assessed.", session)
+            context.recorder.count(FAILURES, "quality")
+        lease.release()
+
+
+def report(context: Context, snapshot: Snapshot, seconds: float = CURVE_SECONDS_WAITED_FOR) -> dict[str, Any]:
+    """Assess the snapshot, and store the result.
+
+    The log reproduces every past model, so points that a busy session passed by are filled in later,
+    and a change of learner, features or classes draws the whole curve anew.
+    """
+    state, seq, test = snapshot.state, snapshot.seq, _test_set(snapshot)
+    latest, basis = assess(state, seq, test), snapshot.definition.model_basis
+    curve, deadline = quality.curve(context.store, snapshot.session, basis), monotonic() + seconds
+    wanted = (
+        []
+        if snapshot.features.provisional
+        else checkpoints(state.label_log.steps, min(seq, snapshot.covered))
+    )
+    missing = [at for at in wanted if at not in curve]
+    new = {
+        at: point_of(latest if at == seq else assess(state, at, test))
+        for at in missing
+        if monotonic() < deadline
+    }
+    whole = latest.model_dump() | {"curve": by_labels(curve | new | {seq: point_of(latest)}, seq)}
+    partial = len(new) < len(missing)
+    quality.keep(
+        context.store, snapshot.session, snapshot.version, basis, snapshot.point, whole, new, partial
+    )
+    return whole
+
+
+def review(snapshot: Snapshot, count: int, offset: int) -> dict[str, Any]:
+    """A page of the review, with rows in place of documents."""
+    name, page = snapshot.definition.name, review_page(snapshot.state, count, offset)
+    entries = [
+        each._asdict()
+        | {
+            "label": name(each.label),
+            "suggestion": name(each.suggestion),
+            "votes": {annotator: name(vote) for annotator, vote in each.votes.items()},
+        }
+        for each in page.doubts
+    ]
+    return {"review": entries, "total": page.total, "disagreements": page.disagreements}
+
+
+def _test_set(snapshot: Snapshot) -> tuple[Features, Mask] | None:
+    """None until every labelled test document has its features: a part would give misleading scores."""
+    tests, labels = snapshot.features.tests, snapshot.state.label_log.test_labels.copy()
+    rows = -1 - np.fromiter(labels, np.int64)
+    if not labels or not tests.has(rows).all():
+        return None
+    targets = np.zeros((len(rows), len(snapshot.definition.keys)), np.bool_)
+    for target, classes in zip(targets, labels.values(), strict=True):
+        target[list(classes)] = True
+    return tests.take(rows), targets

@@ -1,0 +1,109 @@
+"""The sessions that a round worker keeps in memory. It is only a cache: all of it is rebuilt from Redis."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cache
+from threading import Lock
+from time import monotonic
+
+from querist.errors import Conflict
+from querist.runtime.celery_app import NotWarm
+from querist.store import workers
+from querist_workers.context import Context, context
+from querist_workers.snapshot import Snapshot
+
+IDLE_SECONDS = (
+    1_800  # until a session is let go: longer spares a returning annotator the load, and holds memory
+)
+PIN_SECONDS = 120  # that a download's model is kept between its parts
+
+
+@dataclass
+class WarmSession:
+    snapshot: Snapshot | None = None
+    allowance: int = 0  # bytes of models that may be written to the History
+    model_bytes: int = 0  # of the last one
+    stored: str = ""  # its pin
+    last_used: float = field(default_factory=monotonic)
+    in_round: bool = False
+    _measured: tuple[str, int] = "", 0
+
+    def nbytes(self) -> int:
+        """Of its features and its History's models."""
+        if (snapshot := self.snapshot) and snapshot.point != self._measured[0]:
+            self._measured = snapshot.point, snapshot.features.nbytes + snapshot.state.history.nbytes
+        return self._measured[1]
+
+
+class SessionCache:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._sessions: dict[str, WarmSession] = {}
+        self._pins: dict[tuple[str, str], tuple[Snapshot, float]] = {}
+        self._lock = Lock()
+
+    def known_events(self, session: str) -> int:
+        warm = self._sessions.get(session)
+        return warm.snapshot.seq if warm and warm.snapshot and not warm.in_round else 0
+
+    @contextmanager
+    def checked_out(self, session: str) -> Iterator[WarmSession]:
+        """For a round to change. What a round that failed or hangs has touched is not used again."""
+        with self._lock:
+            warm = self._sessions.get(session)
+            if not warm or warm.in_round:
+                warm = self._sessions[session] = WarmSession()
+            warm.in_round = True
+        try:
+            yield warm
+        except BaseException:
+            warm.snapshot = None
+            raise
+        finally:
+            warm.in_round, warm.last_used = False, monotonic()
+
+    def snapshot(self, session: str, version: str | None = None) -> Snapshot:
+        warm = self._sessions.get(session)
+        snapshot = warm and warm.snapshot
+        if not warm or not snapshot or version not in (None, snapshot.version):
+            raise NotWarm
+        warm.last_used = monotonic()
+        return snapshot
+
+    def pinned(self, session: str, version: str, pin: str | None, hold: bool) -> Snapshot:
+        """The model that `pin` names, or the newest. `hold` keeps it for a request's next part."""
+        if pin and (held := self._pins.get((session, pin))):
+            snapshot = held[0]
+        else:
+            snapshot = self.snapshot(session, version)
+            if pin:  # the first part ran on another worker
+                seq = int(pin.split()[1])
+                snapshot = replace(snapshot, seq=seq, model=snapshot.state.history.past(seq))
+                if snapshot.pin != pin:
+                    raise Conflict("The model was replaced during this request. Start it again.")
+        if hold:
+            self._pins[session, snapshot.pin] = snapshot, monotonic()
+        return snapshot
+
+    def evict(self) -> None:
+        """Let go of sessions that are idle, deleted or taken over, and of the oldest beyond the budget."""
+        store, name, now = self._context.store, self._context.name, monotonic()
+        for pin, (_, used) in self._pins.copy().items():
+            if used < now - PIN_SECONDS:
+                self._pins.pop(pin)
+        newest_first = sorted(self._sessions.copy().items(), key=lambda each: -each[1].last_used)
+        routed_here = workers.still_warm_here(store, name, [session for session, _ in newest_first])
+        room = self._context.settings.warm_megabytes * 2**20
+        for rank, ((session, warm), ours) in enumerate(zip(newest_first, routed_here, strict=True)):
+            room -= warm.nbytes()
+            idle = now - warm.last_used
+            unwanted = (rank and room < 0) or idle > IDLE_SECONDS or (not ours and idle > 1)
+            if unwanted and not warm.in_round:
+                self._sessions.pop(session, None)
+                workers.note_eviction(store, name, session)
+
+
+@cache
+def session_cache() -> SessionCache:
+    return SessionCache(context())

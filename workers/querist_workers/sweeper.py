@@ -1,0 +1,58 @@
+"""The thread beside a worker's tasks: its heartbeat, its leases, and the sweep for tasks that were lost."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import count
+from threading import Event, Thread
+
+from querist.store import workers
+from querist.store.connection import RedisError
+from querist.store.lease import RENEW_SECONDS
+from querist_workers.cache import session_cache
+from querist_workers.context import Context
+
+log = logging.getLogger(__name__)
+CHECK_BEATS = (
+    10  # between looks at every session: fewer notice lost derived state sooner, and load Redis more
+)
+
+
+class Sweeper(Thread):
+    def __init__(self, context: Context, queue: str) -> None:
+        super().__init__(name="sweeper", daemon=True)
+        self._context, self._queue, self._ended = context, queue, Event()
+
+    def run(self) -> None:
+        for beat in count():
+            _guarded(self._beat)
+            if self._queue == "rounds":
+                _guarded(session_cache().evict)
+                _guarded(lambda: workers.sweep(self._context.store))
+            elif beat % CHECK_BEATS == 0:
+                _guarded(lambda: workers.restore_derived_state(self._context.store))
+            if self._ended.wait(RENEW_SECONDS):
+                return
+
+    def stop(self) -> None:
+        self._ended.set()
+        self.join()
+        with suppress(RedisError):
+            workers.leave(self._context.store, self._queue, self._context.name)
+
+    def _beat(self) -> None:
+        context = self._context
+        for lease in context.leases.copy():
+            if not lease.overdue:
+                lease.renew()
+        saw_texts, context.saw_texts = context.saw_texts, False
+        workers.beat(context.store, self._queue, context.name, context.recorder.drain(), saw_texts)
+
+
+def _guarded(step: Callable[[], None]) -> None:
+    try:
+        step()
+    except RedisError:
+        pass  # Celery reports an outage
+    except Exception:
+        log.exception("The sweeper failed.")

@@ -1,0 +1,143 @@
+"""Every task, by name. Each takes a session's id and may safely run twice.
+
+Lua scripts queue the background tasks (store/lua/lib/tasks.lua); a task's id is the token of its lease.
+The API sends the tasks with results, to the worker that has the session in memory.
+"""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from celery import Task
+
+from querist.errors import QueristError
+from querist.store import search
+from querist.store.connection import RedisError, explain
+from querist.store.lease import LeaseLost
+from querist.store.purge import purge as purge_deleted_text
+from querist_workers import assessing, features, predicting, rounds, syncing
+from querist_workers.app import app
+from querist_workers.cache import session_cache
+from querist_workers.context import context
+
+log = logging.getLogger(__name__)
+
+
+def background(work: Callable[[str, str], None]) -> None:
+    """Register `work(session, token)` as the task querist.NAME."""
+
+    def run(task: Task, session: str) -> None:
+        with suppress(RedisError, LeaseLost):  # the session stays listed, so a sweeper sends the task again
+            work(session, task.request.id)
+
+    app.task(run, name=f"querist.{work.__name__}", bind=True, ignore_result=True, shared=False)
+
+
+def with_result(work: Callable[..., Any]) -> None:
+    """Register `work` as the task querist.NAME. Its failures reach the caller without any document's text."""
+
+    def run(session: str, **arguments: Any) -> Any:
+        try:
+            return work(session, **arguments)
+        except QueristError:
+            raise
+        except RedisError as error:
+            raise explain(error) from None
+        except Exception as error:
+            log.exception("Session %s: %s failed.", session, work.__name__)
+            raise QueristError(f"The worker failed with {type(error).__name__}. See its logs.") from None
+
+    app.task(run, name=f"querist.{work.__name__}", throws=(QueristError,), shared=False)
+
+
+@background
+def round(session: str, token: str) -> None:
+    """Learn the new labels, and store the ranking and the History."""
+    rounds.run_rounds(context(), session_cache(), session, token)
+
+
+@background
+def plan_features(session: str, token: str) -> None:
+    """Queue whichever of the four bulk tasks below comes next."""
+    context().store.lease(session, "plan_features", token).release()
+    features.plan(context(), session)
+
+
+@background
+def choose_encoders(session: str, token: str) -> None:
+    """Pick the encoders by the pool's languages, and download them."""
+    features.choose_encoders(context(), session, token)
+
+
+@background
+def encode(session: str, token: str) -> None:
+    """Run a part of the sample through the encoders."""
+    features.run_part(context(), session, "encode", token)
+
+
+@background
+def fit(session: str, token: str) -> None:
+    """Fit the feature transform to the sample, and swap the new epoch in."""
+    features.run_part(context(), session, "fit", token)
+
+
+@background
+def transform(session: str, token: str) -> None:
+    """Give a part of the documents their feature rows."""
+    features.run_part(context(), session, "transform", token)
+
+
+@background
+def index_texts(session: str, token: str) -> None:
+    """Store the signatures that let a search pass over most of a block of documents."""
+    with context().holding(context().store.lease(session, "index_texts", token)) as lease:
+        search.index_next_block(context().store, session, lease)
+
+
+@background
+def assess(session: str, token: str) -> None:
+    """Store the quality figures, and fill in the learning curve."""
+    assessing.run_assessment(context(), session_cache(), session, token)
+
+
+@background
+def sync(session: str, token: str) -> None:
+    """Exchange annotations and queries with Label Studio."""
+    syncing.run_sync(context(), session, token)
+
+
+@background
+def purge(session: str, token: str) -> None:
+    """Drop deleted text from Redis's files. Its lease is left to expire, which spaces the attempts."""
+    purge_deleted_text(context().store.redis)
+
+
+@with_result
+def predict(session: str, version: str, pin: str | None, hold: bool, **inputs: Any) -> dict[str, Any]:
+    return predicting.predict(context(), session_cache().pinned(session, version, pin, hold), **inputs)
+
+
+@with_result
+def read_history(session: str, version: str, row: int) -> list[dict[str, Any]]:
+    return predicting.past_predictions(session_cache().snapshot(session, version), row)
+
+
+@with_result
+def select_rows(session: str, version: str, **filters: Any) -> bytes:
+    return predicting.select_rows(session_cache().snapshot(session, version), **filters)
+
+
+@with_result
+def export_model(session: str, version: str) -> tuple[str, int]:
+    return predicting.export_model(context(), session_cache().snapshot(session, version))
+
+
+@with_result
+def report_quality(session: str, version: str) -> dict[str, Any]:
+    return assessing.report(context(), session_cache().snapshot(session, version))
+
+
+@with_result
+def review(session: str, version: str, count: int, offset: int) -> dict[str, Any]:
+    return assessing.review(session_cache().snapshot(session, version), count, offset)

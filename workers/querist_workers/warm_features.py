@@ -1,0 +1,60 @@
+"""A feature epoch in a worker's memory: its transform, and the rows that have been loaded."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from querist.engine.definition import Definition
+from querist.engine.pipeline import as_inputs
+from querist.features.arrays import Floats, Ids
+from querist.features.matrix import Features
+from querist.features.table import FeatureTable
+from querist.sessions.history import Fit
+from querist.store import epochs
+from querist_workers.context import Context
+from querist_workers.inputs import read_inputs
+
+
+class WarmFeatures:
+    def __init__(self, context: Context, session: str, definition: Definition, epoch: str) -> None:
+        featurizer = definition.recipe.featurizer
+        self.context, self.session, self.epoch = context, session, epoch
+        arrays, self.provisional = epochs.read_transform(context.store, session, epoch)
+        self._transform_bytes = sum(array.nbytes for array in arrays.values())
+        self.space = featurizer.load(arrays)
+        self.encoders = self.space.encoders
+        empty = self.space.transform(as_inputs([], [], self.encoders))
+        self.table, self.tests = FeatureTable(empty), FeatureTable(empty)  # test row -1 is row 0 of `tests`
+        self.blocks = 0
+
+    @property
+    def nbytes(self) -> int:
+        return self._transform_bytes + self.table.nbytes + self.tests.nbytes
+
+    def load_blocks(self, count: int) -> None:
+        for rows, features in epochs.read_blocks(
+            self.context.store, self.session, self.epoch, self.blocks, count
+        ):
+            if len(rows) and rows[0] < 0:
+                self.tests.add(-1 - rows, features)
+            else:
+                self.table.add(rows, features)
+            self.blocks += 1
+
+    def compute(self, rows: Sequence[int]) -> tuple[Ids, Features]:
+        """From the documents, for those rows that still exist."""
+        found, inputs = read_inputs(self.context, self.session, rows, self.encoders)
+        return found, self.space.transform(inputs)
+
+    def proba(self, fit: Fit, rows: Ids) -> Floats:
+        """For any rows, whether or not the bulk workers have reached them."""
+        proba = np.zeros((len(rows), fit.training.targets.shape[1]))
+        there = rows >= 0
+        there[there] = self.table.has(rows[there])
+        if there.any():
+            proba[there] = fit.proba(self.table.take(rows[there]))
+        if not there.all():
+            found, features = self.compute(np.unique(rows[~there]).tolist())
+            late = np.isin(rows, found)
+            proba[late] = fit.proba(features)[np.searchsorted(found, rows[late])]
+        return proba
