@@ -10,13 +10,9 @@ from quality.world import World, overconfident
 from querist.engine.state import RoundState
 from querist.features.table import FeatureTable
 from querist.learners.model import decide
-from querist.quality import estimate
 from querist.quality.assess import assess
 from querist.quality.audits import AUDIT, due_audits
-
-
-def now(world, test=None):
-    return assess(world.state, world.seq, test)
+from querist.quality.intervals import share_interval
 
 
 def width(quality):
@@ -36,7 +32,7 @@ def test_every_point_of_a_tiny_session_can_be_assessed(size, learner, multi_labe
 
 
 def test_actively_chosen_labels_alone_give_no_accuracy():
-    quality = now(World(size=200, audit_share=0).label(150))
+    quality = World(size=400, audit_share=0).label(150).quality()
     assert quality.accuracy is None
     assert all(each.labels and each.precision is None for each in quality.classes)
 
@@ -44,18 +40,17 @@ def test_actively_chosen_labels_alone_give_no_accuracy():
 def test_a_fully_labelled_pool_needs_no_audits():
     world = World()
     world.log(range(600))
-    quality = now(world)
+    quality = world.quality()
     assert width(quality) < 0.1
     assert quality.accuracy.estimate == pytest.approx(world.accuracy(*world.test), abs=0.05)
 
 
 @pytest.mark.parametrize("audits", [5, 17, 40, 200])
-@pytest.mark.parametrize("claim", [0.3, 0.8, 0.999])
+@pytest.mark.parametrize("claim", [None, 0.3, 0.8, 0.999])
 def test_interval_covers_whatever_the_model_claims(claim, audits):
     hits, truths = np.arange(audits + 1), np.linspace(0.05, 0.99, 95)[:, None]
-    found = [estimate.accuracy(claim, np.full(audits, claim), np.arange(audits) < k, 0, True) for k in hits]
-    assert all(each.low <= each.estimate <= each.high for each in found)
-    covers = ([each.low for each in found] <= truths) & (truths <= [each.high for each in found])
+    low, high = share_interval(hits, audits - hits, 0, claim)
+    covers = (low <= truths) & (truths <= high)
     coverage = (binom.pmf(hits, audits, truths) * covers).sum(axis=1)
     assert coverage.min() >= 0.95
 
@@ -69,7 +64,7 @@ def test_interval_covers_the_true_accuracy(settings):
     covered, errors = [], []
     for seed in range(25):
         world = World(seed=seed, audit_share=0.4, **settings).label(100, batch=50)
-        accuracy, truth = now(world).accuracy, world.accuracy(*world.test)
+        accuracy, truth = world.quality().accuracy, world.accuracy(*world.test)
         covered.append(accuracy.low <= truth <= accuracy.high)
         errors.append(accuracy.estimate - truth)
     assert sum(covered) >= 21
@@ -81,11 +76,11 @@ def test_audits_are_scored_by_a_model_that_has_not_learnt_them(learner):
     world = World(noise=100, dimensions=400, audit_share=1, learner=learner).label(100, batch=100)
     learnt = world.state.fit.training
     assert world.accuracy(learnt.features, learnt.targets) > 0.8
-    assert now(world).accuracy.estimate < 0.65
+    assert world.quality().accuracy.estimate < 0.65
 
 
 def test_more_audits_narrow_the_interval():
-    assert width(now(World(extra_audits=150).label(200))) < width(now(World().label(200))) / 2
+    assert width(World(extra_audits=150).label(200).quality()) < width(World().label(200).quality()) / 2
 
 
 def test_skipping_the_hard_audits_does_not_flatter_the_model():
@@ -95,7 +90,7 @@ def test_skipping_the_hard_audits_does_not_flatter_the_model():
     right = (decide(world.state.fit.proba(world.state.table.take(rows)), False) == world.truth[rows]).all(1)
     world.log(rows[right], reasons=[AUDIT] * right.sum())
     world.log(rows[~right], "skip", [AUDIT] * (~right).sum())
-    quality = now(world)
+    quality = world.quality()
     assert (quality.audits, quality.skipped_audits) == (right.sum(), (~right).sum())
     assert quality.accuracy.low < world.accuracy(*world.test) < quality.accuracy.high
 
@@ -104,27 +99,27 @@ def test_an_open_audit_widens_the_interval_and_a_deleted_one_does_not():
     world = World(audit_share=1)
     _, rows = due_audits(world.state, {}, 60)
     world.log(rows[3:], reasons=[AUDIT] * 57)
-    while_open = now(world)
+    while_open = world.quality()
     world.log(rows[:3], "delete")
-    assert width(now(world)) < width(while_open) - 0.03
+    assert width(world.quality()) < width(while_open) - 0.03
 
 
 def test_later_documents_of_another_kind_are_not_vouched_for():
     world = World(noise=0.25, audit_share=0.5).label(200)
-    assert now(world).accuracy.low > 0.9
+    assert world.quality().accuracy.low > 0.9
     features, truth = world.draw(600)
     world.add(features, world.rng.permutation(truth))
-    assert now(world).accuracy.low < world.accuracy(world.state.table.whole, world.truth) < 0.75
-    unaudited = now(world)
+    assert world.quality().accuracy.low < world.accuracy(world.state.table.whole, world.truth) < 0.75
+    unaudited = world.quality()
     world.label(200)
-    caught_up = now(world)
+    caught_up = world.quality()
     assert width(caught_up) < width(unaudited) / 2
     assert caught_up.accuracy.high < 0.85
 
 
 def test_the_past_is_assessed_as_it_was():
     world = World(audit_share=0.3).label(100)
-    seq, then = world.seq, now(world, world.test)
+    seq, then = world.seq, world.quality(world.test)
     rows, _ = world.state.label_log.at(seq)
     world.log(rows[:10], "retract")
     world.log(rows[10:20], "delete")
@@ -143,13 +138,13 @@ def test_rows_without_features_count_as_unknown():
     state.label_log.extend(whole.label_log.events)
     quality = assess(state, 100)
     assert quality.labels == 100
-    assert quality.accuracy is None or width(quality) > 2 * width(now(world))
+    assert quality.accuracy is None or width(quality) > 2 * width(world.quality())
 
 
 @pytest.mark.parametrize("multi_label", [False, True])
 def test_class_scores_and_test_scores_match_scikit_learn(multi_label):
     world = World(size=2000, noise=0.4, audit_share=0.8, multi_label=multi_label).label(500, batch=250)
-    quality, truth = now(world, world.test), world.test[1]
+    quality, truth = world.quality(world.test), world.test[1]
     predicted = decide(world.state.fit.proba(world.test[0]), multi_label)
     precision, recall = (score(truth, predicted, average=None) for score in (precision_score, recall_score))
     expected = np.column_stack([precision, recall, truth.mean(axis=0)])
@@ -165,7 +160,7 @@ def test_cem_and_stability_follow_their_definitions():
     world = World().label(100)
     state = world.state
     before, after = (state.history.at(seq).proba(state.table.whole).argmax(axis=1) for seq in (50, 100))
-    quality = now(world)
+    quality = world.quality()
     assert quality.stability == pytest.approx((before == after).mean())
     assert quality.cem == pytest.approx(
         entropy(np.bincount(np.delete(after, state.fit.training.rows)), base=3)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from quality.world import World
+from querist.engine.round import run_round
 from querist.features.arrays import lottery
 from querist.quality.audits import AUDIT, due_audits, with_audits
 
@@ -12,10 +13,32 @@ def audited(world):
     return [event.reason == AUDIT for event in world.state.label_log.events]
 
 
-def test_default_schedule_spares_the_first_labels_and_stays_within_a_tenth():
+def test_default_schedule_spares_the_first_labels_and_ends_at_a_tenth():
     so_far = np.cumsum(audited(World(size=1000).label(600, batch=50)))
-    assert so_far[[19, 99, 399, 599]].tolist() == [0, 5, 40, 60]
-    assert (so_far <= np.arange(1, 601) / 10).all()
+    assert so_far[[39, 99, 199, 399, 599]].tolist() == [0, 23, 40, 84, 104]
+
+
+def test_a_pool_of_imported_labels_gets_a_hundred_audits_without_suggestions():
+    world = World()
+    world.log(range(600), annotator="import")
+    ranking = run_round(world.state, 10)
+    assert ranking.reasons == [AUDIT] * 10
+    assert np.isnan(ranking.proba).all()
+    assert sum(audited(world.label(200, batch=40))) == 100
+    world.state.settings = world.settings.model_copy(update={"extra_audits": 7})
+    assert run_round(world.state, 10).reasons == [AUDIT] * 7
+
+
+@pytest.mark.parametrize(("size", "kind"), [(600, "verified"), (20, "label")])
+def test_verified_and_tiny_imports_are_not_audited_unasked(size, kind):
+    world = World(size)
+    world.log(range(size), kind, annotator="import")
+    assert not len(run_round(world.state, 32).rows)
+
+
+def test_leased_rows_are_neither_chosen_nor_audited():
+    state = World(size=60, audit_share=0.5).state
+    assert sorted(run_round(state, 60, leased=np.arange(50)).rows) == list(range(50, 60))
 
 
 def test_other_strategies_have_audits_only_when_asked():

@@ -2,12 +2,16 @@ import numpy as np
 import pytest
 
 from quality.world import World, overconfident
+from querist.features.matrix import Features, unit
 from querist.learners.linear import svm
-from querist.quality.assess import assess
 
 
 def advice(world):
-    return assess(world.state, world.seq).stop
+    return world.quality().stop
+
+
+def missing(world):
+    return [each.kind for each in advice(world).missing]
 
 
 @pytest.mark.parametrize("learner", [None, overconfident()])
@@ -16,23 +20,74 @@ def test_stability_waits_while_labels_still_help(learner):
     early, accuracy = advice(world), world.accuracy(*world.test)
     assert not early.advised
     assert "still improving" in early.reason
+    assert f"add about {100 * early.gain.estimate:.1f} points" in early.reason
+    assert early.gain.high > early.gain.estimate > 0.02
     assert world.label(100).accuracy(*world.test) > accuracy + 0.02
 
 
 @pytest.mark.parametrize("multi_label", [False, True])
 def test_an_easy_problem_stops_early_but_not_at_once(multi_label):
     world = World(noise=0.1, multi_label=multi_label).label(25)
-    assert advice(world).reason == "It is too early to tell before 50 labels."
+    assert missing(world)[0] == "labels"
+    assert advice(world.label(100)).advised
+    assert not missing(world)
+
+
+def test_no_stop_while_a_class_has_no_label():
+    world = World(noise=0.1, shares=(0.6, 0.4, 0)).label(300, batch=100)
+    assert missing(world) == ["class"]
+    assert "Recall is unknown for class 'c'" in advice(world).reason
+
+
+@pytest.mark.parametrize("stop", [{}, {"target_accuracy": 0.8}])
+def test_no_stop_while_the_model_misses_most_of_a_class(stop):
+    world = World(size=2000, noise=0.1, shares=(0.6, 0.4, 0), stop=stop)
+    world.truth[::25] = False, False, True  # nothing in their features shows it
+    assert "The model still misses much of class 'c'." in advice(world.label(400, batch=100)).reason
+    assert not advice(world).advised
+
+
+def test_no_stop_while_a_rare_class_is_still_being_found():
+    world = World(size=2000, noise=0.1, shares=(0.55, 0.42, 0.03))
+    rare, common = np.flatnonzero(world.truth[:, 2]), np.flatnonzero(~world.truth[:, 2])
+    world.log([*common[:110], *rare[:15]], reasons=["uncertain"] * 125)
+    assert "More documents of class 'c' are still being found." in advice(world).reason
+    assert "class" not in missing(world.label(200, batch=100))
+
+
+def test_labels_that_people_picked_earn_no_stop():
+    world = World(size=2000, noise=0.1, extra_audits=40).label(40, batch=40)
+    world.log(range(800))
+    assert missing(world) == ["labels"]
     assert advice(world.label(75)).advised
 
 
-def test_a_model_that_has_not_met_every_class_is_not_called_stable():
-    world = World(noise=0.1)
-    first, second = np.flatnonzero(world.truth[:, 0]), np.flatnonzero(world.truth[:, 1])
-    world.log(first[:60])
-    assert advice(world).reason == "Every label so far is the same."
-    world.log(second[:60])
-    assert advice(world).reason == "Class 'c' has no label yet."
+def test_no_stop_beside_a_wide_interval():
+    world = World(noise=0.1, audit_share=0.05).label(150)
+    assert missing(world) == ["audits"]
+    world.state.settings = world.settings.model_copy(update={"extra_audits": 25})
+    assert advice(world.label(25)).advised
+
+
+@pytest.mark.parametrize(("size", "stop"), [(600, {}), (150, {}), (600, {"budget": 150})])
+def test_no_stop_until_the_second_annotator_is_done(size, stop):
+    world = World(size, noise=0.1, overlap=2, stop=stop).label(150)
+    rows, _ = world.state.label_log.at(world.seq)
+    world.log(rows[1:], annotator="bob")
+    assert missing(world) == ["overlap"]
+    assert advice(world).enough_documents
+    world.log(rows[:1], annotator="bob")
+    assert advice(world).advised
+
+
+def test_new_documents_take_the_advice_back_only_if_they_are_unlike_the_others():
+    world = World(size=2000, noise=0.1).label(200, batch=50)
+    world.add(*world.draw(60))
+    assert advice(world).advised
+    features, truth = world.draw(30)
+    world.add(Features.of(unit(np.roll(features.dense, 6, axis=1))), truth)
+    assert missing(world) == ["new_documents"]
+    assert "new_documents" not in missing(world.label(50))
 
 
 def test_a_budget_counts_labels():
@@ -43,7 +98,7 @@ def test_a_budget_counts_labels():
 
 def test_a_target_needs_the_whole_interval_above_it():
     world = World(noise=0.1, stop={"target_accuracy": 0.9}).label(100)
-    quality = assess(world.state, world.seq)
+    quality = world.quality()
     assert quality.accuracy.low < 0.9 < quality.accuracy.estimate
     assert not quality.stop.advised
     assert advice(world.label(300)).advised
@@ -72,10 +127,10 @@ def test_confidence_must_fall_three_rounds_running():
     world = World(noise=0.2, stop={"rule": "falling-confidence"})
     world.log(range(30))
     world.log(range(30, 60))
-    world.log(range(60, 200))
+    world.log(range(60, 200), reasons=["uncertain"] * 140)
     world.truth[200:] = np.roll(world.truth[200:], 1, axis=1)
-    advised = []
+    met = []
     for start in (200, 230, 260):
         world.log(range(start, start + 30))
-        advised.append(advice(world).advised)
-    assert advised == [False, False, True]
+        met.append("improving" not in missing(world))
+    assert met == [False, False, True]

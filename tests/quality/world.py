@@ -11,8 +11,10 @@ from querist.features.matrix import Features
 from querist.features.table import FeatureTable
 from querist.learners import gaussian
 from querist.learners.model import decide
+from querist.quality.assess import assess
 from querist.sessions.label_log import Event
 from querist.sessions.settings import SessionSettings
+from querist.sessions.votes import LABEL_KINDS
 from querist.strategies.pool import Plan, Policy, lowest
 
 
@@ -35,9 +37,10 @@ def overconfident():
 
 
 class World:
-    """Three overlapping classes, in shares of 5:3:2."""
+    """Three overlapping classes."""
 
-    def __init__(self, size=600, noise=0.6, dimensions=12, learner=None, **settings):
+    def __init__(self, size=600, noise=0.6, dimensions=12, learner=None, shares=(0.5, 0.3, 0.2), **settings):
+        self.shares = shares
         self.settings = SessionSettings(classes=["a", "b", "c"], **settings)
         self.rng, self.noise, self.dimensions = np.random.default_rng(self.settings.seed), noise, dimensions
         self.test = self.draw(2000)
@@ -50,7 +53,7 @@ class World:
         self.add(*self.draw(size))
 
     def draw(self, size):
-        shares = [0.5, 0.3, 0.2]
+        shares = self.shares
         if self.settings.multi_label:
             truth = self.rng.random((size, 3)) < shares
         else:
@@ -68,11 +71,11 @@ class World:
     def seq(self):
         return len(self.state.label_log)
 
-    def log(self, rows, kind="label", reasons=None):
-        step, events = self.seq, []
+    def log(self, rows, kind="label", reasons=None, annotator="ann", truth=None):
+        step, events, truth = self.seq, [], self.truth if truth is None else truth
         for row, reason in zip(rows, reasons or [""] * len(rows), strict=True):
-            classes = tuple(np.flatnonzero(self.truth[row]).tolist()) if kind == "label" else ()
-            events.append(Event(step, int(row), "ann", kind, classes, reason))
+            classes = tuple(np.flatnonzero(truth[row]).tolist()) if kind in LABEL_KINDS else ()
+            events.append(Event(step, int(row), annotator, kind, classes, reason))
         self.state.label_log.extend(events)
 
     def label(self, queries, batch=25):
@@ -80,6 +83,15 @@ class World:
             ranking = run_round(self.state, batch)
             self.log(ranking.rows, reasons=ranking.reasons)
         return self
+
+    def mistaken(self):
+        """What a machine says that takes the third class for the first: a model can learn that perfectly."""
+        said = self.truth.copy()
+        said[said[:, 2]] = True, False, False
+        return said
+
+    def quality(self, test=None):
+        return assess(self.state, self.seq, test)
 
     def accuracy(self, features, truth):
         return (decide(self.state.fit.proba(features), self.settings.multi_label) == truth).all(axis=1).mean()

@@ -1,14 +1,19 @@
 """Commands that show quality figures and the labels to review."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 
 from querist.cli.options import json_option, with_client
-from querist.cli.output import TEXT_WIDTH, counted, one_line, report, table
+from querist.cli.output import TEXT_WIDTH, cell, counted, one_line, report, table
 
 if TYPE_CHECKING:
     from querist.client import Client
+    from querist.schemas.quality import Accuracy, ClassScores, Quality
+
+SCORES = "precision", "recall", "prevalence"
+CONFUSIONS = 5  # pairs that are printed
 
 
 @click.command()
@@ -18,32 +23,58 @@ if TYPE_CHECKING:
 def quality(client: "Client", session: str, as_json: bool) -> None:
     """Show the estimated accuracy, and whether to stop labelling."""
     figures = client.session(session).quality()
-    accuracy = "cannot be estimated yet"
-    if known := figures.accuracy:
-        accuracy = f"{known.estimate:.1%} (95% interval {known.low:.1%} to {known.high:.1%})"
-    summary = [
-        ("labels", f"{figures.labels:,}, with {counted(figures.audits, 'audit')}"),
-        ("accuracy", accuracy),
+    tables = [
+        table(_summary(figures)),
+        table(map(_class_row, figures.classes), ("class", "labels", *SCORES)),
     ]
+    if figures.sources:
+        rows = [(each.name, each.labels, each.checked, _accuracy(each.accuracy)) for each in figures.sources]
+        tables.append(table(rows, ("source", "labels", "audited", "right")))
+    if figures.confusions:
+        pairs = [(list(each.classes), each.people, each.model) for each in figures.confusions[:CONFUSIONS]]
+        tables.append(table(pairs, ("often confused", "by people", "by the model")))
+    report(as_json, figures, "\n\n".join(tables))
+
+
+def _summary(figures: "Quality") -> Iterator[tuple[str, str]]:
+    yield "labels", f"{figures.labels:,}, with {counted(figures.audits, 'audit')}"
+    yield "accuracy", _accuracy(figures.accuracy)
     if test := figures.test:
         scores = f"accuracy {test.accuracy:.1%}, macro F1 {test.macro_f1:.1%}"
-        summary.append(("test", f"{scores} on {test.documents:,} documents"))
-    summary.append(("advice", f"{'Stop' if figures.stop.advised else 'Go on'}. {figures.stop.reason}"))
-    classes = [
-        (each.name, each.labels, each.precision, each.recall, each.prevalence) for each in figures.classes
-    ]
-    header = ("class", "labels", "precision", "recall", "prevalence")
-    report(as_json, figures, f"{table(summary)}\n\n{table(classes, header)}")
+        yield "test", f"{scores} on {test.documents:,} documents"
+    if shares := [f"{each.share:.0%} at {each.precision:.0%} precision" for each in figures.automation]:
+        yield "automatic", ", ".join(shares)
+    yield "advice", f"{'Stop' if figures.stop.advised else 'Go on'}. {figures.stop.reason}"
+
+
+def _accuracy(known: "Accuracy | None") -> str:
+    if not known:
+        return "cannot be estimated yet"
+    return f"{known.estimate:.1%} (95% interval {known.low:.1%} to {known.high:.1%})"
+
+
+def _class_row(scores: "ClassScores") -> list[object]:
+    row: list[object] = [scores.name, scores.labels]
+    for name in SCORES:
+        value, bounds = getattr(scores, name), getattr(scores.intervals, name, None)
+        row.append(
+            f"{value:.1%} ({bounds.low:.1%} to {bounds.high:.1%})" if bounds and value is not None else value
+        )
+    return row
 
 
 @click.command()
 @click.argument("session")
 @click.option("--count", "-n", type=int, help="At most so many.")
+@click.option("--offset", type=int, help="Pass over so many first.")
 @json_option
 @with_client
-def review(client: "Client", session: str, count: int | None, as_json: bool) -> None:
-    """List ties, and the labels that the model most doubts."""
-    doubts = client.session(session).review(count)
-    rows = [(d.id, d.label, d.suggestion, d.doubt, d.reason, one_line(d.text, TEXT_WIDTH)) for d in doubts]
-    listing = table(rows, ("id", "label", "suggestion", "doubt", "reason", "text"))
+def review(client: "Client", session: str, count: int | None, offset: int | None, as_json: bool) -> None:
+    """List disagreements, and the labels that the model most doubts."""
+    doubts = client.session(session).review(count, offset)
+    rows = []
+    for d in doubts:
+        votes = "; ".join(f"{name}: {cell(label)}" for name, label in d.votes.items())
+        rows.append((d.id, d.label, d.suggestion, d.doubt, d.reason, votes, one_line(d.text, TEXT_WIDTH)))
+    listing = table(rows, ("id", "label", "suggestion", "doubt", "reason", "votes", "text"))
     report(as_json, doubts, listing if rows else "No label needs review.")

@@ -10,6 +10,7 @@ from querist.engine.state import RoundState
 from querist.features.arrays import NO_IDS, Floats, Ids, generator
 from querist.quality.audits import AUDIT, with_audits
 from querist.sessions.history import Fit
+from querist.sessions.timeline import Flag
 from querist.strategies.pool import Pool
 
 
@@ -21,15 +22,20 @@ class Ranking:
     seconds: dict[str, float]  # by stage
 
 
-def run_round(state: RoundState, count: int, pending: Mapping[int, str] | None = None) -> Ranking:
-    """Rank `count` documents, behind those `pending` (leased, with their reasons), which keep their turn."""
+def run_round(
+    state: RoundState, count: int, pending: Mapping[int, str] | None = None, leased: Ids = NO_IDS
+) -> Ranking:
+    """Rank `count` documents, behind those `pending` (leased, with their reasons), which keep their turn.
+
+    Other `leased` rows are only kept out of the ranking, which costs less.
+    """
     pending = pending or {}
     started = perf_counter()
     fit = state.fit
     learnt = perf_counter()
 
-    leased = np.fromiter(pending, np.int64, len(pending))
-    queries = {**pending, **with_audits(state, pending, *_choose(state, fit, leased, count), count)}
+    chosen, reason = _choose(state, fit, np.fromiter(pending, np.int64, len(pending)), leased, count)
+    queries = {**pending, **with_audits(state, pending, chosen, reason, count, leased)}
     ranked, reasons = np.fromiter(queries, np.int64, len(queries)), list(queries.values())
     selected = perf_counter()
 
@@ -41,15 +47,15 @@ def run_round(state: RoundState, count: int, pending: Mapping[int, str] | None =
     return Ranking(ranked, reasons, proba, seconds)
 
 
-def _choose(state: RoundState, fit: Fit, leased: Ids, count: int) -> tuple[Ids, str]:
-    rows, label_log = state.table.rows, state.label_log
-    taken = np.zeros(max(state.size, rows[-1] + 1 if len(rows) else 0), np.bool_)
-    taken[fit.training.rows] = taken[leased] = True
-    taken[[row for row in label_log.skipped | label_log.deleted if row >= 0]] = True
+def _choose(state: RoundState, fit: Fit, pending: Ids, leased: Ids, count: int) -> tuple[Ids, str]:
+    rows = state.table.rows
+    standing = state.label_log.standings.now(max(state.size, rows[-1] + 1 if len(rows) else 0))
+    taken = standing.has(Flag.LABELLED | Flag.SKIPPED | Flag.DELETED)
+    taken[pending] = taken[leased] = True
     candidates = np.flatnonzero(~taken) if len(rows) == len(taken) else rows[~taken[rows]]
     if not len(candidates):
         return NO_IDS, ""
-    pool = Pool(candidates, candidates, leased[state.table.has(leased)], fit, state.history, state.cache)
+    pool = Pool(candidates, candidates, pending[state.table.has(pending)], fit, state.history, state.cache)
     rng = generator(state.settings.seed, "select", len(fit.training.rows))
     plan = state.recipe.policy.plan(pool, state.memory, rng)
     state.memory = plan.memory

@@ -1,17 +1,16 @@
-"""Accuracy and per-class scores, from the model's confidence and the audits' verdict on it."""
+"""Accuracy: counted where a person has answered, and elsewhere the model's confidence, checked by audits."""
 
 import numpy as np
-from scipy.special import betaincinv
 
 from querist.features.arrays import Floats, Mask
-from querist.learners.model import decide
-from querist.quality.scores import Counts
+from querist.quality.intervals import pool_interval
+from querist.quality.predicted import Predicted
 from querist.schemas.quality import Accuracy
 
-FEWEST_AUDITS = 3
-RISKS = 0.01, 0.04  # that the truth lies beyond the bound towards the claim; away from it
-MISCALIBRATION = np.array([0.03, 0.25])  # standard deviations of confidence less accuracy: usual, and gross
-TRUST_PER_CLASS = 10  # audits that the model's own idea of a class's errors is worth
+FEWEST_AUDITS = 3  # for any figure; with fewer, the interval says next to nothing
+# Standard deviations of confidence less accuracy, usual and gross. Larger ones follow the audits sooner,
+# noise included. They shape the estimate only, never the interval.
+MISCALIBRATION = np.array([0.03, 0.25])
 
 
 def confidence(proba: Floats, multi_label: bool) -> Floats:
@@ -19,55 +18,38 @@ def confidence(proba: Floats, multi_label: bool) -> Floats:
     return np.asarray(np.maximum(proba, 1 - proba).prod(axis=1) if multi_label else proba.max(axis=1))
 
 
-def gain(earlier: Floats, proba: Floats, multi_label: bool) -> float:
-    """The accuracy that `proba` expects its own predictions to have over those of an `earlier` model."""
-    kept = decide(earlier, multi_label)
-    right = np.where(kept, proba, 1 - proba).prod(axis=1) if multi_label else proba[kept]
-    return float(np.mean(confidence(proba, multi_label) - right))
+def is_measurable(sampled: int, known: int, others: int) -> bool:
+    """There are audits, or people have labelled so much that the rest cannot hide much."""
+    return sampled >= FEWEST_AUDITS or known >= max(others, FEWEST_AUDITS)
 
 
-def accuracy(claim: float, claimed: Floats, right: Mask, unknown: int, calibrated: bool) -> Accuracy:
-    """`claim` is the mean confidence over the pool; `claimed` and `right` are of the audited documents.
+def accuracy(predicted: Predicted) -> Accuracy | None:
+    right, others = predicted.right, predicted.others
+    if not is_measurable(predicted.sampled.sum(), len(right), others):
+        return None
+    claim, corrected = accuracy_on_rest(predicted)
+    guess, estimate = ((right.sum() + others * each) / predicted.size for each in (claim, corrected))
+    low, high = pool_interval(right, ~right, predicted.sampled, predicted.unknown, others, guess)
+    return Accuracy(estimate=np.clip(estimate, low, high), low=low, high=high)
 
-    The interval spends most of its 5% risk on the bound that faces away from the claim (after Pratt,
-    1961). That makes it narrower when the claim is right, and leaves the coverage alone when it is wrong.
-    The sample's `unknown` documents count as errors for the low bound, and as right for the high one.
-    """
-    n, hits = len(right), int(right.sum())
-    low = _at_least(hits, n + unknown, claim)
-    high = 1 - _at_least(n - hits, n + unknown, 1 - claim)
 
-    # The claim, corrected by as much of the audits' surprise as is likely to be more than noise.
+def accuracy_on_rest(predicted: Predicted) -> tuple[float, float]:
+    """On the documents without a person's label: what the model claims, and that corrected by the audits."""
+    if not len(predicted.rest):
+        return (float(predicted.right.mean()),) * 2
+    claim = float(confidence(predicted.rest, predicted.multi_label).mean())
+    audits = predicted.audits
+    claimed = confidence(predicted.proba[audits], predicted.multi_label)
+    return claim, min(max(claim + _correction(claimed, predicted.right[audits], predicted.calibrated), 0), 1)
+
+
+def _correction(claimed: Floats, right: Mask, calibrated: bool) -> float:
+    """As much of the audits' surprise as is likely to be more than noise."""
+    if not (n := len(right)):
+        return 0
     surprise = float(np.mean(right - claimed))
     noise = (np.square(right - claimed - surprise).sum() + 0.5) / (n + 2) / n
     spread = MISCALIBRATION**2 + noise
     odds = 9 if calibrated else 1 / 9
     belief = np.log([odds, 1]) - (np.log(spread) + surprise**2 / spread) / 2
-    estimate = claim + surprise * np.average(1 - noise / spread, weights=np.exp(belief - belief.max()))
-    return Accuracy(estimate=min(max(estimate, low), high), low=low, high=high)
-
-
-def _at_least(hits: int, n: int, claim: float) -> float:
-    """Clopper and Pearson's lower bound, lowered towards `claim` as far as that is credible."""
-    return float(np.clip(claim, *betaincinv(hits, n - hits + 1, RISKS))) if hits else 0
-
-
-def class_counts(proba: Floats, estimate: float, audited: Counts, multi_label: bool) -> Counts:
-    """The audits' counts, plus those that the model expects once its confidence matches `estimate`."""
-    expected = Counts.of(decide(proba, multi_label), _tempered(proba, estimate, multi_label))
-    weight = TRUST_PER_CLASS * proba.shape[1] / len(proba)
-    return Counts(*(seen + weight * guessed for seen, guessed in zip(audited, expected, strict=True)))
-
-
-def _tempered(proba: Floats, target: float, multi_label: bool) -> Floats:
-    """Sharpened or flattened until the mean confidence is `target`, as far as that can be done."""
-    outcomes = np.stack([proba, 1 - proba]) if multi_label else proba.T
-    logs = np.log(np.maximum(outcomes, 1e-9), dtype=np.float32, order="C")
-    logs -= logs.max(axis=0)
-    power = 1.0
-    for step in 2.0 ** -np.arange(-1, 9):  # bisects the logarithm of the power
-        odds = np.exp(power * logs)
-        odds /= odds.sum(axis=0)
-        tempered: Floats = odds[0] if multi_label else odds.T
-        power *= float(np.exp(step if confidence(tempered, multi_label).mean() < target else -step))
-    return tempered
+    return surprise * float(np.average(1 - noise / spread, weights=np.exp(belief - belief.max())))

@@ -1,17 +1,19 @@
-"""The labels that the model most doubts."""
+"""The labels that deserve a second look: those on which people differ, then those that the model doubts."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from querist.features.arrays import Mask
+from querist.features.arrays import Floats, Ids, Mask
 from querist.learners.model import decide
 from querist.quality.heldout import held_out
 from querist.schemas.quality import ReviewReason
-from querist.sessions.label_log import Classes
+from querist.sessions.label_log import Classes, LabelLog
 from querist.sessions.state import SessionState
-from querist.strategies.pool import lowest
+from querist.sessions.timeline import Flag
+
+REASONS: tuple[ReviewReason, ...] = "tie", "disagreement", "doubted"  # in the order of the list
 
 
 class Doubt(NamedTuple):
@@ -19,57 +21,74 @@ class Doubt(NamedTuple):
     label: Classes
     suggestion: Classes  # of a model that has not learnt this label; it may agree with it
     doubt: float  # 0 to 1; above a half, that model prefers another label
+    reason: ReviewReason
+    votes: dict[str, Classes]  # by annotator
 
 
-def to_review(state: SessionState, seq: int, count: int) -> list[Doubt]:
-    """At most `count` of the labels after `seq` log events, most doubted first."""
-    fit = state.history.at(seq)
-    rows, targets, multi_label = fit.training.rows, fit.training.targets, fit.training.multi_label
-    if len(rows) < 2 or count < 1:
-        return []
-    places = np.arange(len(rows))
-    proba, odds = held_out(state, fit, places)
-    if multi_label:  # ranked by log-odds, since many probabilities round to 0 or 1
-        against = np.where(targets, -odds, odds).max(axis=1)
-    else:
-        against = np.where(targets, -np.inf, odds).max(axis=1) - odds[targets]
-    doubt = expit(against)
-    suggested = decide(proba, multi_label)
-    return [
-        Doubt(int(rows[place]), _classes(targets[place]), _classes(suggested[place]), float(doubt[place]))
-        for place in lowest(places, -against, count)
+class ReviewPage(NamedTuple):
+    doubts: list[Doubt]
+    total: int  # disagreements, and labels that the model disputes; the rest of the list is mildly doubted
+    disagreements: int  # ties included
+
+
+def review_page(state: SessionState, count: int, offset: int = 0) -> ReviewPage:
+    """A stretch of the list. Labels that a reviewer has confirmed, corrected or decided are not on it."""
+    log = state.label_log
+    seq = len(log)
+    rows, targets = log.at(seq)
+    suggested, against = _second_opinion(state, seq, rows, targets)
+    kind = np.select([np.isin(rows, list(log.tied)), np.isin(rows, list(log.disputed))], [0, 1], 2)
+    decided = np.flatnonzero(log.standings.at(seq, state.size).has(Flag.FINAL))
+    settled = np.isin(rows, decided) | np.isin(rows, _upheld(log))
+    listed = np.flatnonzero(((kind < 2) | np.isfinite(against)) & ~settled)
+    # Disagreements keep the order of labelling, so that a new model does not move them between pages.
+    listed = listed[np.lexsort((np.where(kind == 2, -against, 0)[listed], kind[listed]))]
+    doubts = [
+        Doubt(
+            row := int(rows[place]),
+            _classes(targets[place]),
+            _classes(suggested[place]),
+            float(expit(against[place])),
+            REASONS[kind[place]],
+            _votes(log, row),
+        )
+        for place in listed[offset : offset + count]
     ]
+    split = kind[listed] < 2
+    return ReviewPage(doubts, int((split | (against[listed] > 0)).sum()), int(split.sum()))
+
+
+def _second_opinion(state: SessionState, seq: int, rows: Ids, targets: Mask) -> tuple[Mask, Floats]:
+    """Held-out predictions, and their log-odds against each label: minus infinity where there are none."""
+    suggested, against = targets.copy(), np.full(len(rows), -np.inf)
+    fit = state.history.at(seq)
+    _, learnt, places = np.intersect1d(rows, fit.training.rows, assume_unique=True, return_indices=True)
+    if len(places) > 1:
+        proba, odds = held_out(state, fit, places)
+        given, multi_label = targets[learnt], fit.training.multi_label
+        suggested[learnt] = decide(proba, multi_label)
+        if multi_label:  # log-odds, since many probabilities round to 0 or 1
+            against[learnt] = np.where(given, -odds, odds).max(axis=1)
+        else:
+            against[learnt] = np.where(given, -np.inf, odds).max(axis=1) - odds[given]
+    return suggested, against
+
+
+def _upheld(log: LabelLog) -> list[int]:
+    """Rows whose label is the one that a reviewer gave. One on which they were outvoted stays listed."""
+    return [row for row in log.reviewed.copy() if [*_votes(log, row).values()][-1:] == [log.labels.get(row)]]
+
+
+def _votes(log: LabelLog, row: int) -> dict[str, Classes]:
+    """People's, and an import's even where it has no say."""
+    votes = log.documents.get(row)
+    return votes.imports | votes.people if votes else {}
 
 
 def _classes(chosen: Mask) -> Classes:
     return tuple(np.flatnonzero(chosen).tolist())
 
 
-class Entry(NamedTuple):
-    row: int
-    label: Classes
-    suggestion: Classes
-    doubt: float
-    reason: ReviewReason
-    votes: dict[str, Classes]
-
-
-class ReviewPage(NamedTuple):
-    doubts: list[Entry]
-    total: int
-    disagreements: int
-
-
-def review_page(state: SessionState, count: int, offset: int = 0) -> ReviewPage:
-    """Ties, then other disagreements, then the labels that the model most doubts."""
-    log = state.label_log
-    entries = []
-    for doubt in to_review(state, len(log), len(log)):
-        votes = log.votes[doubt.row]
-        split = len(set(votes.values())) > 1
-        reason: ReviewReason = "tie" if doubt.row in log.tied else "disagreement" if split else "doubted"
-        entries.append(Entry(*doubt, reason, votes))
-    entries.sort(key=lambda entry: ("tie", "disagreement", "doubted").index(entry.reason))
-    disagreements = sum(entry.reason != "doubted" for entry in entries)
-    total = sum(entry.reason != "doubted" or entry.doubt > 0.5 for entry in entries)
-    return ReviewPage(entries[offset : offset + count], total, disagreements)
+def to_review(state: SessionState, seq: int, count: int) -> list[Doubt]:
+    """The first page alone."""
+    return review_page(state, count).doubts

@@ -1,4 +1,4 @@
-"""Uniform samples of the pool at one point of the log: one to predict on, and the audited one."""
+"""What people have said about the pool at one point of the log, and uniform samples of the pool."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,67 +6,59 @@ from typing import Self
 import numpy as np
 
 from querist.features.arrays import Ids, Mask
-from querist.quality.audits import AUDIT, audit_order
+from querist.quality.audits import audit_order
 from querist.sessions.state import SessionState
+from querist.sessions.timeline import Flag, Standing
 
-POOL_SAMPLE = 2000
+POOL_SAMPLE = 2000  # rows to predict on; more cost time, and fewer make the figures of rare classes noisy
 SEARCHED = 100_000  # places in the order to look for that many rows with features
 
 
 @dataclass(frozen=True)
 class Samples:
-    pool: Ids  # with features, labelled or not
-    audited: Ids  # the labelled rows of the audit sample
-    unknown: int  # its other rows: skipped, being labelled, or new to the pool
-    audits: int  # audit queries that were labelled
-    skipped_audits: int
-    remaining: int  # pool documents that are neither labelled nor skipped
+    standing: Standing
+    size: int  # pool documents that are not deleted
+    known: Mask  # by row: it has a person's label, and features
+    queries: Ids  # the known rows that were served, in the order of their answers
+    pool: Ids  # a uniform sample of the rows with features, labelled or not
+    rest: Ids  # likewise, of those that are not `known`
+    audited: Ids  # the known rows of the audit sample
+    unknown: Ids  # its other rows: skipped, being labelled, or new to the pool
 
     @classmethod
-    def at(cls, state: SessionState, seq: int, labelled: Ids, learnt: Ids) -> Self:
-        """`learnt` are the `labelled` rows that have features."""
-        audits, skipped, deleted = _read_log(state, seq)
-        skipped = np.setdiff1d(skipped, labelled)
-        closed = len(labelled) + len(skipped) + len(deleted)
+    def at(cls, state: SessionState, seq: int) -> Self:
+        standing = state.label_log.standings.at(seq, state.size)
+        deleted, answered = standing.has(Flag.DELETED), standing.has(Flag.HUMAN | Flag.SKIPPED)
+        featured = state.table.has(np.arange(len(deleted)))
+        known = standing.has(Flag.HUMAN) & featured
         # A fixed length, so that the result does not depend on what the cache holds.
-        length = 4 * (closed + POOL_SAMPLE) if len(state.table.rows) >= state.size else SEARCHED + 4 * closed
+        length = 4 * int((answered | deleted).sum()) + (4 * POOL_SAMPLE if featured.all() else SEARCHED)
         order = audit_order(state, length)[:length]
-        order = order[~np.isin(order, deleted)]
-        known = np.isin(order, learnt)
-        front = _best_front(known, np.isin(order, skipped), np.isin(order, audits))
+        order = order[order < len(deleted)]  # another thread may have added rows
+        order = order[~deleted[order]]
+        end = _sample_end(known[order], standing.has(Flag.SKIPPED)[order], standing.has(Flag.AUDIT)[order])
+        usable, front = order[featured[order]], order[:end]
+        queries = np.flatnonzero(known & standing.has(Flag.SERVED))
         return cls(
-            pool=order[state.table.has(order)][:POOL_SAMPLE],
-            audited=order[:front][known[:front]],
-            unknown=int((~known[:front]).sum()),
-            audits=int(np.isin(audits, labelled).sum()),
-            skipped_audits=int(np.isin(audits, skipped).sum()),
-            remaining=state.size - closed,
+            standing,
+            size=int((~deleted).sum()),
+            known=known,
+            queries=queries[np.argsort(standing.since[queries])],
+            pool=usable[:POOL_SAMPLE],
+            rest=usable[~known[usable]][:POOL_SAMPLE],
+            audited=front[known[front]],
+            unknown=front[~known[front]],
         )
 
-
-def _read_log(state: SessionState, seq: int) -> tuple[Ids, Ids, Ids]:
-    """Pool rows that were served as audits; that someone has skipped; that are deleted."""
-    audits, skips, deleted = set(), set(), set()
-    for _, row, annotator, kind, _, reason in state.label_log.events[:seq]:
-        if reason == AUDIT:
-            audits.add(row)
-        if kind == "skip":
-            skips.add((row, annotator))
-        elif kind == "delete":
-            deleted.add(row)
-        elif skips:
-            skips.discard((row, annotator))
-
-    def in_pool(rows: set[int]) -> Ids:
-        return np.array([row for row in rows if row >= 0], np.int64)
-
-    return in_pool(audits), in_pool({row for row, _ in skips} - deleted), in_pool(deleted)
+    def count(self, *flags: int) -> int:
+        """The rows that have every one of these flags."""
+        return int(np.logical_and.reduce([self.standing.has(flag) for flag in flags]).sum())
 
 
-def _best_front(known: Mask, skipped: Mask, audit: Mask) -> int:
-    """How much of the order to take as the audit sample. No label's value has a say in it.
+def _sample_end(known: Mask, skipped: Mask, audit: Mask) -> int:
+    """How much of the random order to take as the audit sample. No label's value has a say in it.
 
-    Any front of the order is a uniform sample, but each gap in it widens the interval. So the front ends
+    Any prefix of the order is a uniform sample, but each gap in it widens the interval. So the sample ends
     just before a gap, where it promises the narrowest one. Skips are not gaps to dodge: they always count.
     """
     gap = ~(known | skipped)

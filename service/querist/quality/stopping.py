@@ -1,25 +1,35 @@
-"""When to stop labelling (Davy 2009, section 3.3.4), and why."""
+"""When to stop labelling (Davy 2009, section 3.3.4), and what is missing until then."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from querist.features.arrays import Floats, Ids
 from querist.learners.model import decide
-from querist.quality.estimate import confidence, gain
-from querist.quality.heldout import is_calibrated
-from querist.quality.scores import all_right
-from querist.schemas.quality import Accuracy, Advice, Quality
+from querist.quality.drift import unlike
+from querist.quality.estimate import confidence
+from querist.quality.predicted import Predicted
+from querist.quality.progress import Progress
+from querist.quality.sample import Samples
+from querist.quality.scores import Counts
+from querist.schemas.quality import Advice, Missing, Quality
 from querist.sessions.history import Fit
-from querist.sessions.settings import Stop
+from querist.sessions.settings import SessionSettings
 from querist.sessions.state import SessionState
+from querist.sessions.timeline import Flag
 from querist.strategies.measures import gaps
 
-FEWEST_LABELS, FEWEST_PER_CLASS = 50, 5
-PATIENCE = 4  # times as many, while a class has no label
-SMALL_GAIN, OVERRATING = 0.0075, 0.18  # see `_stability`
-MOST_CHANGED = 0.075  # a model that changes more is still learning, however little it expects from that
-NET_SHARE = 0.5  # of changed predictions that are a net gain, where probabilities cannot tell
+# Each of these trades early stops against wrong ones. benchmarks/quality.py measures both.
+FEWEST_QUERIES = 100  # before these, class names can hold the predictions still while much is left to learn
+WIDEST = 0.2  # accuracy interval beside which stopping is advised
+CLOSE = 0.02  # the most that twice the labels may be likely to add
+FEWEST_PER_CLASS = 5  # labels from people, to say anything of a class's recall
+LOW_RECALL, LOW_RARE_RECALL = 0.5, 0.7  # a rare class needs more, as the audits cannot see what it misses
+GROWTH = 1.25  # of a rare class's documents, labelled or predicted, while it is still being found
+MOST_WRONG_IMPORTS = 0.1  # as a share of all labels
+NAMED = 3  # classes in one message
+
 MARGIN = 2  # between an SVM's two highest decision values
 DECLINES = 3
 
@@ -28,97 +38,179 @@ DECLINES = 3
 class Evidence:
     state: SessionState
     fit: Fit
-    unlabelled: Ids  # a uniform sample of them
-    proba: Floats  # of that sample
-    earlier: Floats  # the same, by the model of the first half of the labels
+    samples: Samples
+    predicted: Predicted
+    counts: Counts  # over the pool
+    progress: Progress
     quality: Quality  # all but the advice
 
+    @property
+    def unlabelled(self) -> Ids:
+        """A uniform sample of the rows that the model has not learnt."""
+        return self.samples.rest[~self.samples.standing.has(Flag.LABELLED)[self.samples.rest]]
 
-def spent(stop: Stop, labels: int, remaining: int) -> Advice | None:
+
+Verdict = tuple[bool, str]  # whether a rule is met, and a sentence that says why
+
+
+def spent(settings: SessionSettings, samples: Samples) -> Advice | None:
     """The advice that needs no model, if there is any."""
-    if labels and remaining <= 0:
-        return Advice(advised=True, reason="Every document is labelled or skipped.")
-    if stop.budget and labels >= stop.budget:
-        return Advice(advised=True, reason=f"The budget of {stop.budget:,} labels is spent.")
+    labels, budget = samples.count(Flag.LABELLED), settings.stop.budget
+    if labels and samples.standing.has(Flag.HUMAN | Flag.SKIPPED).sum() >= samples.size:
+        return _advice("Every document is labelled or skipped.", list(_overlap(settings, samples)))
+    if budget and labels >= budget:
+        return _advice(f"The budget of {budget:,} labels is spent.", list(_overlap(settings, samples)))
     return None
 
 
 def advise(evidence: Evidence) -> Advice:
-    """A target accuracy takes the place of the rule."""
-    stop = evidence.state.settings.stop
-    if stop.target_accuracy:
-        return _target(stop.target_accuracy, evidence.quality.accuracy)
-    if stop.rule == "none":
+    """A target accuracy takes the place of the rule. Neither is enough while anything else is missing."""
+    stop, gain = evidence.state.settings.stop, evidence.progress.gain
+    if stop.rule == "none" and not stop.target_accuracy:
         left = stop.budget and f"The budget has {stop.budget - evidence.quality.labels:,} labels left."
-        return Advice(advised=False, reason=left or "No stopping rule is set.")
-    if wait := _too_early(evidence):
-        return Advice(advised=False, reason=wait)
-    return RULES[stop.rule](evidence)
+        return Advice(advised=False, reason=left or "No stopping rule is set.", gain=gain)
+
+    missing = [*_new_documents(evidence), *_imports(evidence)]
+    if stop.target_accuracy:
+        met, reason = _target(stop.target_accuracy, evidence.quality)
+        missing += [*_classes(evidence), *([] if met else [Missing(kind="target", message=reason)])]
+    elif too_early := list(_too_early(evidence)):
+        reason, missing = "", [*missing, *too_early, *_audits(evidence), *_classes(evidence)]
+    else:
+        met, reason = RULES[stop.rule](evidence)
+        missing += [] if met else [Missing(kind="improving", message=reason)]
+        missing += [*_audits(evidence), *_classes(evidence)]
+    advice = _advice(reason, [*missing, *_overlap(evidence.state.settings, evidence.samples)])
+    advice.gain = gain
+    if gain:
+        advice.reason += f" Twice the labels are likely to add about {100 * gain.estimate:.1f} points."
+    return advice
 
 
-def _target(target: float, accuracy: Accuracy | None) -> Advice:
-    if accuracy is None:
-        return Advice(
-            advised=False, reason=f"The target of {target:.1%} cannot be checked without more audits."
+def _advice(reason: str, missing: list[Missing]) -> Advice:
+    said = " ".join(each.message for each in missing)
+    return Advice(advised=not missing, reason=said or reason, missing=missing)
+
+
+def _overlap(settings: SessionSettings, samples: Samples) -> Iterator[Missing]:
+    standing = samples.standing
+    short = (standing.people > 0) & (standing.people < settings.overlap)
+    if waiting := int((short & ~standing.has(Flag.VERIFIED | Flag.FINAL)).sum()):
+        verb = "document still waits" if waiting == 1 else "documents still wait"
+        yield Missing(kind="overlap", message=f"{waiting:,} {verb} for another annotator.")
+
+
+def _new_documents(evidence: Evidence) -> Iterator[Missing]:
+    standing = evidence.samples.standing
+    rows = np.flatnonzero(~standing.has(Flag.HUMAN | Flag.SKIPPED | Flag.DELETED))
+    if count := unlike(evidence.fit, rows[evidence.state.table.has(rows)], evidence.samples.queries):
+        message = f"Many of the newest {count:,} documents are unlike the labelled ones."
+        yield Missing(kind="new_documents", message=message)
+
+
+def _imports(evidence: Evidence) -> Iterator[Missing]:
+    """A model can settle on an import's mistakes."""
+    labels = evidence.quality.labels
+    unverified = labels - evidence.samples.count(Flag.HUMAN)
+    found = next((source.accuracy for source in evidence.quality.sources if not source.weak), None)
+    if unverified * (1 - found.low if found else 1) > MOST_WRONG_IMPORTS * labels:
+        message = "The imported labels have not been checked by audits yet."
+        if found:
+            message = (
+                f"The model learns from {unverified:,} imported labels, "
+                f"of which only {found.low:.0%} are sure to be right (up to {found.high:.0%} may be)."
+            )
+        yield Missing(kind="imports", message=message)
+
+
+def _too_early(evidence: Evidence) -> Iterator[Missing]:
+    """A model that knows too little can look settled."""
+    queries = len(evidence.samples.queries)
+    if queries < FEWEST_QUERIES:
+        message = (
+            f"It is too early to tell before {FEWEST_QUERIES} answered queries, and there are {queries}."
         )
+        if queries < evidence.quality.labels:
+            message += " Labels that were imported or picked by hand do not count."
+        yield Missing(kind="labels", message=message)
+    elif not len(evidence.samples.rest):
+        yield Missing(kind="labels", message="The unlabelled documents have not been read yet.")
+
+
+def _audits(evidence: Evidence) -> Iterator[Missing]:
+    """The rules from the literature are as published, so they ask for no audits."""
+    accuracy = evidence.quality.accuracy
+    if evidence.state.settings.stop.rule != "stability":
+        return
+    if not accuracy:
+        yield Missing(kind="audits", message="The accuracy is unknown until some audits are answered.")
+    elif accuracy.high - accuracy.low > WIDEST:
+        message = f"The accuracy could be anywhere from {accuracy.low:.0%} to {accuracy.high:.0%}."
+        yield Missing(kind="audits", message=f"{message} More audits will narrow that.")
+
+
+def _classes(evidence: Evidence) -> Iterator[Missing]:
+    predicted, counts, earlier = evidence.predicted, evidence.counts, evidence.progress.earlier_members
+    labels = predicted.truth.sum(axis=0)
+    rare = counts.actual < predicted.size / (2 * (2 if predicted.multi_label else len(labels)))
+    unknown = labels < FEWEST_PER_CLASS
+    low = ~unknown & (counts.hits < np.where(rare, LOW_RARE_RECALL, LOW_RECALL) * counts.actual)
+    growing = rare & ~unknown & ~low & (earlier is not None and _members(predicted) > GROWTH * earlier)
+    for which, sentence in (
+        (unknown, f"Recall is unknown for {{}}, with fewer than {FEWEST_PER_CLASS} labels from people."),
+        (low, "The model still misses much of {}."),
+        (growing, "More documents of {} are still being found."),
+    ):
+        if names := [repr(evidence.state.settings.classes[place].name) for place in np.flatnonzero(which)]:
+            listed = ", ".join(names[:NAMED]) + (f" and {len(names) - NAMED} more" if names[NAMED:] else "")
+            subject = f"{'classes' if names[1:] else 'class'} {listed}"
+            yield Missing(kind="class", message=sentence.format(subject))
+
+
+def _members(predicted: Predicted) -> Floats:
+    """By class: the documents that are labelled or predicted as it."""
+    rest = decide(predicted.rest, predicted.multi_label).mean(axis=0)
+    return np.asarray(predicted.truth.sum(axis=0) + predicted.others * rest)
+
+
+def _target(target: float, quality: Quality) -> Verdict:
+    if not (accuracy := quality.accuracy):
+        return False, f"The target of {target:.1%} cannot be checked without more audits."
     reached = accuracy.low >= target
     verdict = "is reached" if reached else "is not certain yet"
-    interval = f"{accuracy.low:.1%} to {accuracy.high:.1%}"
-    return Advice(advised=reached, reason=f"The target of {target:.1%} {verdict}: accuracy is {interval}.")
-
-
-def _too_early(evidence: Evidence) -> str | None:
-    """Why a rule would be fooled: a model that knows too little can look settled."""
-    targets = evidence.fit.training.targets
-    fewest = max(FEWEST_LABELS, FEWEST_PER_CLASS * targets.shape[1])
-    missing = [each.name for each in evidence.quality.classes if not each.labels]
-    if len(targets) < fewest:
-        return f"It is too early to tell before {fewest:,} labels."
-    if (targets == targets[0]).all():
-        return "Every label so far is the same."
-    if missing and len(targets) < PATIENCE * fewest:
-        return f"Class {missing[0]!r} has no label yet."
-    if not len(evidence.unlabelled):
-        return "Too few unlabelled documents are left to tell."
-    return None
-
-
-def _stability(evidence: Evidence) -> Advice:
-    """The last doubling of the labels foretells the next. With few labels a model overrates its changes."""
-    training, proba, earlier = evidence.fit.training, evidence.proba, evidence.earlier
-    multi_label = training.multi_label
-    changed = 1 - all_right(decide(earlier, multi_label), decide(proba, multi_label)).mean()
-    gained = gain(earlier, proba, multi_label) if is_calibrated(evidence.fit) else NET_SHARE * changed
-    stable = bool(changed <= MOST_CHANGED and gained <= SMALL_GAIN + OVERRATING / np.sqrt(len(training.rows)))
-    return Advice(
-        advised=stable,
-        reason=f"Predictions are {'stable' if stable else 'still improving'}: the later half of the labels "
-        f"changed {changed:.1%} of those for unlabelled documents, worth about {100 * gained:.1f} points.",
+    return (
+        reached,
+        f"The target of {target:.1%} {verdict}: accuracy is {accuracy.low:.1%} to {accuracy.high:.1%}.",
     )
 
 
-def _empty_margin(evidence: Evidence) -> Advice:
+def _stability(evidence: Evidence) -> Verdict:
+    gain = evidence.progress.gain
+    stable = gain is not None and gain.high <= CLOSE
+    changed = f"the later half of the queries changed {1 - evidence.progress.stability:.1%} of them"
+    return stable, f"Predictions are {'stable' if stable else 'still improving'}: {changed}."
+
+
+def _empty_margin(evidence: Evidence) -> Verdict:
     """Schohn and Cohn (2000)."""
     fit, unseen = evidence.fit, evidence.state.table.take(evidence.unlabelled)
+    if not len(unseen):
+        return False, "No unlabelled document is left to test the margin on."
     scores = fit.model.scores(unseen)
     leads = np.abs(scores).min(axis=1) if fit.training.multi_label else gaps(scores, False, 0)
     inside = int((leads < MARGIN).sum())
-    return Advice(
-        advised=not inside,
-        reason=f"The margin holds {inside:,} of a sample of {len(unseen):,} unlabelled documents.",
-    )
+    return not inside, f"The margin holds {inside:,} of a sample of {len(unseen):,} unlabelled documents."
 
 
-def _falling_confidence(evidence: Evidence) -> Advice:
+def _falling_confidence(evidence: Evidence) -> Verdict:
     """Vlachos (2007), on the documents that none of the models compared has learnt."""
     fit, unseen = evidence.fit, evidence.state.table.take(evidence.unlabelled)
+    if not len(unseen):
+        return False, "No unlabelled document is left to test the model's confidence on."
     fits = evidence.state.history.recent(fit.seq, DECLINES + 1)
     levels = [confidence(each.proba(unseen), fit.training.multi_label).mean() for each in fits]
     fell = int((np.diff(levels) < 0).sum())
-    return Advice(
-        advised=fell == DECLINES,
-        reason=f"The model's confidence fell in {fell} of the last {DECLINES} rounds.",
-    )
+    return fell == DECLINES, f"The model's confidence fell in {fell} of the last {DECLINES} rounds."
 
 
 RULES = {"stability": _stability, "empty-margin": _empty_margin, "falling-confidence": _falling_confidence}

@@ -72,6 +72,13 @@ class Confusion(Figures):
     model: int = Field(description="Documents labelled as one, which the model unaided takes for the other")
 
 
+class Automation(Figures):
+    """The share of the pool that the model could label alone, and be right at least this often."""
+
+    precision: float
+    share: float
+
+
 class Missing(Figures):
     """Something that has to change before stopping is advised."""
 
@@ -92,6 +99,11 @@ class Advice(Figures):
     missing: list[Missing] = Field(default_factory=list)
     gain: Gain | None = None
 
+    @property
+    def enough_documents(self) -> bool:
+        """No new document needs a label, though those that have one may wait for another annotator."""
+        return self.advised or [each.kind for each in self.missing] == ["overlap"]
+
 
 class Quality(Figures):
     labels: int = Field(description="Labelled pool documents")
@@ -101,6 +113,7 @@ class Quality(Figures):
     classes: list[ClassScores] = Field(default_factory=list)
     sources: list[Source] = Field(default_factory=list)
     confusions: list[Confusion] = Field(default_factory=list, description="The most frequent first")
+    automation: list[Automation] = Field(default_factory=list)
     test: HeldOutScores | None = None
     cem: float | None = Field(None, description="Entropy of the predicted class shares, from 0 to 1")
     confidence: float | None = Field(None, description="The model's mean probability for its predictions")

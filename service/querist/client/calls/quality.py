@@ -8,5 +8,6 @@ class QualityCalls(SessionCalls):
     def quality(self) -> QualityReport:
         return QualityReport(**self._get("/quality"))
 
-    def review(self, count: int | None = None) -> list[Doubted]:
-        return [Doubted(**each) for each in self._get("/review", count=count)["review"]]
+    def review(self, count: int | None = None, offset: int | None = None) -> list[Doubted]:
+        """Ties, other disagreements, then the labels that the model most doubts, from place `offset` on."""
+        return [Doubted(**each) for each in self._get("/review", count=count, offset=offset)["review"]]
