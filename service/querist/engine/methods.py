@@ -16,6 +16,7 @@ from querist.strategies.compose import always, once_learnt, prefiltered
 from querist.strategies.ers import MOST_CANDIDATES, ers
 from querist.strategies.pool import Policy
 
+FIND = Choice(name="find")
 MOST_NESTED = 3  # levels of pre-filters and arms below a strategy
 
 
@@ -29,11 +30,16 @@ class Recipe:
 
 def resolve(settings: SessionSettings) -> Recipe:
     """Whatever the session leaves at `auto` is picked to suit the rest."""
-    strategy = _complete_strategy(settings.strategy)
+    strategy = _complete_strategy(FIND if settings.find and settings.strategy == AUTO else settings.strategy)
     if sum(part.name == "fpl" for part, _ in _parts(strategy)) > 1:
         raise Invalid(f"Strategy {strategy.name!r} holds 'fpl' twice. Give one bandit all the arms.")
-    learner = _complete("learner", LEARNERS, _suit_learner(strategy, settings.learner, settings.features))
-    features = _complete("features", FEATURES, _suit_features(learner, settings.features))
+    learner = _suit_learner(strategy, settings.learner, settings.features)
+    features = _suit_features(learner, settings.features)
+    if settings.find and learner == AUTO:
+        learner = FIND
+    if learner == FIND and features.name == AUTO.name:
+        features = Choice(name=FIND.name, **features.parameters)
+    learner, features = _complete("learner", LEARNERS, learner), _complete("features", FEATURES, features)
     if settings.stop.rule == "empty-margin" and learner.name != "svm":
         raise Invalid(
             f"The stopping rule 'empty-margin' needs a margin, and learner {learner.name!r} has none. "

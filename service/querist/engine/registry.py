@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, wraps
 from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BaseModel, Field, create_model
@@ -12,6 +12,7 @@ from querist.features.pca import pca
 from querist.features.terms import dfg, terms
 from querist.features.transform import Featurizer
 from querist.features.vectors import vectors
+from querist.learners.balanced import balanced
 from querist.learners.bayes import bagged_naive_bayes, naive_bayes
 from querist.learners.linear import logistic, svm
 from querist.learners.model import Learner
@@ -20,6 +21,7 @@ from querist.sessions.settings import Choice, Strict
 from querist.strategies import classic, evidence
 from querist.strategies.bandit import fpl
 from querist.strategies.ers import MOST_CANDIDATES, ers
+from querist.strategies.find import find
 from querist.strategies.furthest import furthest_first
 from querist.strategies.past import hkld, hus
 from querist.strategies.pool import Policy, Strategy
@@ -89,6 +91,13 @@ def _auto_features(
     return auto(encoder, tokens, prefix)
 
 
+@wraps(_auto_features)  # for its parameters
+def _find_features(**encoding: Any) -> Featurizer:
+    from querist.features.screening import screening
+
+    return screening(_auto_features(**encoding))
+
+
 def _auto_learner() -> Learner:
     from querist.learners.gaussian import auto
 
@@ -121,6 +130,9 @@ STRATEGIES: dict[str, StrategyMethod] = {
         "Querist",
         "Covers the pool first, then asks for the labels that remove most doubt",
         needs_model=False,
+    ),
+    "find": StrategyMethod(
+        find, "Querist", "The likeliest documents of the class that `find` names", needs_model=False
     ),
     "random": StrategyMethod(
         lambda: classic.at_random, f"{THESIS}, 3.4.1", "Uniformly at random", needs_model=False
@@ -176,6 +188,7 @@ STRATEGIES: dict[str, StrategyMethod] = {
 
 LEARNERS: dict[str, Method[Learner]] = {
     "auto": Method(_auto_learner, "Querist", "A Gaussian process that also reads the class names"),
+    "find": Method(balanced, "Querist", "Ridge regression in which a few finds outweigh many other labels"),
     "naive-bayes": Method(naive_bayes, f"{THESIS}, 2.6", "Multinomial naive Bayes"),
     "bagged-naive-bayes": Method(
         bagged_naive_bayes, f"{THESIS}, 7.6.1", "The mean of naive Bayes models on bootstrap samples"
@@ -187,6 +200,7 @@ LEARNERS: dict[str, Method[Learner]] = {
 
 FEATURES: dict[str, Method[Featurizer]] = {
     "auto": Method(_auto_features, "Querist", "Sentence embeddings and terms, smoothed over neighbours"),
+    "find": Method(_find_features, "Querist", "All terms, beside sentence embeddings", {"tokens": 128}),
     "terms": Method(terms, f"{THESIS}, 4.2", "A bag of words"),
     "dfg": Method(dfg, f"{THESIS}, 6.3.1", "The terms that occur in most documents"),
     "pca": Method(pca, f"{THESIS}, 6.3.2", "Principal components of the terms"),

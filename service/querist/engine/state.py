@@ -23,5 +23,5 @@ class RoundState(SessionState):
         cls, settings: SessionSettings, recipe: Recipe, table: FeatureTable, names: Features | None, size: int
     ) -> Self:
         label_log = LabelLog(len(settings.classes), settings.multi_label)
-        history = History(label_log, table, recipe.learner, names, settings.seed)
+        history = History(label_log, table, recipe.learner, names, settings.seed, settings.sought or 0)
         return cls(settings, label_log, table, history, size, recipe)

@@ -79,7 +79,7 @@ class Vocabulary:
     weights: Floats
 
     @classmethod
-    def fit(cls, texts: Sequence[str]) -> Self:
+    def fit(cls, texts: Sequence[str], most: int = TERMS) -> Self:
         found, pairs = [], []
         for part in _chunks(texts):
             spans = Spans.of(part)
@@ -87,7 +87,7 @@ class Vocabulary:
             found.append(spans.hashes[once])
             pairs.append(spans.hashes[once[spans.pairs[once]]])
         hashes, documents = np.unique(np.concatenate(found), return_counts=True)
-        kept = np.sort(np.argsort(-documents, kind="stable")[:TERMS])
+        kept = np.sort(np.argsort(-documents, kind="stable")[:most])
         kept = kept[documents[kept] >= (2 if len(texts) > 50 else 1)]
         weights = 1 + np.log((1 + len(texts)) / (1 + documents[kept]))
         weights[np.isin(hashes[kept], np.concatenate(pairs))] *= PAIR_WEIGHT

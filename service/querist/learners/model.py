@@ -23,6 +23,7 @@ class Training:
     multi_label: bool
     table: FeatureTable  # the whole pool, labelled or not
     names: Features | None = None  # (classes,), from `FeatureTransform.describe`
+    sought: int = 0  # the position of the class that `find` names
 
     @cached_property
     def features(self) -> Features:

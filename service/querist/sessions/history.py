@@ -30,10 +30,16 @@ class Fit:
 
 class History:
     def __init__(
-        self, label_log: LabelLog, table: FeatureTable, learner: Learner, names: Features | None, seed: int
+        self,
+        label_log: LabelLog,
+        table: FeatureTable,
+        learner: Learner,
+        names: Features | None,
+        seed: int,
+        sought: int = 0,
     ) -> None:
         self.label_log, self.table, self.learner = label_log, table, learner
-        self.names, self.seed = names, seed
+        self.names, self.seed, self.sought = names, seed, sought
         # From a `seq` and its number of training rows: what `Learner.compact` gave, if that was stored.
         self.stored: Callable[[int, int], Arrays | None] = lambda seq, rows: None
         self._fits: dict[int, Fit] = {}
@@ -71,7 +77,9 @@ class History:
         fits = self._fits
         if (fit := fits.get(seq)) and len(fit.training.rows) == usable.sum() and restore >= fit.restored:
             return fit
-        training = Training(rows[usable], targets[usable], self.label_log.multi_label, self.table, self.names)
+        training = Training(
+            rows[usable], targets[usable], self.label_log.multi_label, self.table, self.names, self.sought
+        )
         if restore and (arrays := self.stored(seq, len(training.rows))):
             fit = Fit(seq, training, self.learner.expand(arrays, training), restored=True)
         else:

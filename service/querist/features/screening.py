@@ -1,0 +1,76 @@
+"""The features of a session with `find`: all of a document's terms, beside its sentence embeddings.
+
+The default features keep a document's 64 heaviest terms and mix it with its neighbours. That blurs what
+tells a find from a near miss, such as "double-blind" in one of a thousand papers on the same drug.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.random import Generator
+
+from querist.features.arrays import Arrays, Floats
+from querist.features.encoder_spec import POOLED, EncoderSpec
+from querist.features.matrix import Features, unit
+from querist.features.ngrams import Vocabulary
+from querist.features.transform import Featurizer, Inputs
+
+# Of a row's squared length. More finds paraphrases sooner, and near misses too (benchmarks/screening.py).
+EMBEDDING_SHARE = 0.15
+TERMS = 200_000  # more keep the words of a rarer topic, and make a larger model file
+SAMPLE = 20_000  # documents that the terms are counted in; a term must occur in two
+PRIOR_DOCUMENTS = 2  # at the origin, so that centring does not erase a tiny pool
+
+
+@dataclass(frozen=True)
+class ScreeningTransform:
+    vocabulary: Vocabulary
+    encoders: tuple[str, ...]
+    centre: Floats  # of the embeddings
+
+    @classmethod
+    def fit(cls, inputs: Inputs, rng: Generator) -> Self:
+        encoders = tuple(inputs.embeddings or ())
+        centre = _pooled(inputs, encoders).sum(axis=0) / (len(inputs.texts) + PRIOR_DOCUMENTS)
+        return cls(Vocabulary.fit(inputs.texts, TERMS), encoders, centre)
+
+    @classmethod
+    def load(cls, arrays: Arrays) -> Self:
+        encoders = tuple(filter(None, bytes(arrays["encoders"]).decode().split("\0")))
+        return cls(Vocabulary(arrays["hashes"], arrays["weights"]), encoders, arrays["centre"])
+
+    def transform(self, inputs: Inputs) -> Features:
+        share = EMBEDDING_SHARE if self.encoders else 0
+        dense = unit(_pooled(inputs, self.encoders) - self.centre)
+        return Features.of(dense * share**0.5, self.vocabulary.weigh(inputs.texts) * (1 - share) ** 0.5)
+
+    def describe(self, classes: Inputs) -> Features:
+        """Each class's name and description, as if it were a document."""
+        return self.transform(classes)
+
+    def terms(self, text: str) -> dict[str, int]:
+        return self.vocabulary.terms(text)
+
+    def arrays(self) -> Arrays:
+        return {
+            "encoders": np.frombuffer("\0".join(self.encoders).encode(), np.uint8),
+            "hashes": self.vocabulary.hashes,
+            "weights": self.vocabulary.weights,
+            "centre": self.centre,
+        }
+
+
+def _pooled(inputs: Inputs, encoders: tuple[str, ...]) -> Floats:
+    """Each encoder's view of the whole text, at unit length, side by side."""
+    blocks = [np.empty((len(inputs.texts), 0), np.float32)]
+    for name in encoders:
+        views = EncoderSpec.parse(name).views
+        pooled = np.hsplit(inputs.embeddings[name], len(views))[views.index(POOLED)]
+        blocks.append(unit(pooled.astype(np.float32)))
+    return np.hstack(blocks)
+
+
+def screening(default: Featurizer) -> Featurizer:
+    """With the encoders of the `default` features."""
+    return replace(default, fit=ScreeningTransform.fit, load=ScreeningTransform.load, sample=SAMPLE)

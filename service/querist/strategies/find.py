@@ -1,0 +1,93 @@
+"""The strategy of `find`: the likeliest documents of the whole pool, and some that are unlike any read."""
+
+from functools import reduce
+from itertools import chain, islice
+
+import numpy as np
+from numpy.random import Generator
+
+from querist.features.arrays import NO_IDS, Floats, Ids, Mask
+from querist.features.matrix import Features
+from querist.learners.balanced import BalancedRidge
+from querist.strategies.compose import always
+from querist.strategies.greedy import covering
+from querist.strategies.pool import Policy, Pool, lowest
+from querist.strategies.sketch import Sketch
+
+FIND = "find"  # the reason of its queries
+GOLDEN = 0.6180339887  # its multiples spread evenly between whole numbers
+
+# A pool with more terms than this is not scored in full. Lower is quicker; higher finds a document that
+# only its terms give away a few rounds sooner.
+EXACT_TERMS = 5_000_000
+SHORTLIST = 2048  # of such a pool: the best by their embeddings, and as many others in turn
+
+MOST_EXPLORING = 0.5  # of the queries. More reaches a new subtopic sooner, and the known ones later
+EXPLORING_PICKS = 12  # in one ranking; each costs a pass over the sample
+SAMPLE, CANDIDATES, REMEMBERED = 1024, 256, 2048  # unread documents, those that may be picked, read ones
+NEWEST_EVERY = 10  # queries, at most, until the newest document is asked for
+
+
+def find() -> Policy:
+    return always(_select, FIND)
+
+
+def _select(pool: Pool, k: int, rng: Generator) -> Ids:
+    if not len(pool.ids):
+        return NO_IDS
+    training, sought = pool.fit.training, pool.fit.training.sought
+    served = np.append(training.rows, pool.pending)
+    turns = len(served) + np.arange(min(k, len(pool.ids)))
+    share = exploring_share(training.targets[:, sought], len(pool.unlabelled))
+    exploring = np.flatnonzero(turns * GOLDEN % 1 > 1 - share)[:EXPLORING_PICKS]
+    wanted = dict(zip(exploring.tolist(), _unlike(pool, served, len(exploring), rng), strict=False))
+    # The stopping rule counts only the queries since this one: its label shows that the pool was complete.
+    if (newest := int(pool.ids.max())) > served.max(initial=-1):
+        wanted[(-1 - len(served)) % NEWEST_EVERY] = newest
+
+    ranked, queries = iter(likeliest(pool, sought, k).tolist()), dict[int, None]()
+    for place in range(len(turns)):
+        rows = chain([wanted[place]], ranked) if place in wanted else ranked
+        queries[next(row for row in rows if row not in queries)] = None
+    return np.array(list(queries), np.int64)
+
+
+def exploring_share(finds: Mask, unread: int) -> float:
+    """Next to none while finds keep coming. It grows with the run of misses, and with the share read."""
+    read = len(finds)
+    misses = int(finds[::-1].argmax()) if finds.any() else read
+    return min(MOST_EXPLORING, max((misses / (read + 10)) ** 2, (read / (read + unread)) ** 4))
+
+
+def likeliest(pool: Pool, sought: int, k: int) -> Ids:
+    """The `k` candidates with the highest odds of that class."""
+    table, model, ids = pool.history.table, pool.fit.model, pool.ids
+
+    def costs(scores: Floats) -> Floats:
+        if pool.fit.training.multi_label:
+            return -scores[:, sought]
+        others = [column for position, column in enumerate(scores.T) if position != sought]
+        return np.asarray(reduce(np.logaddexp, others) - scores[:, sought])
+
+    def exact(features: Features) -> Floats:
+        return costs(model.scores(features))
+
+    large = table.whole.sparse.nnz > EXACT_TERMS and len(ids) > 2 * SHORTLIST
+    if not (large and isinstance(model, BalancedRidge) and model.dense.any()):
+        return lowest(ids, table.apply(exact, ids), k)
+    rough = table.apply(lambda features: costs(model.dense_scores(features)), ids)
+    best, stride = lowest(ids, rough, max(k, SHORTLIST)), len(ids) // SHORTLIST
+    turn = int(len(pool.fit.training.rows) * GOLDEN % 1 * stride)
+    rows = np.union1d(best[:SHORTLIST], ids[turn::stride])
+    front = lowest(rows, exact(table.take(rows)), k)
+    return np.append(front, best[~np.isin(best, front)])[:k]
+
+
+def _unlike(pool: Pool, served: Ids, count: int, rng: Generator) -> list[int]:
+    """Typical documents of the groups that are furthest from all that have been read."""
+    if not count:
+        return []
+    sample = rng.choice(pool.ids, min(SAMPLE, len(pool.ids)), replace=False)
+    sketch = Sketch.fit(pool.history.table, sample)
+    points, known = sketch.points(sample), sketch.points(served[:: len(served) // REMEMBERED + 1])
+    return [int(sample[pick]) for pick in islice(covering(points[:CANDIDATES], points, known), count)]
