@@ -9,6 +9,8 @@ import click
 from querist.cli.options import FILE, name_or_json
 from querist.cli.output import say
 
+NOT_WITH_FIND = {"folds", "test_share", "every", "one_against_rest", "stop_rule"}
+
 
 def _methods(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[Any]:
     return [name_or_json(context, option, value) for value in values]
@@ -30,8 +32,12 @@ def _methods(context: click.Context, option: click.Parameter, values: tuple[str,
     "--learner", default="auto", callback=name_or_json, help="By default, what suits each strategy."
 )
 @click.option("--features", default="auto", callback=name_or_json, help="By default, what suits the learner.")
-@click.option("--budget", type=int, help="Labels a trial. [default: 200]")
-@click.option("--batch", type=int, help="Labels a round. [default: 5]")
+@click.option(
+    "--find", callback=name_or_json, help="Search for this class, and count the documents read to its recall."
+)
+@click.option("--description", help="Of the class to find.")
+@click.option("--budget", type=int, help="Labels a trial. [default: 200; with --find, until the stop]")
+@click.option("--batch", type=int, help="Labels a round. [default: 5; with --find, 10]")
 @click.option("--trials", type=int, help="Trials, or repeats of the folds. [default: 5, or 1 with --folds]")
 @click.option("--seed", type=int, help="The first trial's seed. [default: 0]")
 @click.option("--folds", type=int, help="Cross-validate instead of holding documents out.")
@@ -39,8 +45,10 @@ def _methods(context: click.Context, option: click.Parameter, values: tuple[str,
 @click.option("--pool", type=int, help="Draw a pool of at most so many documents a trial.")
 @click.option("--start", type=int, help="Labels of each class to start with. [default: 0]")
 @click.option("--every", type=int, help="Rounds between measurements. [default: 1]")
-@click.option("--one-against-rest", is_flag=True, help="Run a two-class session for each class.")
-@click.option("--stop-rule", default="stability", show_default=True, help="The advice to record, or none.")
+@click.option(
+    "--one-against-rest", is_flag=True, default=None, help="Run a two-class session for each class."
+)
+@click.option("--stop-rule", help="The advice to record, or none. [default: stability]")
 @click.option("--text-column", help="If it has no usual name.")
 @click.option("--label-column", help="If it has no usual name.")
 @click.option("--jobs", type=click.IntRange(min=1), help="Processes. [default: one a core]")
@@ -49,7 +57,6 @@ def simulate(
     out: Path,
     strategies: list[Any],
     features: Any,
-    stop_rule: str,
     text_column: str | None,
     label_column: str | None,
     **options: Any,
@@ -60,9 +67,12 @@ def simulate(
     such as '{"name": "husf", "depth": 5}'.
     """
     from querist.formats import ReadOptions, read_file
-    from querist.lab import simulation
 
     given = {name: value for name, value in options.items() if value is not None}
+    searching = "find" in given
+    if misplaced := sorted(given.keys() & (NOT_WITH_FIND if searching else {"description"})):
+        option = "--" + misplaced[0].replace("_", "-")
+        raise click.UsageError(f"{option} does not apply {'with' if searching else 'without'} --find.")
     if "folds" in given:
         given.setdefault("trials", 1)
     vectors = (features.get("name") if isinstance(features, dict) else features) == "vectors"
@@ -74,15 +84,34 @@ def simulate(
         documents = read_file(file, reading).documents
         if 0 < (unlabelled := sum(document.label is None for document in documents)) < len(documents):
             click.echo(f"Leaving out {unlabelled:,} documents that have no label.", err=True)
-        stop = None if stop_rule == "none" else {"rule": stop_rule}
-        results = simulation.simulate(
-            documents, strategies or ["auto"], features=features, progress=True, stop=stop, **given
-        )
-        results.save(out, file.name)
+        given |= {"strategies": strategies or ["auto"], "features": features, "progress": True}
+        (_search if searching else _compare)(documents, out, file.name, **given)
     except OSError as error:
         raise click.ClickException(str(error)) from error
+    say(f"Report: {out / 'report.html'}")
+
+
+def _compare(
+    documents: list[Any], out: Path, title: str, stop_rule: str = "stability", **options: Any
+) -> None:
+    from querist.lab import simulation
+
+    results = simulation.simulate(
+        documents, stop=None if stop_rule == "none" else {"rule": stop_rule}, **options
+    )
+    results.save(out, title)
     width = max(map(len, results.runs))
     for name in results.runs:
         last = f"{results.measure} {results.curves(name)[:, -1].mean():.3f} at {results.labels[-1]} labels"
         say(f"{name:{width}}  {last}, deficiency {results.deficiency(name):.2f}")
-    say(f"Report: {out / 'report.html'}")
+
+
+def _search(documents: list[Any], out: Path, title: str, **options: Any) -> None:
+    from querist.lab.screening import simulate_search
+
+    results = simulate_search(documents, **options)
+    results.save(out, title)
+    for name in results.searches:
+        say(f"Strategy {name}")
+        for heading, figure in results.figures(name).items():
+            say(f"  {heading}: {figure}")

@@ -1,13 +1,13 @@
 """Labelled documents for a simulation: their labels play the annotator."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from querist.errors import Invalid
-from querist.features.arrays import Mask
+from querist.features.arrays import Ids, Mask
 from querist.features.transform import Inputs
 from querist.sessions.documents import Document
 from querist.sessions.settings import fold
@@ -20,6 +20,7 @@ class Corpus:
     targets: Mask  # (documents, classes)
     multi_label: bool
     test: Mask  # the documents that the file sets aside
+    encoders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by `Entry.features_key`
 
     @classmethod
     def of(cls, documents: Sequence[Document], classes: Sequence[str] | None = None) -> Self:
@@ -38,9 +39,14 @@ class Corpus:
             targets[row, [column[fold(name)] for name in names]] = True
         vectors = [each.vector for each in labelled if each.vector is not None]
         inputs = Inputs(
-            [each.text for each in labelled], None, vectors if len(vectors) == len(labelled) else None
+            [each.text for each in labelled], {}, vectors if len(vectors) == len(labelled) else None
         )
         multi_label = bool((targets.sum(axis=1) != 1).any())
         return cls(
             inputs, classes, targets, multi_label, np.array([each.role == "test" for each in labelled])
         )
+
+    def inputs_of(self, rows: Ids, features_key: str) -> Inputs:
+        """These documents, with only the embeddings that those features use."""
+        embeddings = {name: self.inputs.embeddings[name] for name in self.encoders.get(features_key, ())}
+        return replace(self.inputs, embeddings=embeddings).take(rows)

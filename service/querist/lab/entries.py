@@ -7,7 +7,7 @@ from typing import Any
 from querist.engine.methods import Recipe, resolve
 from querist.features.arrays import Mask
 from querist.lab.selections import SELECTIONS, selection
-from querist.sessions.settings import Choice, SessionSettings
+from querist.sessions.settings import Choice, Class, SessionSettings
 
 Chosen = str | Mapping[str, Any] | Choice
 RANDOM = Choice(name="random")
@@ -22,18 +22,25 @@ class Entry:
     features: Choice
 
     @classmethod
-    def of(cls, strategy: Chosen, learner: Chosen = "auto", features: Chosen = "auto") -> "Entry":
+    def of(
+        cls, strategy: Chosen, learner: Chosen = "auto", features: Chosen = "auto", *, find: bool = False
+    ) -> "Entry":
+        """What the service picks for these; with `find`, in a session that has that setting."""
         named = cls(*map(Choice.model_validate, (strategy, learner, features)))
-        picked = resolve(named.settings(["no", "yes"])).choices
+        picked = resolve(named.settings(["no", "yes"], find="yes" if find else None)).choices
         name = named.features.name if named.features.name in SELECTIONS else picked["features"].name
         return cls(named.strategy, picked["learner"], Choice(name=name, **picked["features"].parameters))
 
     @property
+    def features_key(self) -> str:
+        return self.features.model_dump_json()
+
+    @property
     def model(self) -> str:
         """A key that entries share if they have the same learner and features."""
-        return self.learner.model_dump_json() + self.features.model_dump_json()
+        return self.learner.model_dump_json() + self.features_key
 
-    def settings(self, classes: Sequence[str], **options: Any) -> SessionSettings:
+    def settings(self, classes: Sequence[str | Class], **options: Any) -> SessionSettings:
         features = self.features
         if features.name in SELECTIONS:
             features = Choice(name="terms", **features.parameters)

@@ -41,3 +41,15 @@ def p_value_plot(axes: Axes, labels: Sequence[int], p_values: Mapping[str, Float
             _line(axes, labels, np.maximum(values, 1e-4), place, name)
     axes.axhline(0.05, color="black", linewidth=1)
     axes.set(yscale="log", ylim=(8e-5, 1.2), ylabel="p-value")
+
+
+def recall_curves(axes: Axes, recalls: Mapping[str, Sequence[Floats]], pool: int, target: float) -> None:
+    """Each trial's recall after 0, 1, 2... documents, beside the target and what random reading expects."""
+    longest = max(len(trial) for trials in recalls.values() for trial in trials) - 1
+    _line(axes, range(longest + 1), np.arange(longest + 1) / pool, 0, "random order, expected")
+    for place, (name, (first, *others)) in enumerate(recalls.items(), 1):
+        colour = _line(axes, range(len(first)), first, place, name)
+        for trial in others:
+            axes.plot(trial, color=colour, linewidth=1, alpha=0.5)
+    axes.axhline(target, color="black", linestyle=":", linewidth=1.2)
+    axes.set(xlabel="Documents read", ylabel="Recall")

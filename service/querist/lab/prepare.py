@@ -20,19 +20,22 @@ class Prepared:
 
 
 def subset(inputs: Inputs, rows: Ids) -> Inputs:
-    return Inputs(
-        [inputs.texts[row] for row in rows],
-        None if inputs.embeddings is None else inputs.embeddings[rows],
-        None if inputs.vectors is None else [inputs.vectors[row] for row in rows],
-    )
+    return inputs.take(rows)
+
+
+def encoders_for(featurizer: Featurizer, pool: Inputs, seed: int) -> tuple[str, ...]:
+    """The encoders that the workers would choose for this pool."""
+    sample = fit_sample(seed, len(pool.texts), featurizer.sample)
+    return featurizer.choose_encoders([pool.texts[row] for row in sample], len(pool.texts), ())
 
 
 def prepare(settings: SessionSettings, featurizer: Featurizer, pool: Inputs) -> Prepared:
+    """Uses every embedding that `pool` has."""
     size = len(pool.texts)
     space = fit_space(
-        featurizer, subset(pool, fit_sample(settings.seed, size, featurizer.sample)), settings.seed
+        featurizer, pool.take(fit_sample(settings.seed, size, featurizer.sample)), settings.seed
     )
     features = space.transform(pool)
     table = FeatureTable(features[:0])
     table.add(np.arange(size), features)
-    return Prepared(space, table, describe_classes(settings, space, featurizer.encoder))
+    return Prepared(space, table, describe_classes(settings, space))

@@ -1,9 +1,11 @@
 """The rules of an experiment, and the pools, test sets and first labels that follow from them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from querist.errors import Invalid
 from querist.features.arrays import Ids, Mask, generator
@@ -23,6 +25,18 @@ class Protocol(Strict):
     every: int = Field(1, ge=1, description="Rounds between measurements")
     one_against_rest: bool = Field(False, description="One two-class session for each class")
     stop: Stop | None = Field(Stop(), description="The stopping rule whose advice is recorded")
+
+
+@contextmanager
+def refusing_bad_options() -> Iterator[None]:
+    """Turns a failed validation into an `Invalid` that names the option."""
+    try:
+        yield
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = ".".join(map(str, fault["loc"])) or "the data"
+        given = f" (got {fault['input']!r:.80})" if fault["loc"] else ""
+        raise Invalid(f"Cannot simulate with {where}: {fault['msg']}{given}.") from None
 
 
 @dataclass(frozen=True)
@@ -49,9 +63,14 @@ def plan_trials(corpus: Corpus, protocol: Protocol) -> list[Trial]:
                 f"The {len(test):,} labelled documents leave no {'pool' if test.all() else 'test set'}. "
                 "Add documents, or change the split, the test share or the folds."
             )
-        pool = generator(seed, "pool").permutation(np.flatnonzero(~test))[: protocol.pool]
-        trials.append(Trial(seed, np.sort(pool), np.flatnonzero(test)))
+        trials.append(draw_trial(seed, test, protocol.pool))
     return trials
+
+
+def draw_trial(seed: int, test: Mask, most: int | None) -> Trial:
+    """A trial whose pool is at `most` so many of the documents outside `test`."""
+    pool = generator(seed, "pool").permutation(np.flatnonzero(~test))[:most]
+    return Trial(seed, np.sort(pool), np.flatnonzero(test))
 
 
 def _places(corpus: Corpus, seed: int) -> Ids:

@@ -10,7 +10,7 @@ from querist.engine.round import run_round
 from querist.engine.state import RoundState
 from querist.features.arrays import Ids, Mask
 from querist.lab.corpus import Corpus
-from querist.lab.prepare import prepare
+from querist.lab.prepare import encoders_for, prepare
 from querist.sessions.documents import Document
 from querist.sessions.label_log import Event
 from querist.sessions.settings import SessionSettings
@@ -40,7 +40,8 @@ def asked_rows(
 ) -> list[int]:
     """The places of the documents that a session asks for, given them without their labels."""
     corpus, recipe = Corpus.of(documents, settings.class_names), resolve(settings)
-    inputs = as_inputs(corpus.inputs.texts, corpus.inputs.vectors, recipe.featurizer.encoder)
+    encoders = encoders_for(recipe.featurizer, corpus.inputs, settings.seed)
+    inputs = as_inputs(corpus.inputs.texts, corpus.inputs.vectors, encoders)
     prepared = prepare(settings, recipe.featurizer, inputs)
     state = RoundState.begin(settings, recipe, prepared.table, prepared.names, len(corpus.targets))
     return [row for rows in rounds(state, corpus.targets, budget, batch) for row in rows.tolist()]

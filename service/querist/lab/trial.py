@@ -12,7 +12,7 @@ from querist.features.arrays import Floats, Mask
 from querist.features.matrix import Features
 from querist.lab.corpus import Corpus
 from querist.lab.entries import Entry
-from querist.lab.prepare import Prepared, prepare, subset
+from querist.lab.prepare import Prepared, prepare
 from querist.lab.protocol import Protocol, Trial, starting_rows
 from querist.lab.session import answer, rounds
 from querist.learners.model import decide
@@ -52,7 +52,6 @@ def run_trial(
     on_labelled: Callable[[int], None],
 ) -> dict[str, Outcome]:
     """The outcome of each entry. `on_labelled` is called with the number of labels of each round."""
-    pool, test = subset(corpus.inputs, trial.pool), subset(corpus.inputs, trial.test)
     multi_label = corpus.multi_label and not protocol.one_against_rest
     points = measured_at(corpus, protocol)
     by_features: dict[str, tuple[Prepared, Features]] = {}
@@ -61,12 +60,11 @@ def run_trial(
     def begin(entry: Entry, classes: list[str]) -> tuple[RoundState, Features]:
         settings = entry.settings(classes, seed=trial.seed, multi_label=multi_label, stop=protocol.stop or {})
         recipe = entry.recipe(corpus.targets[trial.pool])
-        encoder = recipe.featurizer.encoder
-        if (key := entry.features.model_dump_json()) not in by_features:
-            prepared = prepare(settings, recipe.featurizer, pool)
-            by_features[key] = prepared, prepared.space.transform(test)
+        if (key := entry.features_key) not in by_features:
+            prepared = prepare(settings, recipe.featurizer, corpus.inputs_of(trial.pool, key))
+            by_features[key] = prepared, prepared.space.transform(corpus.inputs_of(trial.test, key))
         prepared, held_out = by_features[key]
-        names = describe_classes(settings, prepared.space, encoder)
+        names = describe_classes(settings, prepared.space)
         return RoundState.begin(settings, recipe, prepared.table, names, len(trial.pool)), held_out
 
     def predict_with_all_labels(entry: Entry, classes: list[str], targets: Mask) -> list[Mask]:
