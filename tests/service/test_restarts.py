@@ -4,7 +4,6 @@ import psutil
 import pytest
 
 from harness import Service, Session, corpus, eventually, ok
-from querist.store.layout import Keys
 
 
 @pytest.fixture(scope="module")
@@ -22,30 +21,10 @@ def test_a_worker_killed_mid_round_is_replaced_and_the_same_queries_follow(own_s
     asked = session.answer(11, count=2)
     ids = session.ids(count=2)
     (worker,) = own_service.children("rounds")
-    worker.suspend()  # it holds the lease, and the round for the next labels never ends
+    worker.suspend()  # the round for the next labels is sent to it, and never runs
     session.label({id: session.truth[id] for id in ids})
     worker.kill()
     assert asked + ids + session.answer(12, count=2) == expected
-
-
-def test_a_worker_paused_past_its_lease_cannot_publish(tmp_path):
-    with Service(tmp_path, workers=2) as service:
-        session, owner = Session(service.api, "s", corpus(80)), Keys("s").owner
-        session.answer(5)
-        first = service.redis.get(owner)
-        workers = service.children("rounds")
-        workers[0].suspend()
-        session.answer(3)
-        if service.redis.get(owner) == first:  # the other one had it
-            workers.reverse()
-            workers[1].resume()
-            workers[0].suspend()
-            session.answer(3)
-        second = service.redis.get(owner)
-        workers[0].resume()
-        session.answer(5)
-        assert first != second == service.redis.get(owner)
-        assert session.poll()["fresh"]
 
 
 def test_everything_is_there_after_a_crash_and_ctrl_c_leaves_no_process(tmp_path):

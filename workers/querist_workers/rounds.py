@@ -72,8 +72,8 @@ def _round(context: Context, cache: SessionCache, session: str, lease: Lease) ->
                 return rounds.publish(lease, changes.tick, {})
             snapshot, entries = loaded
             caught_up, state, count = perf_counter(), snapshot.state, max(RANKED, changes.demand)
-            ranking = run_round(state, count, changes.pending)
-            stopped = state.settings.stop.automatic and assess(state, changes.seq).stop.advised
+            ranking = run_round(state, count, changes.pending, changes.leased)
+            stopped = state.settings.stop.automatic and assess(state, changes.seq).stop.enough_documents
             warm.snapshot = snapshot
             models = _models_to_store(warm, len(entries))
     except Superseded:

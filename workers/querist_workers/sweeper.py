@@ -25,7 +25,7 @@ class Sweeper(Thread):
 
     def run(self) -> None:
         for beat in count():
-            _guarded(self._beat)
+            _guarded(self.beat)
             if self._queue == "rounds":
                 _guarded(session_cache().evict)
                 _guarded(lambda: workers.sweep(self._context.store))
@@ -40,7 +40,7 @@ class Sweeper(Thread):
         with suppress(RedisError):
             workers.leave(self._context.store, self._queue, self._context.name)
 
-    def _beat(self) -> None:
+    def beat(self) -> None:
         context = self._context
         for lease in context.leases.copy():
             if not lease.overdue:

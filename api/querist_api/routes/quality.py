@@ -5,7 +5,8 @@ from typing import Annotated
 from fastapi import Query
 
 from querist.errors import NoModel
-from querist.schemas.quality import Advice, QualityReport, Review
+from querist.quality.assess import NO_MODEL
+from querist.schemas.quality import QualityReport, Review
 from querist.store import documents, labelling, quality, sessions
 from querist_api.auth import Anyone, SessionId, Writer, make_router
 
@@ -25,7 +26,7 @@ async def get_quality(session: SessionId, caller: Anyone) -> QualityReport:
         return QualityReport(
             labels=status.counters["labelled"],
             curve=[],
-            stop=Advice(advised=False, reason="There is no model yet."),
+            stop=NO_MODEL,
         )
 
 

@@ -79,6 +79,9 @@ class Find(Strict):
     class_: Name = Field(alias="class")
     recall: float = Field(0.95, ge=0.5, lt=1, description="The share to find")
     confidence: float = Field(0.95, ge=0.5, lt=1, description="That the recall is reached at the stop")
+    bound: Literal["test", "curve"] = Field(
+        "test", description="Of the recall: the hypergeometric test, or a fitted curve, which assumes more"
+    )
 
     @model_validator(mode="before")
     @classmethod
