@@ -28,6 +28,7 @@ from querist_api.routes import (
     previews,
     quality,
     sessions,
+    table,
     uploads,
 )
 from querist_api.services import Services
@@ -40,6 +41,7 @@ ROUTES = (
     documents,
     labels,
     quality,
+    table,
     archives,
     label_studio,
     keys,

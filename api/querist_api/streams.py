@@ -12,13 +12,23 @@ def attachment(filename: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{filename}"'}
 
 
+async def stream(filename: str, media_type: str, pieces: AsyncIterator[bytes]) -> StreamingResponse:
+    """The first piece is made before the status is sent, so that its errors are still problems."""
+    opening = await anext(pieces)
+
+    async def whole() -> AsyncIterator[bytes]:
+        yield opening
+        async for piece in pieces:
+            yield piece
+
+    return StreamingResponse(whole(), media_type=media_type, headers=attachment(filename))
+
+
 async def download(
     name: str, format: Format, pages: AsyncIterator[list[dict[str, Any]]]
 ) -> StreamingResponse:
-    """The first page is read before the status is sent, so that its errors are still problems."""
-    opening: list[dict[str, Any]] = await anext(pages, [])
-
-    async def chunks() -> AsyncIterator[bytes]:
+    async def pieces() -> AsyncIterator[bytes]:
+        opening: list[dict[str, Any]] = await anext(pages, [])
         yield format.head + format.body(opening, True)
         first = not opening
         async for page in pages:
@@ -26,7 +36,7 @@ async def download(
             first = first and not page
         yield format.tail
 
-    return StreamingResponse(chunks(), media_type=format.media_type, headers=attachment(name + format.suffix))
+    return await stream(name + format.suffix, format.media_type, pieces())
 
 
 def documented(*media_types: str) -> dict[int | str, dict[str, Any]]:

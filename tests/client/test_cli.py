@@ -83,7 +83,8 @@ def test_a_session_from_creation_to_deletion(querist, tickets):
 def test_each_export_imports_again(querist, tickets):
     for format in ("jsonl", "csv", "label-studio", "doccano"):
         querist("export", tickets, "--format", format, "-o", "out")
-        assert querist("import", tickets, "out", "--json") == {"added": 0, "unchanged": 2, "empty": 0}
+        reply = querist("import", tickets, "out", "--json")
+        assert {name: count for name, count in reply.items() if count} == {"unchanged": 2}
 
 
 def test_backup_and_restore(querist, tickets):

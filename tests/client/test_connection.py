@@ -11,6 +11,7 @@ import tenacity
 from querist import Client, errors
 from querist.client import uploads
 from querist.client.transfer import lines
+from querist.formats import ReadFile
 from querist.sessions.documents import Document
 
 ACCEPTED = httpx.Response(200, json={"accepted": 1})
@@ -141,10 +142,11 @@ def test_lines_are_joined_across_pieces():
 
 def test_chunks_start_small_and_are_bounded_by_size(monkeypatch):
     documents = [Document(text=str(n)) for n in range(6000)]
-    assert [count for count, _ in uploads.chunks(documents)] == [500, 5000, 500]
-    assert [count for count, _ in uploads.chunks(documents[:5000])] == [5000]
+    file, smaller = (ReadFile(documents[:size], list(range(size))) for size in (6000, 5000))
+    assert [len(rows) for rows, _ in uploads.chunks(file)] == [500, 5000, 500]
+    assert [len(rows) for rows, _ in uploads.chunks(smaller)] == [5000]
     monkeypatch.setattr(uploads, "CHUNK_BYTES", 1000)
-    bodies = [body for _, body in uploads.chunks(documents)]
+    bodies = [body for _, body in uploads.chunks(file)]
     assert max(map(len, bodies)) < 1200
     assert [Document(**each) for body in bodies for each in json.loads(body)["documents"]] == documents
 

@@ -102,7 +102,7 @@ def test_an_interrupted_upload_resumes(session, small_chunks, monkeypatch):
         ({"text": "x", "label": "poss"}, errors.Invalid, "row 13: the label 'poss'"),
         ({"text": "x", "label": ["pos", "neg"]}, errors.Invalid, "row 13: .*multi-label"),
         ({"id": "pos1", "text": "other"}, errors.Conflict, "row 13: the id 'pos1' is also in row 2"),
-        ({"text": "x", "vector": [1]}, errors.Invalid, "row 13 has a vector of 1 numbers"),
+        ({"text": "x", "vector": [1]}, errors.Invalid, "row 13: it has a vector"),
         ({"txt": "x"}, errors.Invalid, "row 13: txt"),
     ],
 )
@@ -112,11 +112,12 @@ def test_a_fault_in_the_last_row_stores_nothing(session, small_chunks, last, kin
     assert session.status().documents == 0
 
 
-def test_a_repeat_with_another_label_stores_nothing(session, small_chunks):
+def test_a_repeat_with_another_label_is_a_disagreement_even_across_chunks(session, small_chunks):
     twins = [{"text": "x", "label": label} for label in ("pos", "POS", None, "neg")]
-    with pytest.raises(errors.Conflict, match="row 4 repeats row 1"):
-        session.add(twins + DOCUMENTS)
-    assert session.status().documents == 0
+    added = session.add(twins[:2] + DOCUMENTS + twins[2:])
+    assert (added.added, added.unchanged, len(added.notes)) == (13, 3, 1)
+    [labelled] = session.labels()
+    assert session.document(labelled.id).votes == {"import": "pos", "import (2)": "pos", "import (3)": "neg"}
 
 
 def test_a_conflict_in_a_later_chunk_says_what_is_stored(session, small_chunks):

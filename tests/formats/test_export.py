@@ -39,18 +39,28 @@ def test_every_export_imports_again_unchanged(multi_label, data):
     )
     records = data.draw(st.lists(record, min_size=1, max_size=4))
     for format in FORMATS.values():
-        file = read_bytes(written(format, records), options=ReadOptions(multi_label=multi_label))
+        exported = written(format, [each | {"origin": "person"} for each in records])
+        file = read_bytes(exported, options=ReadOptions(multi_label=multi_label))
         assert [each.model_dump(include=set(records[0])) for each in file.documents] == records
 
 
-@pytest.mark.parametrize("formula", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", "  =1"])
+@pytest.mark.parametrize(
+    "formula", ["=1+1", "+1+1", "+4930123456", "-1-1", "-1+A1", "@SUM(A1)", "\t=1", "\r=1", "  =1"]
+)
 def test_no_cell_is_a_formula(formula):
     labels = written(FORMATS["csv"], [{"id": formula, "text": formula, "label": formula, "metadata": None}])
     record = {"id": formula, "label": formula, "probabilities": {formula: 0.25}}
     predictions = written(prediction_format("csv", [formula]), [record])
     escaped = "'" + formula
-    assert rows_of(labels)[1] == [escaped, escaped, escaped, ""]
+    assert rows_of(labels)[1] == [escaped, escaped, escaped, "", ""]
     assert rows_of(predictions) == [["id", "label", f"p({formula.strip()})"], [escaped, escaped, "0.25"]]
+
+
+@pytest.mark.parametrize("number", ["-1", "+1", "-0.5"])
+def test_a_signed_number_needs_no_apostrophe(number):
+    exported = written(FORMATS["csv"], [{"id": "a", "text": "b", "label": number, "origin": "weak"}])
+    assert rows_of(exported)[1] == ["a", "b", number, "", "weak"]
+    assert "weak labels" in read_bytes(exported).notes[0]
 
 
 def test_other_tools_get_their_own_shapes():

@@ -43,6 +43,8 @@ def read(text, filename=None, **options):
         json.dumps(ROWS, indent=2),
         json.dumps({"version": 1, "documents": ROWS}, indent=2),
         json.dumps({name: [row[name] for row in ROWS] for name in ROWS[0]}),
+        json.dumps({name: {n: row[name] for n, row in enumerate(ROWS)} for name in ROWS[0]}),
+        json.dumps({"columns": list(ROWS[0]), "index": [0, 1], "data": [list(row.values()) for row in ROWS]}),
         '{"documents": [\n' + ",\n".join(map(json.dumps, ROWS)) + "\n]}",
         f"```json\n{json.dumps(ROWS)}\n```",
     ],
@@ -105,7 +107,9 @@ def test_vector_fields():
         ('# notes\n{"text": "a"}\n', "line 1: not valid JSON"),
         ('{"text": "a"}\n{"text": ["b"]}\n', "row 2: the text is"),
         ('{"text": "a"}\n5\n', "row 2: 5 is not a document"),
-        ('{"text": "a", "id": 123456789012345678901234567890}', "row 1: the id .* in quotes"),
+        ('{"text": "a", "id": 1.2345678901234567e30}', "row 1: the id .* in quotes"),
+        ('{"text": "a", "n": [18446744073709551616]}', "row 1: metadata .* in quotes"),
+        ('{"text": "a", "n": 1e999}', "row 1: metadata .* in quotes"),
         ("[]", "no rows"),
     ],
 )
@@ -163,7 +167,6 @@ def test_doccano_export_leaves_untouched_rows_unlabelled():
         (gzip.compress(b"%PDF-1.7\n1 0 obj\n"), "pdf"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "png"),
         (b"\xff\xd8\xff\xe0\0\x10JFIF\0", "jpeg"),
-        (b"PAR1\x15\x04\x15\0\0", "parquet"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(99), "xls"),
         (archive({"word/document.xml": "<w/>", "[Content_Types].xml": "<t/>"}), "Word"),
         (archive({"ann.jsonl": "", "bob.jsonl": ""}), "2 files"),
@@ -190,6 +193,25 @@ def test_rows_are_bounded(text):
     assert len(read(text, max_rows=3).documents) == 3
     with pytest.raises(TooLarge, match="2 rows"):
         read(text, max_rows=2)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [json.dumps({"text": "a", "n": [{}] * 40}), "text" + ",a" * 99 + "\nx" + ",1" * 99 + "\ny"],
+)
+def test_values_are_bounded(text):
+    assert read(text, "a.txt", max_values=200).documents
+    with pytest.raises(TooLarge, match="100 cells or values"):
+        read(text, "a.txt", max_values=100)
+
+
+def test_punctuation_inside_strings_is_no_value():
+    assert read(json.dumps([{"text": '\\", {[' * 99}]), max_values=10).documents
+
+
+def test_long_whole_numbers_keep_their_digits():
+    [document] = read(json.dumps({"id": 10**30 + 1, "text": "a", "n": [2**64 - 1, -(2**63)]})).documents
+    assert (document.id, document.metadata) == (str(10**30 + 1), {"n": [2**64 - 1, -(2**63)]})
 
 
 def test_a_cut_download_and_a_missing_file_are_named(tmp_path):

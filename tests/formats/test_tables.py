@@ -7,6 +7,7 @@ import zipfile
 
 import openpyxl
 import pytest
+import xlsxwriter
 
 from querist.errors import Invalid, TooLarge
 from querist.formats import ReadOptions, read_bytes
@@ -117,6 +118,33 @@ def test_short_windows_1252_tables(text):
     assert read_bytes(f"text,label\n{text},pos\n".encode("cp1252")).documents[0].text == text
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Zażółć gęślą jaźń", "cp1250"),
+        ("Paczka nie dotarła, proszę o zwrot pieniędzy, są święta", "iso8859-2"),
+        ("Zboží přišlo poškozené, chci vrátit peníze", "cp1250"),
+        ("Siparişim gelmedi, iade istiyorum lütfen", "cp1254"),
+        ("Η παραγγελία δεν έφτασε", "cp1253"),
+        ("Посылка не пришла, верните деньги", "cp1251"),
+        ("配送がとても遅いです", "cp932"),
+        ("Perché è così", "cp1252"),
+    ],
+)
+def test_a_code_page_is_read_right_and_the_guess_is_named(text, encoding):
+    file = read_bytes(f'text,label\n"{text}",pos\n'.encode(encoding))
+    assert file.documents[0].text == text
+    assert "encoding was guessed" in file.notes[0]
+
+
+@pytest.mark.parametrize(
+    "stray", [b"It\x92s", b"\x93caf\xe9\x94 \x96 d\xe9j\xe0 vu, said the very last of our guests"]
+)
+def test_stray_bytes_do_not_garble_utf8(stray):
+    with pytest.raises(Invalid, match="line 3: the file is UTF-8"):
+        read_bytes("text\nLe thé du soir\n".encode() + stray)
+
+
 def test_a_named_encoding_is_used():
     data = "text\nZażółć gęślą jaźń\n".encode("cp1250")
     assert read_bytes(data, options=ReadOptions(encoding="cp1250")).documents[0].text == "Zażółć gęślą jaźń"
@@ -132,6 +160,39 @@ def test_rows_are_numbered_as_in_a_spreadsheet_and_empty_texts_are_counted():
 def test_one_column_keeps_its_commas():
     file = read('text\nHello, world\n"Quoted, too"\nnice, review\nplain\n')
     assert [each.text for each in file.documents] == ["Hello, world", "Quoted, too", "nice, review", "plain"]
+
+
+def test_quotes_may_be_escaped_with_a_backslash():
+    file = read('text,label\n"She typed \\"no, C:\\\\\\" twice",a\n')
+    assert file.documents[0].text == 'She typed "no, C:\\" twice'
+    assert read('text,label\n"C:\\",a\n').documents[0].text == "C:\\"
+
+
+@pytest.mark.parametrize(
+    ("filename", "text", "texts"),
+    [
+        ("a.txt", "one\nText\ntwo\n", ["one", "Text", "two"]),
+        ("a.txt", "one\n\ntext\n\ntwo\n", ["one", "text", "two"]),
+        ("a.txt", "\x1b[31mone\x1b[0m\n\x1b[32mtwo\n", ["\x1b[31mone\x1b[0m", "\x1b[32mtwo"]),
+        ("a.csv", "text,kind\none,x\nreview,class\ntwo,y\n", ["one", "review", "two"]),
+        ("a.csv", "text,kind\none,x\n\ntext,label\ntwo,y\n", ["one", "text", "two"]),
+    ],
+)
+def test_a_row_that_looks_like_a_header_drops_nothing(filename, text, texts):
+    assert [each.text for each in read(text, filename).documents] == texts
+
+
+def test_a_title_above_the_header_is_named():
+    assert "'Spring survey'" in read("Spring survey\n\nid,text\n1,a\n").notes[0]
+
+
+@pytest.mark.parametrize("options", [{"header": False}, {"text_column": "2"}, {"text_column": "Column 2"}])
+def test_a_table_without_a_header(options):
+    file = read("spam;Win a prize\nham;See you soon\n", label_column="1", **options)
+    assert [(each.text, each.label) for each in file.documents] == [
+        ("Win a prize", "spam"),
+        ("See you soon", "ham"),
+    ]
 
 
 def test_plain_tsv_may_hold_stray_quotes():
@@ -212,8 +273,8 @@ def test_workbook_numbers_read_as_they_show():
 
 def test_a_far_cell_is_named_without_filling_the_sheet():
     data = workbook([["text"], ["a"]], change=lambda sheet: sheet.cell(6000, 16_000, "stray"))
-    with pytest.raises(Invalid, match="row 6000: 'stray'"):
-        read_bytes(data, options=ReadOptions(max_bytes=10**6))
+    with pytest.raises(TooLarge, match="cell WQJ6000"):
+        read_bytes(data, options=ReadOptions(max_values=10**7))
 
 
 def test_a_workbook_that_unfolds_beyond_the_limit_is_refused():
@@ -223,3 +284,89 @@ def test_a_workbook_that_unfolds_beyond_the_limit_is_refused():
 
     with pytest.raises(TooLarge):
         read_bytes(workbook([["text"]], change=scatter), options=ReadOptions(max_bytes=10**6))
+
+
+def test_sheets_with_the_same_columns_are_one_table_and_others_are_named():
+    data = workbook(
+        [["Read me"]],
+        [["id", "text"], [1, "a"]],
+        [["Text", "ID"], ["b", 2], ["c", 3]],
+        [["text", "x"], ["d", 4]],
+    )
+    file = read_bytes(data)
+    assert [(each.id, each.text) for each in file.documents] == [("1", "a"), ("2", "b"), ("3", "c")]
+    assert f"{file.rows[1]}" == "2 (sheet 'Sheet2')"
+    assert "'Sheet', 'Sheet3'" in file.notes[-1]
+    assert [
+        each.text for each in read_bytes(data, options=ReadOptions(sheet=["sheet3", "Sheet1"])).documents
+    ] == ["d", "a"]
+    with pytest.raises(Invalid, match="'May' is not one of 'Sheet'"):
+        read_bytes(data, options=ReadOptions(sheet="May"))
+
+
+def written(rows, write=lambda sheet: None, at=(0, 0)):
+    out = io.BytesIO()
+    with xlsxwriter.Workbook(out) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate(rows):
+            sheet.write_row(at[0] + number, at[1], row)
+        write(sheet)
+    return out.getvalue()
+
+
+@pytest.mark.parametrize("save", [workbook, written])
+def test_a_formula_that_was_never_calculated_is_named(save):
+    with pytest.raises(Invalid, match=r"cell A3 .* formula"):
+        read_bytes(save([["text"], ["a"], ['=A2&"!"']]))
+
+
+def test_formulas_give_their_values_and_errors_give_nothing():
+    def formulas(sheet):
+        sheet.write_formula("A2", "=Z1", None, "saved")
+        sheet.write_formula("B2", "=Z2", None, "#N/A")
+        sheet.write_formula("A3", "=Z3", None, "#REF!")
+
+    file = read_bytes(written([["text", "label"]], formulas))
+    assert (file.documents, file.empty) == ([Document(text="saved")], 1)
+    assert "'#N/A'" in file.notes[0] and "row 3" in file.notes[1]
+
+
+def test_a_workbook_keeps_long_ids_and_control_characters_wherever_its_table_begins():
+    texts = ["tab\x0bstop", "_x000B_ as typed", "two\r\nlines"]
+    file = read_bytes(
+        written(
+            [["id", "text"], *zip([9007199254740992 + 2 * n for n in range(3)], texts, strict=True)],
+            at=(2, 3),
+        )
+    )
+    assert [each.text for each in file.documents] == [*texts[:2], "two\nlines"]
+    assert (file.documents[1].id, file.rows[1]) == ("9007199254740994", 5)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [written([["id", "text"], [1.2345678901234567e18, "a"]]), b"id,text\n1.23457E+18,a\n"],
+    ids=["xlsx", "csv"],
+)
+def test_an_id_that_a_spreadsheet_has_rounded_is_refused(data):
+    with pytest.raises(Invalid, match="row 2: a spreadsheet has turned the id"):
+        read_bytes(data)
+
+
+def test_an_opendocument_spreadsheet():
+    def ods(last):
+        cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
+        rows = "".join(
+            f"<table:table-row>{each}</table:table-row>" for each in (cell("text"), cell("a"), last)
+        )
+        out = io.BytesIO()
+        with zipfile.ZipFile(out, "w") as archive:
+            archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+            archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+            sheet = f'<table:table table:name="One">{rows}</table:table>'
+            archive.writestr("content.xml", f"<office:spreadsheet>{sheet}</office:spreadsheet>")
+        return out.getvalue()
+
+    assert read_bytes(ods("")).documents == [Document(text="a")]
+    with pytest.raises(Invalid, match="formula"):
+        read_bytes(ods('<table:table-cell table:formula="of:=[.A2]"/>'))

@@ -7,15 +7,17 @@ import pytest
 from harness import corpus, ok, refusal, unlabelled
 
 
+def counts(**some):
+    return {"added": 0, "labelled": 0, "updated": 0, "unchanged": 0, "empty": 0, "notes": []} | some
+
+
 def test_posting_again_changes_nothing_and_undoes_no_correction(new_session):
     session, documents = new_session(), [{"id": "a", "text": "goal", "label": "Sport "}, {"text": "soup"}]
-    assert ok(session.post("/documents", documents=documents)) == {"added": 2, "unchanged": 0, "empty": 0}
+    assert ok(session.post("/documents", documents=documents)) == counts(added=2)
     session.label({"a": "food"})
-    assert ok(session.post("/documents", documents=[*documents, {"text": " "}])) == {
-        "added": 0,
-        "unchanged": 2,
-        "empty": 1,
-    }
+    assert ok(session.post("/documents", documents=[*documents, {"text": " "}])) == counts(
+        unchanged=2, empty=1
+    )
     assert ok(session.get("/documents/a"))["label"] == "food"
     refusal(session.post("/documents", documents=[documents[0] | {"label": "space"}]), 409, "another label")
     assert [(event["annotator"], event["label"]) for event in session.events()] == [
@@ -70,7 +72,7 @@ def test_a_file_is_read_whole_or_not_at_all(new_session):
     table = b"ID;Text;Label;split\n007;a goal;sport;\n8;;;\n9;hot soup;tea;test\n"
     refusal(post(table), 422, "Row 4", "tea")
     assert session.status()["documents"] == 0
-    assert ok(post(gzip.compress(table), labels="ignore")) == {"added": 2, "unchanged": 0, "empty": 1}
+    assert ok(post(gzip.compress(table), labels="ignore")) == counts(added=2, empty=1)
     assert ok(session.get("/documents/9"))["role"] == "test"
 
 

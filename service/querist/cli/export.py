@@ -1,4 +1,4 @@
-"""The command that exports labels, predictions and the model."""
+"""The command that exports the table, labels, predictions and the model."""
 
 import codecs
 import sys
@@ -16,11 +16,12 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("session")
-@click.argument("what", type=click.Choice(["labels", "predictions", "model"]), default="labels")
+@click.argument("what", type=click.Choice(["table", "labels", "predictions", "model"]), default="labels")
 @click.option(
     "--format",
-    type=click.Choice(["jsonl", "csv", "label-studio", "doccano"]),
-    help="Predictions come as jsonl or csv. [default: csv for a .csv file, else jsonl]",
+    type=click.Choice(["jsonl", "csv", "xlsx", "parquet", "label-studio", "doccano"]),
+    help="xlsx and parquet are for the table, and the last two for labels. "
+    "[default: by the file's name; else csv for the table, and jsonl]",
 )
 @click.option(
     "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="[default: standard output]"
@@ -30,22 +31,24 @@ if TYPE_CHECKING:
 def export(
     client: "Client",
     session: str,
-    what: Literal["labels", "predictions", "model"],
+    what: Literal["table", "labels", "predictions", "model"],
     format: str | None,
     output: Path | None,
     as_json: bool,
 ) -> None:
-    """Export the labels, predictions for the whole pool, or the model."""
+    """Export your table with a label on every row, the labels, predictions for the pool, or the model."""
     target = client.session(session)
     if what == "model" and (format or not output):
         raise click.UsageError("The model is a binary file: give --output, and no --format.")
     if output and str(output) != "-":
         if what != "model" and not format:
-            format = _format_of(output)
+            format = _format_of(output, what)
         with progress_bar("Downloading", "B") as progress:
             target.download(what, output, format, progress)
         report(as_json, {"path": str(output)}, f"Wrote the {what} of {session} to {output}.")
     elif sys.stdout.isatty():
+        if format in ("xlsx", "parquet"):
+            raise click.UsageError(f"{format} is a binary format: give --output.")
         for text in codecs.iterdecode(target.stream(what, format), "utf-8-sig", errors="replace"):
             say(text, nl=False)
     else:
@@ -53,8 +56,13 @@ def export(
             click.echo(piece, nl=False)
 
 
-def _format_of(path: Path) -> str:
+def _format_of(path: Path, what: str) -> str | None:
     suffix = path.suffix.lower()
-    if suffix in (".xlsx", ".xls", ".tsv", ".gz", ".zip"):
-        raise click.UsageError(f"Querist does not write {suffix} files; name the file .csv or .jsonl.")
-    return "csv" if suffix == ".csv" else "jsonl"
+    written = (".csv", ".jsonl", ".xlsx", ".parquet") if what == "table" else (".csv", ".jsonl")
+    if suffix in written:
+        return suffix[1:]
+    if suffix in (".xlsx", ".parquet", ".xls", ".ods", ".tsv", ".gz", ".zip"):
+        raise click.UsageError(
+            f"Querist does not write the {what} as {suffix}; name the file {' or '.join(written)}."
+        )
+    return None

@@ -42,19 +42,6 @@ def be_patient(client: "Client") -> None:
     client.connection.retry_seconds = 60
 
 
-file_options = together(
-    click.option("--text-column", metavar="NAME", help="The column of texts."),
-    click.option("--id-column", metavar="NAME", help="The column of ids; - for none."),
-    click.option(
-        "--encoding", metavar="NAME", help="The file's encoding, such as cp1250. [default: detected]"
-    ),
-)
-label_options = together(
-    click.option("--label-column", metavar="NAME", help="The column of labels; - for none."),
-    click.option("--ignore-labels", is_flag=True, help="Leave the file's labels out."),
-)
-
-
 def name_or_json(context: click.Context, option: click.Parameter, value: str | None) -> Any:
     try:
         return json.loads(value) if value and value.lstrip().startswith("{") else value

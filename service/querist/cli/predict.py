@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from querist.cli.options import FILE, file_options, json_option, with_client
+from querist.cli.options import FILE, json_option, with_client
 from querist.cli.output import TEXT_WIDTH, cell, counted, one_line, progress_bar, report, say, table
+from querist.cli.reading import file_options
 
 if TYPE_CHECKING:
     from querist.client import Client

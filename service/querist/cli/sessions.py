@@ -5,16 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from querist.cli.options import (
-    FILE,
-    be_patient,
-    file_options,
-    json_option,
-    label_options,
-    setting_options,
-    with_client,
-)
-from querist.cli.output import counted, progress_bar, report, table
+from querist.cli.options import FILE, be_patient, json_option, setting_options, with_client
+from querist.cli.output import counted, one_line, progress_bar, report, table
+from querist.cli.reading import file_options, label_options
 from querist.errors import Invalid
 
 if TYPE_CHECKING:
@@ -52,10 +45,15 @@ def create(
     **settings: Any,
 ) -> None:
     """Create a session, and fill it from FILE if one is given."""
-    from querist.client.calls.uploads import FileOptions
+    from querist.client.calls.base import FileOptions
 
     reading = {name: settings.pop(name) for name in FileOptions.__annotations__}
+    made_by = {name: settings.pop(name) for name in ("labels", "source")}
+    if made_by["source"] and made_by["labels"] != "weak":
+        raise click.UsageError("--source names the source of weak labels; add --labels weak.")
     listed = _classes(classes, described)
+    if not file:
+        listed = _with_sought(listed, settings["find"])
     if not listed and not file:
         raise click.UsageError("Name the classes with --classes, or give a FILE that has labels.")
     read = None
@@ -66,13 +64,13 @@ def create(
     result, lines = {}, [f"Created session {session} with {counted(len(listed), 'class')}."]
     if read:
         with progress_bar("Uploading") as progress:
-            added = created.add_file(read, progress)
+            added = created.add_file(read, progress, **made_by)
         result = added.model_dump()
         lines += [
             _counts(added),
             f"Label it with `querist label {session}`, or in a browser: `querist link`.",
         ]
-    report(as_json, _status(created, wait).model_dump() | result, "\n".join(lines))
+    report(as_json, result | _status(created, wait).model_dump(), "\n".join(lines))
 
 
 @click.command("import")
@@ -88,9 +86,9 @@ def import_file(
 ) -> None:
     """Add the documents of a file to a session.
 
-    FILE is CSV, TSV, XLSX, JSON, JSON Lines, plain lines or an export of Label Studio or doccano, and may
-    be compressed. It is checked whole before any of it is sent. After an interruption, run the same
-    command again.
+    FILE is a table, a workbook, JSON, plain lines, references, a zip of text files or another tool's export.
+    It is checked whole before any of it is sent. Documents that the session has are found by id or by
+    text, and get the file's labels and metadata. After an interruption, run the same command again.
     """
     target = client.session(session)
     target.status()
@@ -189,14 +187,13 @@ def _checked_file(
     file: Path, classes: list[dict[str, str]], settings: dict[str, Any], reading: dict[str, Any]
 ) -> tuple["ReadFile", list[dict[str, str]]]:
     """Runs first, so that a bad file leaves no session behind. Fills in what the file's labels tell."""
-    from querist.client import uploads
     from querist.formats import ReadOptions, read_file
-    from querist.sessions.settings import fold
 
     features = settings["features"]
     vectors = (features.get("name") if isinstance(features, dict) else features) == "vectors"
     ignore_labels = reading.pop("ignore_labels")
     options = ReadOptions(
+        classes=[each["name"] for each in classes],
         multi_label=settings["multi_label"] or None,
         vectors=vectors,
         ignore_labels=ignore_labels and bool(classes),  # they still name the classes
@@ -207,16 +204,25 @@ def _checked_file(
         isinstance(each.label, list) for each in read.documents
     )
     if not classes:
-        names = {
-            fold(name): name for each in reversed(read.documents) for name in uploads.names_in(each.label)
-        }
-        classes = [{"name": names[folded]} for folded in sorted(names)]
+        classes = _with_sought([{"name": name} for name in read.class_names()], settings["find"])
         if not classes:
-            raise Invalid(f"{file.name} has no labels to take the classes from; name them with --classes")
+            problem = f"{file.name} has no labels to take the classes from; name them with --classes."
+            raise Invalid(" ".join([problem, *read.notes]))
         if ignore_labels:
             read.documents = [each.model_copy(update={"label": None}) for each in read.documents]
-    uploads.check(read, [each["name"] for each in classes], settings["multi_label"])
+    read.check([each["name"] for each in classes], settings["multi_label"], vectors)
     return read, classes
+
+
+def _with_sought(classes: list[dict[str, str]], find: Any) -> list[dict[str, str]]:
+    """A search for one class needs no others named: the rest is "Other"."""
+    from querist.sessions.settings import fold
+
+    if not (sought := find.get("class") if isinstance(find, dict) else find):
+        return classes
+    if not classes or [fold(each["name"]) for each in classes] == [fold(str(sought))]:
+        return [{"name": str(sought)}, {"name": "Other"}]
+    return classes
 
 
 def _status(session: "Session", wait: bool) -> "Status":
@@ -228,11 +234,15 @@ def _status(session: "Session", wait: bool) -> "Status":
 
 def _counts(added: "Added") -> str:
     parts = [f"Added {counted(added.added, 'document')}"]
+    if added.labelled:
+        parts.append(f"labelled {added.labelled:,}")
+    if added.updated:
+        parts.append(f"updated {added.updated:,}")
     if added.unchanged:
         parts.append(f"{added.unchanged:,} already there")
     if added.empty:
         parts.append(f"{counted(added.empty, 'row')} had no text")
-    return "; ".join(parts) + "."
+    return "\n".join(["; ".join(parts) + ".", *map(one_line, added.notes)])
 
 
 def _state(session: "Status") -> str:

@@ -8,8 +8,8 @@ from typing import Any
 from querist.client.calls.documents import DocumentCalls
 from querist.client.calls.label_studio import LabelStudioCalls
 from querist.client.calls.labelling import LabellingCalls
-from querist.client.calls.predictions import PredictionCalls
 from querist.client.calls.quality import QualityCalls
+from querist.client.calls.tables import TableCalls
 from querist.client.calls.uploads import UploadCalls
 from querist.client.connection import given, to_json
 from querist.client.transfer import Progress, unwatched
@@ -22,7 +22,7 @@ _POLL_SECONDS = 0.1
 _RESETTABLE = [name for name, field in SessionSettings.model_fields.items() if field.default is None]
 
 
-class Session(UploadCalls, DocumentCalls, LabellingCalls, PredictionCalls, QualityCalls, LabelStudioCalls):
+class Session(UploadCalls, DocumentCalls, LabellingCalls, TableCalls, QualityCalls, LabelStudioCalls):
     """A handle: it holds no state, and making one sends nothing."""
 
     def update(

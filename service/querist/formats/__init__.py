@@ -1,6 +1,7 @@
 """Files in and out. The API, the CLI and the lab share one reader; `export` has the writers."""
 
+from querist.formats.fields import ReadFile
 from querist.formats.options import ReadOptions
-from querist.formats.reader import ReadFile, read_bytes, read_file
+from querist.formats.reader import read_bytes, read_file, read_frame
 
-__all__ = ["ReadFile", "ReadOptions", "read_bytes", "read_file"]
+__all__ = ["ReadFile", "ReadOptions", "read_bytes", "read_file", "read_frame"]

@@ -13,7 +13,7 @@ from pydantic import Field, TypeAdapter, ValidationError, model_validator
 from querist import limits
 from querist.engine.definition import Definition
 from querist.errors import Invalid, TooLarge
-from querist.sessions.documents import Document, DocumentId
+from querist.sessions.documents import DocumentId, FileDocument, Layout
 from querist.sessions.settings import Strict
 from querist.sessions.votes import LABEL_KINDS, EventKind
 
@@ -32,6 +32,7 @@ class Header(Strict):
     fitted: Count  # pool rows that the features are fitted to
     queried: bool
     encoders: tuple[str, ...] = ()  # pinned
+    layouts: list[Layout] = Field(default_factory=list)  # of its files, newest first
 
     @model_validator(mode="after")
     def _classes_have_keys(self) -> Self:
@@ -47,7 +48,7 @@ class Row(Strict):
 
     type: Literal["row"] = "row"
     row: int
-    document: Document | None  # None if it was deleted
+    document: FileDocument | None  # None if it was deleted
 
 
 class Event(Strict):

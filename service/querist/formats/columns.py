@@ -3,12 +3,19 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
+from typing import Any
 
 from querist.errors import Invalid
-from querist.formats.options import NO_COLUMN, ReadOptions
+from querist.formats.options import NO_COLUMN, ReadOptions, as_list
+from querist.formats.records import Records, listed
+from querist.sessions.documents import Layout
+from querist.sessions.settings import fold
+
+Groups = tuple[tuple[str, ...], ...]
 
 # A name of an earlier group beats those of a later one. Two of one group are a question for the user.
-USUAL_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {
+USUAL_NAMES: dict[str, Groups] = {
     "text": (
         ("text", "texts"),
         (
@@ -16,6 +23,12 @@ USUAL_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {
             *("utterance", "fulltext", "reviewtext", "commenttext", "texte", "texto"),
         ),
         ("abstract", "description", "question", "comments"),
+        ("abstractnote", "reviewbody", "selftext", "ticketdescription", "beschreibung"),
+    ),
+    "title": (
+        ("title", "articletitle", "documenttitle", "primarytitle", "reviewtitle", "titel", "titre"),
+        ("subject", "ticketsubject", "shortdescription", "headline", "reviewheadline", "betreff"),
+        ("summary",),
     ),
     "id": (("id",), ("docid", "documentid", "textid", "uid", "uuid", "identifier")),
     "label": (
@@ -26,17 +39,38 @@ USUAL_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {
     "metadata": (("metadata",),),
     "vector": (("vector",), ("embedding",)),
 }
+# Beside a title, a ticket's description or a paper's abstract beats the comments on it.
+_UNDER_A_TITLE: Groups = (
+    USUAL_NAMES["text"][0],
+    ("abstract", "abstractnote"),
+    ("body",),
+    ("description", "ticketdescription", "beschreibung"),
+    *USUAL_NAMES["text"][1:],
+    ("summary",),
+)
 UNNAMED = "unnamed column "  # followed by its number
+ADDED = (
+    "querist_label",
+    "querist_source",
+    "querist_probability",
+    "querist_screening",
+)  # by Querist, to a table that it writes
+YES, NO = {"1", "1.0", "true", "yes", "y", "x"}, {"0", "0.0", "false", "no", "n"}
+_SAMPLE = 200  # rows that show what a column holds
 
 
 @dataclass(frozen=True)
 class Columns:
-    text: str | None
+    text: list[str]
     id: str | None
-    label: str | None
+    labels: list[str]
     role: str | None
     metadata: str | None
     vector: str | None
+
+    @property
+    def used(self) -> set[str | None]:
+        return {*self.text, self.id, *self.labels, self.role, self.metadata, self.vector}
 
 
 def plain(name: str) -> str:
@@ -44,52 +78,142 @@ def plain(name: str) -> str:
     return re.sub(r"[\s_\-\ufeff]", "", name).casefold()
 
 
-def wanted_names(options: ReadOptions) -> dict[str, tuple[tuple[str, ...], ...]]:
-    """The usual names of each kind of column, or the one that the user gave."""
-    return USUAL_NAMES | {kind: ((plain(name),),) for kind, name in _named(options).items()}
+def column_number(name: str) -> int | None:
+    """2 for `2` and for `column 2`, which is what a table without a header calls it."""
+    found = re.fullmatch(r"(?:column)?([0-9]{1,5})", plain(name))
+    return int(found[1]) if found else None
 
 
-def find_columns(names: Sequence[str], options: ReadOptions) -> Columns:
-    found: dict[str, str | None] = {
-        kind: None if name == NO_COLUMN else _named_column(kind, name, names)
-        for kind, name in _named(options).items()
+def wanted_names(options: ReadOptions) -> dict[str, Groups]:
+    """The names that may stand in a header, by kind: those that the user gave, or remembered and usual."""
+    wanted = dict(USUAL_NAMES)
+    for layout in options.layouts:
+        for kind, names in _used(layout).items():
+            wanted[kind] += (tuple(map(plain, names)),)
+    given = {kind: (tuple(map(plain, names)),) for kind, names in _given(options).items()}
+    return wanted | given | ({"title": ()} if "text" in given else {})
+
+
+def find_columns(records: Records, options: ReadOptions) -> Columns:
+    """Those that the user named, then those that an earlier file used, then those with a usual name."""
+    names = records.columns
+    found = {
+        kind: [] if wanted == [NO_COLUMN] else [_named(kind, each, names) for each in wanted]
+        for kind, wanted in _given(options).items()
     }
+    found = _remembered(names, options.layouts, found) | found
+
+    def free() -> list[str]:
+        taken = {name for each in found.values() for name in each}
+        return [name for name in names if name not in taken]
+
     if not options.vectors:
-        found["vector"] = None
-    for kind, groups in USUAL_NAMES.items():
+        found["vector"] = []
+    if "text" not in found:
+        found["text"] = _usual_text(free(), options) if records.header else _only_prose(records, free())
+    for kind in ("id", "label", "role", "metadata", "vector"):
         if kind not in found:
-            free = [name for name in names if name not in found.values()]
-            matches = next(filter(None, ([n for n in free if plain(n) in group] for group in groups)), [])
-            if len(matches) > 1 and not (kind == "label" and options.ignore_labels):
-                raise Invalid(
-                    f"the {kind} could be in any of the columns {_listed(matches)}; {_naming(kind)}"
-                )
-            found[kind] = matches[0] if matches else None
-    if found["text"] is None and not options.vectors:
+            doubt_matters = not (kind == "label" and options.ignore_labels)
+            matches = _best(free(), USUAL_NAMES[kind])
+            found[kind] = _one(kind, matches) if doubt_matters else matches[:1]
+    if not found["label"] and "label" not in _given(options):
+        found["label"] = _class_columns(records, free(), options)
+    if not (found["text"] or options.vectors or (options.text_optional and found["id"] and found["label"])):
         raise Invalid(
-            f"no text column among {_listed(names)}; {_naming('text')}, "
-            "add a header row, or save plain lines as .txt"
+            f"there is no text column among {listed(names)}. Choose one, or say that the first row is no "
+            "header. Name it with `text_column` (`--text-column`), or give `header=false` (`--no-header`)."
         )
-    return Columns(**found)
+    id, role, metadata, vector = (next(iter(found[k]), None) for k in ("id", "role", "metadata", "vector"))
+    return Columns(found["text"], id, found["label"], role, metadata, vector)
 
 
-def _named(options: ReadOptions) -> dict[str, str]:
+def mark(value: Any) -> str:
+    """A cell of a class's column, to compare with YES and NO."""
+    return "" if value is None else str(value).strip().lower()
+
+
+def holds_marks(records: Records, name: str) -> bool:
+    marks = set(map(mark, islice(records.values(name), _SAMPLE)))
+    return marks <= YES | NO | {""}
+
+
+def _given(options: ReadOptions) -> dict[str, list[str]]:
     given = {"text": options.text_column, "id": options.id_column, "label": options.label_column}
-    return {kind: name for kind, name in given.items() if name}
+    return {kind: as_list(names) for kind, names in given.items() if as_list(names)}
 
 
-def _named_column(kind: str, wanted: str, names: Sequence[str]) -> str:
+def _used(layout: Layout) -> dict[str, list[str]]:
+    return {"text": layout.text, "id": as_list(layout.id), "label": layout.labels}
+
+
+def _named(kind: str, wanted: str, names: Sequence[str]) -> str:
     matches = [wanted] if wanted in names else [name for name in names if plain(name) == plain(wanted)]
+    if not matches and (number := column_number(wanted)):
+        matches = list(names[number - 1 : number])
     if len(matches) != 1:
-        raise Invalid(f"the {kind} column {wanted!r} is not one of {_listed(names)}; check its spelling")
+        raise Invalid(f"the {kind} column {wanted!r} is not one of {listed(names)}; check its spelling")
     return matches[0]
 
 
-def _naming(kind: str) -> str:
+def _remembered(
+    names: Sequence[str], layouts: Sequence[Layout], given: dict[str, list[str]]
+) -> dict[str, list[str]]:
+    """The columns of the earlier file that is most like this one, as far as this one has them."""
+    taken = {name for each in given.values() for name in each}
+    here = {plain(name): name for name in reversed(names) if name not in taken}
+
+    def present(wanted: Sequence[str]) -> list[str]:
+        found = [name if name in here.values() else here.get(plain(name), "") for name in wanted]
+        return found if all(found) else []
+
+    def likeness(layout: Layout) -> tuple[bool, int]:
+        return bool(present(layout.text)), -len(here.keys() ^ set(map(plain, layout.columns)))
+
+    fitting = [layout for layout in layouts if present(layout.text) or present(as_list(layout.id))]
+    if not fitting:
+        return {}
+    layout, found = max(fitting, key=likeness), {}
+    for kind, used in _used(layout).items():
+        declined = not used and kind != "text" and present(_best(layout.columns, USUAL_NAMES[kind]))
+        if present(used) or declined:
+            found[kind] = present(used)
+    return found
+
+
+def _usual_text(names: Sequence[str], options: ReadOptions) -> list[str]:
+    """A title and what stands under it. A title that the session's documents have as metadata stays so."""
+    metadata = {name for layout in options.layouts if not layout.text for name in layout.columns}
+    title = _one("text", _best([name for name in names if name not in metadata], USUAL_NAMES["title"]))
+    others = [name for name in names if name not in title]
+    return title + _one("text", _best(others, _UNDER_A_TITLE if title else USUAL_NAMES["text"]))
+
+
+def _only_prose(records: Records, names: Sequence[str]) -> list[str]:
+    """In a table without a header, the one column whose cells mostly have several words."""
+    sample = [record for _, record in records.numbered[:_SAMPLE]]
+    prose = [
+        name
+        for name in names
+        if 2 * sum(bool(re.search(r"[^\W\d]\W*\s+\w", each.get(name, ""))) for each in sample) > len(sample)
+    ]
+    return list(names) if len(names) == 1 else _one("text", prose)
+
+
+def _class_columns(records: Records, names: Sequence[str], options: ReadOptions) -> list[str]:
+    """Columns that are named after the session's classes, and say yes or no."""
+    classes = set(map(fold, options.classes))
+    named = [name for name in names if fold(name) in classes and holds_marks(records, name)]
+    return named if len(named) >= min(2, len(classes)) else []
+
+
+def _best(names: Sequence[str], groups: Groups) -> list[str]:
+    return next(filter(None, ([name for name in names if plain(name) in group] for group in groups)), [])
+
+
+def _one(kind: str, matches: list[str]) -> list[str]:
+    if len(matches) <= 1:
+        return matches
+    advice = "Rename all but one."
     if kind in ("text", "id", "label"):
-        return f"name the right one with {kind}_column (--{kind}-column)"
-    return "rename all but one"
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(repr(name[:40]) for name in names[:12]) + (", ..." if len(names) > 12 else "")
+        advice = f"Choose which to use. Name it with `{kind}_column` (`--{kind}-column`)."
+    raise Invalid(f"the {kind} could be in any of the columns {listed(matches)}. {advice}")

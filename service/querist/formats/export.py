@@ -1,5 +1,6 @@
 """Writers that stream: the head, a body for each chunk of records, then the tail."""
 
+import codecs
 import csv
 import io
 from collections.abc import Callable, Iterable, Sequence
@@ -11,6 +12,7 @@ import orjson
 from querist.errors import Invalid
 from querist.formats.formulas import escape
 from querist.formats.records import Record
+from querist.sessions.documents import names_in
 
 
 @dataclass(frozen=True)
@@ -42,13 +44,17 @@ def _csv(columns: Sequence[str], cells: Callable[[Record], list[Any]]) -> Format
     return Format(
         "text/csv; charset=utf-8",
         ".csv",
-        lambda records: _csv_rows(map(cells, records), csv.QUOTE_NONNUMERIC),
-        head="\ufeff".encode()
-        + _csv_rows([columns], csv.QUOTE_MINIMAL),  # without the mark, Excel garbles UTF-8
+        lambda records: csv_rows(map(cells, records)),
+        head=csv_header(columns),
     )
 
 
-def _csv_rows(rows: Iterable[Sequence[Any]], quoting: Any) -> bytes:
+def csv_header(columns: Sequence[str]) -> bytes:
+    """With a byte-order mark, without which Excel garbles UTF-8."""
+    return codecs.BOM_UTF8 + csv_rows([columns], csv.QUOTE_MINIMAL)
+
+
+def csv_rows(rows: Iterable[Sequence[Any]], quoting: Any = csv.QUOTE_NONNUMERIC) -> bytes:
     """Rows end in LF: the reader takes CRLF inside the cells of a CRLF file for a plain line break."""
     out = io.StringIO()
     csv.writer(out, quoting=quoting, lineterminator="\n").writerows(map(_cell, row) for row in rows)
@@ -56,23 +62,19 @@ def _csv_rows(rows: Iterable[Sequence[Any]], quoting: Any) -> bytes:
 
 
 def _cell(value: Any) -> Any:
-    if isinstance(value, list | dict):
-        return orjson.dumps(value).decode()
-    return escape(value) if isinstance(value, str) else value
-
-
-def _as_list(label: str | list[str] | None) -> list[str]:
-    return [label] if isinstance(label, str) else label or []
+    if isinstance(value, str):
+        return escape(value)
+    return orjson.dumps(value).decode() if isinstance(value, list | dict) else value
 
 
 def _data(record: Record) -> Record:
     """Both tools number their rows as `id`, and hand back any other field untouched."""
-    metadata = {"metadata": record["metadata"]} if record.get("metadata") else {}
-    return {"text": record["text"], "doc_id": record["id"], **metadata}
+    optional = {name: record[name] for name in ("metadata", "origin") if record.get(name)}
+    return {"text": record["text"], "doc_id": record["id"], **optional}
 
 
 def _task(record: Record) -> Record:
-    choices = {"choices": _as_list(record["label"])}
+    choices = {"choices": names_in(record["label"])}
     result = {"from_name": "label", "to_name": "text", "type": "choices", "value": choices}
     return {"data": _data(record), "annotations": [] if record["label"] is None else [{"result": [result]}]}
 
@@ -80,8 +82,14 @@ def _task(record: Record) -> Record:
 FORMATS: dict[str, Format] = {
     "jsonl": _json_lines(),
     "csv": _csv(
-        ["id", "text", "label", "metadata"],
-        lambda record: [record["id"], record["text"], record["label"], record.get("metadata") or None],
+        ["id", "text", "label", "metadata", "origin"],
+        lambda each: [
+            each["id"],
+            each["text"],
+            each["label"],
+            each.get("metadata") or None,
+            each.get("origin"),
+        ],
     ),
     "label-studio": Format(
         "application/json",
@@ -91,7 +99,7 @@ FORMATS: dict[str, Format] = {
         between=b",\n",
         tail=b"\n]\n",
     ),
-    "doccano": _json_lines(lambda record: _data(record) | {"label": _as_list(record["label"])}),
+    "doccano": _json_lines(lambda record: _data(record) | {"label": names_in(record["label"])}),
 }
 
 

@@ -1,108 +1,135 @@
 """From records to documents."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import astuple
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import repeat
 from typing import Any
 
 from pydantic import ValidationError
 
-from querist.formats.columns import Columns, find_columns
+from querist.formats.columns import ADDED, UNNAMED, Columns, find_columns, holds_marks
+from querist.formats.labels import LabelReader
 from querist.formats.options import ReadOptions
-from querist.formats.records import Record, Records, at_row, embedded, shown
+from querist.formats.records import (
+    SPREADSHEET_ERRORS,
+    Record,
+    Records,
+    as_text,
+    at_row,
+    embedded,
+    listed,
+    shown,
+)
 from querist.formats.vectors import numeric_columns
-from querist.sessions.documents import Document, Label
+from querist.sessions.documents import JOINER, Document, Layout, Placement, names_in
 from querist.sessions.settings import fold
+from querist.sessions.uploads import Checked, check
 
 _ROLES = {"test": "test", "pool": "pool", "train": "pool"}  # any other value is metadata
+_ROUNDED = re.compile(r"[0-9][.,][0-9]+[Ee]\+[0-9]{2}")  # a long number, after a spreadsheet has saved it
 
 
-def documents_of(records: Records, options: ReadOptions) -> Iterator[tuple[int, Document | None]]:
-    """Each row's number and its document, or None for a row without text."""
-    columns = find_columns(records.columns, options)
-    taken = set(astuple(columns))
-    vectors: Iterator[Any] | None = None
-    if options.vectors and columns.vector is None:
-        numeric = numeric_columns(records, (name for name in records.columns if name not in taken))
-        vectors = zip(*numeric.values(), strict=True)
-        taken |= numeric.keys()
-    others = [name for name in records.columns if name not in taken]
-    label_column = None if options.ignore_labels else columns.label
-    multi_label = options.multi_label
-    if multi_label is None:
-        multi_label = _has_several(records, label_column)
+@dataclass
+class ReadFile:
+    documents: list[Document] = field(default_factory=list)
+    rows: list[int] = field(default_factory=list)  # of each document in the file, from 1
+    empty: int = 0  # rows without text
+    notes: list[str] = field(default_factory=list)  # what was left out or is in doubt, for the user
+    layout: Layout | None = None
+    placements: list[Placement | None] = field(default_factory=list)  # of each document, if there is a layout
 
-    for row, record in records.numbered:
+    def placed(self) -> Iterator[tuple[int, Document, Placement | None]]:
+        return zip(self.rows, self.documents, self.placements or repeat(None), strict=False)
+
+    def class_names(self) -> list[str]:
+        """The labels' classes in alphabetical order, each as it is first spelt."""
+        names = {fold(name): name for each in reversed(self.documents) for name in names_in(each.label)}
+        return [names[folded] for folded in sorted(names)]
+
+    def check(
+        self, classes: Sequence[str], multi_label: bool, vectors: bool, place: str = "row {}"
+    ) -> Checked:
+        checked = check(self.placed(), classes, multi_label, vectors, place)
+        return replace(checked, layout=self.layout, empty=self.empty, notes=self.notes + checked.notes)
+
+
+def documents_of(records: Records, options: ReadOptions) -> ReadFile:
+    columns = find_columns(records, options)
+    others = [name for name in records.columns if name not in columns.used and name not in ADDED]
+    numeric = numeric_columns(records, others) if options.vectors and columns.vector is None else {}
+    others = [name for name in others if name not in numeric]
+    layout = Layout(
+        columns=[name for name in records.columns if _comes_back(name, records, columns)],
+        text=columns.text,
+        id=columns.id,
+        labels=columns.labels,
+        vector=[columns.vector] if columns.vector else list(numeric),
+    )
+    labels = LabelReader(records, [] if options.ignore_labels else columns.labels, options)
+    vectors: Iterator[Any] = zip(*numeric.values(), strict=True)
+    read = ReadFile(layout=layout)
+    file, key = _checksum(records, columns), layout.key
+    broken = []
+    for position, (row, record) in enumerate(records.numbered):
         try:
-            text = _scalar(_get(record, columns.text), "text")
-            vector = next(vectors) if vectors else embedded(_get(record, columns.vector)) or None
-            if vector is None and (not text or text.isspace()):
-                yield row, None
+            parts = [as_text(record.get(name), "text") for name in columns.text]
+            if not SPREADSHEET_ERRORS.isdisjoint(parts):
+                broken.append(row)
+            parts = ["" if part.isspace() or part in SPREADSHEET_ERRORS else part for part in parts]
+            vector = next(vectors) if numeric else embedded(_get(record, columns.vector)) or None
+            id, label = _id(_get(record, columns.id)), labels.read(record)
+            only_a_label = not columns.text and not options.vectors and id
+            if vector is None and not any(parts) and not only_a_label:
+                read.empty += 1
                 continue
             if vector is None and options.vectors:
                 raise ValueError("the vector is missing; the session needs one for every document")
-            role = _ROLES.get(fold(str(_get(record, columns.role))))
+            role = _ROLES.get(fold(str(record.get(columns.role)))) if columns.role else None
             document = Document(
-                id=_scalar(_get(record, columns.id), "id") or None,
-                text=text,
-                label=_label(_get(record, label_column), multi_label, records.cells),
-                role="test" if role == "test" else "pool",
+                id=id,
+                text=JOINER.join(filter(None, parts)),
+                label=label,
                 metadata=_metadata(record, columns, others, role is None, records.cells),
                 vector=vector,
+                **({"role": role} if role else {}),
             )
         except ValidationError as error:
             first = error.errors()[0]
-            raise at_row(row, f"{first['loc'][0]} {shown(first['input'])}: {first['msg']}") from error
+            cause = first["msg"].removeprefix("Value error, ")
+            raise at_row(row, f"{first['loc'][0]} {shown(first['input'])}: {cause}") from error
         except ValueError as error:
             raise at_row(row, error) from error
-        yield row, document
+        apart = [*columns.labels, columns.role] if role and columns.role else columns.labels
+        cells = {name: record[name] for name in apart if record.get(name) not in (None, "")}
+        placement = Placement(file=file, layout=key, rows={str(position): cells})
+        if len(parts) > 1:
+            placement["lengths"] = list(map(len, parts))
+        read.documents.append(document)
+        read.rows.append(row)
+        read.placements.append(placement)
+    read.notes = records.notes + labels.notes() + _column_notes(records, columns, others, options)
+    if broken:
+        read.notes.append(
+            f"A spreadsheet's error stands in place of a text, first in row {broken[0]}, and was read as "
+            f"no text ({len(broken):,} of them)."
+        )
+    return read
 
 
 def _get(record: Record, column: str | None) -> Any:
     return None if column is None else record.get(column)
 
 
-def _scalar(value: Any, what: str) -> str:
-    if isinstance(value, str):
-        return value
-    if value is None:
-        return ""
-    if isinstance(value, list | dict):
-        raise ValueError(f"the {what} is {shown(value)}; it must be a string")
-    if isinstance(value, float) and value.is_integer():  # as pandas writes whole numbers beside gaps
-        if abs(value) > 2**53:
-            raise ValueError(f"the {what} {value} is too long a number to keep its digits; put it in quotes")
-        return str(int(value))
-    return str(value).lower()
-
-
-def _has_several(records: Records, column: str | None) -> bool:
-    """In JSON, lists of one say nothing: the annotation tools write those for single labels too."""
-    labels = (embedded(_get(record, column)) for _, record in records.numbered)
-    return any(isinstance(label, list) and (records.cells or len(label) > 1) for label in labels)
-
-
-def _label(value: Any, multi_label: bool, cell: bool) -> Label | None:
-    if value is None or (isinstance(value, str) and not value.strip()):
-        return None
-    if cell and multi_label and isinstance(value, str):
-        value = embedded(value)
-        if isinstance(value, str):
-            value = _typed_list(value)
-    listed = value if isinstance(value, list) else [value]
-    names = [name for each in listed if (name := _scalar(each, "label").strip())]
-    if multi_label:
-        return names
-    if len(names) > 1:
-        raise ValueError(f"it has the labels {shown(names)}; keep one, or use a multi-label session")
-    return names[0] if names else None
-
-
-def _typed_list(cell: str) -> list[str]:
-    """`a; b`, `a|b`, `a, b`, or `['a', 'b']` as pandas writes it."""
-    if re.fullmatch(r"\[('[^']*',? ?)+\]", cell.strip()):
-        return re.findall(r"'([^']*)'", cell)
-    return cell.split(next((mark for mark in ";|" if mark in cell), ","))
+def _id(value: Any) -> str | None:
+    id = as_text(value, "id")
+    if _ROUNDED.fullmatch(id) or id in SPREADSHEET_ERRORS:
+        raise ValueError(
+            f"a spreadsheet has turned the id into {id}; format that column as text and fill it again, "
+            "or use no id column"
+        )
+    return id or None
 
 
 def _metadata(
@@ -117,3 +144,33 @@ def _metadata(
     if columns.metadata is not None and (own := embedded(record.get(columns.metadata))) not in (None, ""):
         metadata |= own if isinstance(own, dict) else {columns.metadata: own}
     return metadata or None
+
+
+def _comes_back(name: str, records: Records, columns: Columns) -> bool:
+    """Whether the column has a place in the session's table."""
+    if name in ADDED or name == columns.metadata:
+        return False
+    return not name.startswith(UNNAMED) or any(records.values(name))
+
+
+def _checksum(records: Records, columns: Columns) -> str:
+    """Tells one upload's rows from another's."""
+    checksum = len(records.numbered)
+    for name in [*columns.text, columns.id] if columns.text else records.columns:
+        for _, record in records.numbered:
+            checksum = zlib.crc32(str(_get(record, name)).encode(errors="replace"), checksum)
+    return f"{checksum:08x}"
+
+
+def _column_notes(records: Records, columns: Columns, others: list[str], options: ReadOptions) -> list[str]:
+    notes = []
+    if added := [name for name in records.columns if name in ADDED and name not in columns.used]:
+        notes.append(f"Querist's own columns {listed(added)} were left out.")
+    if not (columns.labels or options.ignore_labels or options.label_column):
+        marked = [name for name in others if holds_marks(records, name) and any(records.values(name))]
+        if len(marked) > 1:
+            notes.append(
+                f"The columns {listed(marked)} say only yes or no, and were not read as labels. If each is "
+                "a class, choose them all as label columns."
+            )
+    return notes

@@ -2,12 +2,13 @@
 
 import re
 
-# A cell that only looks escaped gets one more apostrophe, which makes the two functions exact inverses.
+# A cell that only looks escaped gets one more apostrophe, so that `unescape` undoes `escape` exactly.
 _RISKY = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
+_NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)?|\+[0-9]{1,2}")  # runs nothing; a telephone number stays text
 
 
 def escape(cell: str) -> str:
-    return "'" + cell if _RISKY.match(cell) else cell
+    return "'" + cell if _RISKY.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
 def unescape(cell: str) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from querist.formats.columns import plain, wanted_names
-from querist.formats.options import ReadOptions
+from querist.formats.columns import column_number, plain, wanted_names
+from querist.formats.options import ReadOptions, as_list
 
 Row = list[str]
 SAMPLE_ROWS = 60
@@ -29,20 +29,34 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header | None:
     kinds = {
         name: kind for kind, groups in wanted_names(options).items() for group in groups for name in group
     }
-    candidates = []
-    widest = 0
-    for position, row in enumerate(rows):
+    for name in as_list(options.text_column) or [name for each in options.layouts for name in each.text]:
+        kinds[plain(name)] = "text"
+    candidates: list[Header] = []
+    widest = filled = 0
+    for position, row in enumerate(rows[: _TITLE_ROWS + 1]):
         names = [plain(cell) for cell in row if cell.strip()]
         named = {kinds[name] for name in names if name in kinds}
         below = [len(each) == len(row) for each in rows[position + 1 :] if not is_blank(each)]
         regular = len(names) > 1 and sum(below) >= 0.8 * len(below) > 0
         # A row of data may hold a word such as "comment", so any row but the first must stand out.
-        set_apart = "text" in names and (is_blank(rows[position - 1]) or len(names) == widest == 1)
-        titled = position <= _TITLE_ROWS and ((regular and len(names) > widest) or set_apart)
-        if names and (not widest or titled or len(named) > 1):
-            candidates.append(Header("text" in named, len(named), regular, -position))
-        widest = max(widest, len(names))
-    return max(candidates, default=None)
+        wider = len(names) > widest and (regular or len(named) > 1)
+        unrivalled = not any(each.has_text and each.regular for each in candidates)
+        set_apart = is_blank(rows[position - 1]) and ("text" in names or len(named) > 1)
+        under_one_line = filled == 1 and len(named) > 1
+        if names and (not widest or wider or (unrivalled and (set_apart or under_one_line))):
+            has_text = "text" in named or ("title" in named and regular)
+            candidates.append(Header(has_text, len(named), regular, -position))
+        widest, filled = max(widest, len(names)), filled + bool(names)
+    first = next((n for n, row in enumerate(rows) if not is_blank(row)), None)
+    return max(candidates, default=None if first is None else Header(False, 0, False, -first))
+
+
+def lacks_header(header: Header, options: ReadOptions) -> bool:
+    """As the user says. Else true if text columns go by number, now or earlier, and no row has names."""
+    if options.header is not None:
+        return not options.header
+    named = as_list(options.text_column) or (options.layouts[0].text if options.layouts else [])
+    return not header.known and bool(named) and all(map(column_number, named))
 
 
 def is_blank(row: Row) -> bool:

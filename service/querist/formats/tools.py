@@ -1,88 +1,87 @@
-"""Exports of other annotation tools, reduced to plain records."""
+"""Exports of other tools, reduced to plain records."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import get_args
 
-from querist.formats.columns import USUAL_NAMES, plain
+from querist.formats import label_studio
 from querist.formats.options import ReadOptions
-from querist.formats.records import Record, Records, at_row, embedded, of_objects
+from querist.formats.records import Numbered, Record, Records, of_objects
+from querist.sessions.votes import Origin
 
-_ANNOTATION_FIELDS = {"annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
+_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+?),?(?:\s+(?:,\s)?|$)")
+_PRODIGY_FIELDS = {"answer", "accept", "label", "options", "config", "meta"}
 
 
 def from_tools(records: Records, options: ReadOptions) -> Records:
-    columns = set(records.columns)
-    if "data" in columns and all(isinstance(record.get("data"), dict) for _, record in records.numbered):
-        if not any(plain(name) == "text" for name in columns):
-            return _label_studio_tasks(records, options)
-    elif {"annotation_id", "lead_time"} <= columns:
-        return _each(records, _label_studio_row)
-    elif {"Comments", "id", "text"} <= columns and not records.cells:
-        return _each(records, _doccano_row)
+    return _without_origin(_of_other_tools(records, options))
+
+
+def _without_origin(records: Records) -> Records:
+    """Querist's own exports say who gave each label, which is not metadata of the document."""
+    own = {"id", "doc_id", "text", "label", "metadata", "vector", "origin"}
+    origins = set(map(str, records.values("origin"))) if "origin" in records.columns else set()
+    if not origins or not own.issuperset(records.columns) or not origins <= set(get_args(Origin)):
+        return records
+    records = replace(records, columns=[name for name in records.columns if name != "origin"])
+    if "weak" in origins:
+        records.notes = [
+            *records.notes,
+            "Some of these labels were exported as weak labels, not as people's.",
+        ]
     return records
 
 
-def _each(records: Records, convert: Callable[[Record], Record]) -> Records:
-    own = _own_id(name for name in records.columns if name != "id")
-    numbered = []
-    for number, row in records.numbered:
-        record = convert(row)
-        numbered.append((number, _identified(record, own, record.pop("id", None))))
-    return replace(of_objects(numbered), cells=records.cells)
+def _of_other_tools(records: Records, options: ReadOptions) -> Records:
+    columns = set(records.columns)
+    if label_studio.is_export(records):
+        return label_studio.read_export(records, options)
+    if {"Comments", "id", "text"} <= columns and not records.cells:
+        return _with(records, _doccano(records))
+    if "text" in columns and all(each in ("accept", "reject", "ignore") for each in records.values("answer")):
+        if columns & {"label", "accept", "_input_hash", "_task_hash"}:
+            return _with(records, _prodigy(records, bool(options.multi_label)))
+    elif {"key", "fields"} <= columns and all(isinstance(each, dict) for each in records.values("fields")):
+        return _with(
+            records, ((n, {"key": each["key"]} | each["fields"]) for n, each in records.numbered)
+        )  # Jira
+    elif columns == {"text"} and 2 * sum("__label__" in str(each) for each in records.values("text")) > len(
+        records.numbered
+    ):
+        return _with(records, ((n, _fasttext(str(each.get("text")))) for n, each in records.numbered))
+    return records
 
 
-def _label_studio_tasks(records: Records, options: ReadOptions) -> Records:
-    own = _own_id(name for _, task in records.numbered for name in task["data"])
-    numbered = []
-    for number, task in records.numbered:
-        record = _identified(task["data"], own, task.get("id"))
-        try:
-            choices = _majority(task.get("annotations") or [])
-        except (AttributeError, KeyError, TypeError) as error:
-            raise at_row(
-                number, "its annotations are not in Label Studio's JSON form; export again"
-            ) from error
-        if choices is not None:
-            record[options.label_column or "label"] = choices
-        numbered.append((number, record))
-    return of_objects(numbered)
+def _with(records: Records, numbered: Iterable[Numbered]) -> Records:
+    flat = of_objects(list(numbered))
+    return replace(records, numbered=flat.numbered, columns=flat.columns)
 
 
-def _majority(annotations: list[Record]) -> list[str] | None:
-    """The commonest answer that was not a skip; of equals, the last."""
-    answers = [
-        next(result["value"]["choices"] for result in each["result"] if "choices" in result["value"])
-        for each in reversed(annotations)
-        if not each.get("was_cancelled") and any("choices" in result["value"] for result in each["result"])
-    ]
-    votes = Counter(map(frozenset, answers))
-    return max(answers, key=lambda answer: votes[frozenset(answer)], default=None)
-
-
-def _label_studio_row(row: Record) -> Record:
-    """JSON-MIN and CSV: flat, with several choices as `{"choices": [...]}`."""
-    record = {}
-    for name, value in row.items():
-        if name not in _ANNOTATION_FIELDS:
-            inner = embedded(value)
-            record[name] = (
-                inner["choices"] if isinstance(inner, dict) and set(inner) == {"choices"} else value
-            )
-    return record
-
-
-def _doccano_row(row: Record) -> Record:
+def _doccano(records: Records) -> Iterable[Numbered]:
     """doccano writes `[]` for a row that nobody has labelled."""
-    return {name: value for name, value in row.items() if name != "Comments" and value != []}
+    own = label_studio.own_id(name for name in records.columns if name != "id")
+    for number, row in records.numbered:
+        record = {
+            name: value for name, value in row.items() if name not in ("Comments", "id") and value != []
+        }
+        yield number, label_studio.identified(record, own, row.get("id"))
 
 
-def _own_id(names: Iterable[str]) -> str:
-    """The field of the ids that documents brought along to the tool."""
-    present = dict.fromkeys(names)
-    return next((name for group in USUAL_NAMES["id"] for name in present if plain(name) in group), "id")
+def _prodigy(records: Records, multi_label: bool) -> Iterable[Numbered]:
+    """Only an accepted suggestion is a label. One annotator's accepted classes for a text add up."""
+    accepted: dict[str, list[object]] = {}
+    for number, row in records.numbered:
+        record = {
+            name: value for name, value in row.items() if name not in _PRODIGY_FIELDS and name[:1] != "_"
+        }
+        label = row.get("accept", row.get("label")) if row["answer"] == "accept" else None
+        if multi_label and label and "accept" not in row:
+            so_far = accepted.setdefault(repr((row.get("text"), row.get("_session_id"))), [])
+            so_far += [] if label in so_far else [label]
+            label = so_far
+        yield number, record | {"label": label} | ({"metadata": row["meta"]} if "meta" in row else {})
 
 
-def _identified(record: Record, own: str, number: object) -> Record:
-    """The tool's number serves a document that has no id of its own."""
-    return record | {own: number} if record.get(own) in (None, "") else record
+def _fasttext(line: str) -> Record:
+    return {"text": _FASTTEXT_LABEL.sub("", line).strip(), "label": _FASTTEXT_LABEL.findall(line) or None}

@@ -1,31 +1,24 @@
-"""From the bytes of an upload to a workbook or to UTF-8 text. Content decides, since names and types lie."""
+"""Taking gzip and zip off an upload. Content decides what it is, since names and types lie."""
 
-import codecs
 import io
 import re
 import zipfile
 import zlib
 from dataclasses import dataclass
-from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, Literal
 
-import chardet
 from isal import igzip, isal_zlib
 
-from querist.errors import Invalid, TooLarge, Unsupported
-from querist.formats.records import USE_CHUNKS
-
-# Every further code page makes short Windows-1252 files likelier to be misread.
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-ENCODINGS_OF_OTHER_SCRIPTS = ("cp1251", "cp932", "gb18030")
+from querist.errors import Invalid, Unsupported
+from querist.formats.records import check_size
 
 _GZIP, _ZIP, _OLD_OFFICE = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_MARKUP = re.compile(rb"\s*(?:(?P<HTML><!doctype html|<html)|(?P<XML><\?xml)|(?P<RTF>\{\\rtf))", re.I)
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin"}
+_ODS = b"application/vnd.oasis.opendocument.spreadsheet"
 _OFFICE_PARTS = {
     "word/document.xml": "a Word document (.docx)",
     "ppt/presentation.xml": "a PowerPoint presentation (.pptx)",
-    "content.xml": "an OpenDocument file (.ods, .odt)",
-    "xl/workbook.bin": "a binary workbook (.xlsb)",
+    "content.xml": "an OpenDocument text or presentation (.odt, .odp)",
     "Index/Document.iwa": "a Numbers or Pages document",
 }
 _DAMAGED: tuple[Any, ...] = (
@@ -44,13 +37,13 @@ _LAYERS = 3  # of gzip and zip around a file
 class Unpacked:
     data: bytes
     name: str  # of the innermost file
-    workbook: bool = False
+    kind: Literal["text", "workbook", "parquet", "folder"] = "text"
 
 
 def unsupported(what: str) -> Unsupported:
     return Unsupported(
         f"the file is {what}, which Querist does not read; "
-        "save the texts as CSV, TSV, XLSX, JSON, JSON Lines or plain lines"
+        "save the texts as CSV, a workbook, JSON or plain lines"
     )
 
 
@@ -66,14 +59,15 @@ def unpack(data: bytes, name: str, max_bytes: int | None) -> Unpacked:
             elif data.startswith(_ZIP):
                 with zipfile.ZipFile(io.BytesIO(data)) as archive:
                     check_size(_unzipped_size(archive, max_bytes), max_bytes)
-                    if "xl/workbook.xml" in archive.namelist():
-                        return Unpacked(data, name, workbook=True)
-                    name = _only_file(archive)
-                    data = archive.read(name)
+                    if _is_workbook(archive):
+                        return Unpacked(data, name, "workbook")
+                    if len(names := files_in(archive)) != 1:
+                        return Unpacked(data, name, "folder")
+                    name, data = names[0], archive.read(names[0])
             elif data.startswith(_OLD_OFFICE):
-                raise unsupported("an old Office file (.xls, .doc) or one locked with a password")
+                return Unpacked(data, name, "workbook")
             else:
-                return Unpacked(data, name)
+                return Unpacked(data, name, "parquet" if data.startswith(b"PAR1\x15") else "text")
     except _DAMAGED as error:
         raise Invalid(
             f"the compressed file is damaged, cut short or locked ({error}); save it again"
@@ -81,33 +75,16 @@ def unpack(data: bytes, name: str, max_bytes: int | None) -> Unpacked:
     raise unsupported("an archive of archives")
 
 
-def as_utf8(data: bytes, encoding: str | None) -> bytes:
-    guess = chardet.detect(
-        data, max_bytes=len(data) + 1, include_encodings=ENCODINGS + ENCODINGS_OF_OTHER_SCRIPTS
+def is_packed(data: bytes) -> bool:
+    """Whether the file may hold far more than its size."""
+    return data.startswith((_GZIP, _ZIP, _OLD_OFFICE, b"PAR1"))
+
+
+def _is_workbook(archive: zipfile.ZipFile) -> bool:
+    names = set(archive.namelist())
+    return bool(names & _WORKBOOK_PARTS) or (
+        "mimetype" in names and archive.read("mimetype").startswith(_ODS)
     )
-    if guess["encoding"] is None:
-        raise unsupported(f"binary, of type {guess['mime_type']}")
-    encoding = encoding or guess["encoding"]
-    try:
-        if codecs.lookup(encoding).name != "utf-8":  # most files need no copy
-            data = data.decode(encoding).encode()
-    except (UnicodeError, LookupError) as error:
-        raise Invalid(f"the file is not {encoding} text ({error}); save it as UTF-8") from error
-    data = data.removeprefix(codecs.BOM_UTF8)
-    if markup := _MARKUP.match(data):
-        raise unsupported(f"an {markup.lastgroup} document")
-    return data
-
-
-def unfenced(data: bytes) -> bytes:
-    """Without the Markdown fence around a table pasted from a chat. Lines keep their numbers."""
-    fenced = re.fullmatch(rb"```\w*(\r?\n.*\n)```\s*", data, re.DOTALL)
-    return fenced[1] if fenced else data
-
-
-def check_size(size: int, max_bytes: int | None) -> None:
-    if max_bytes is not None and size > max_bytes:
-        raise TooLarge(f"the file holds more than {max_bytes:,} bytes; {USE_CHUNKS}")
 
 
 def _unzipped_size(archive: zipfile.ZipFile, max_bytes: int | None) -> int:
@@ -118,17 +95,14 @@ def _unzipped_size(archive: zipfile.ZipFile, max_bytes: int | None) -> int:
     return size
 
 
-def _only_file(archive: zipfile.ZipFile) -> str:
+def files_in(archive: zipfile.ZipFile) -> list[str]:
+    """Without folders, hidden files and what Windows and macOS add."""
     names = [
         name
         for name in archive.namelist()
-        if not name.endswith("/") and not PurePosixPath(name).name.startswith(".")
+        if not re.search(r"/$|(^|[/\\])(\.[^./]|__MACOSX/|Thumbs\.db$|desktop\.ini$)", name)
     ]
     for part, what in _OFFICE_PARTS.items():
         if part in names:
             raise unsupported(what)
-    if len(names) != 1:
-        raise Unsupported(
-            f"the zip archive holds {len(names)} files ({', '.join(names[:5])}); send one at a time"
-        )
-    return names[0]
+    return names

@@ -1,68 +1,142 @@
-"""XLSX workbooks, read as a stream: a small file can describe a huge sheet."""
+"""Workbooks: XLSX, XLS, XLSB and ODS."""
 
 import datetime
 import io
 import re
-import warnings
+import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
+
+from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from querist.errors import Invalid, QueristError
+from querist.formats.columns import plain
 from querist.formats.formulas import unescape
-from querist.formats.header import SAMPLE_ROWS, Row, find_header
-from querist.formats.options import ReadOptions
-from querist.formats.records import Records
+from querist.formats.header import SAMPLE_ROWS, Header, Row, find_header
+from querist.formats.options import ReadOptions, as_list
+from querist.formats.records import Records, RowOf, check_counts, check_size, listed
 from querist.formats.tables import records_of
-from querist.formats.unpack import check_size
+from querist.formats.unpack import unsupported
+from querist.formats.xlsx import UNCALCULATED, Details, parts_of
 
-warnings.filterwarnings("ignore", module=r"openpyxl\.")  # about styles and extensions, which hold no text
-
-_SHEET_ROWS = 2**20  # Excel's limit
 _CELL_BYTES = 8
+_MOST_CELLS = (
+    100_000_000  # of one sheet, empty ones too, where no limit is given: calamine needs 3 GB for them
+)
+
+
+class _Table(NamedTuple):
+    sheet: CalamineSheet
+    header: Header
+    names: set[str]
 
 
 def read_workbook(data: bytes, options: ReadOptions) -> Records:
-    """The visible sheet with the likeliest header, or the first of equals; people keep notes on others."""
-    from openpyxl import load_workbook
-
     try:
-        workbook = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
-        found = [
-            (header, sheet)
-            for sheet in workbook.worksheets
-            if sheet.sheet_state == "visible"
-            and (header := find_header(list(islice(_rows(sheet, options), SAMPLE_ROWS)), options))
-        ]
-        if not found:
-            return Records([], [])
-        header, sheet = max(found, key=lambda each: (each[0].has_text, each[0].known))
-        return records_of(_rows(sheet, options), header, options)
-    except QueristError:
+        return _read(data, options)
+    except (QueristError, MemoryError):
         raise
-    except Exception as error:  # openpyxl has no one error for a damaged file
+    except BaseException as error:  # a panic of calamine's is no Exception
+        if isinstance(error, KeyboardInterrupt | SystemExit):
+            raise
+        if not data.startswith(b"PK"):
+            raise unsupported(
+                "an old Word file (.doc), or an .xls or .xlsx file that is locked or damaged"
+            ) from error
         raise Invalid(f"the workbook is damaged ({error}); open it and save it again") from error
 
 
-def _rows(sheet: Any, options: ReadOptions) -> Iterator[Row]:
-    sheet.reset_dimensions()  # some programs declare them wrong
-    size = 0
-    for cells in islice(sheet.rows, _SHEET_ROWS):
-        row = ["" if cell.value is None else _as_shown(cell) for cell in cells]
+def _read(data: bytes, options: ReadOptions) -> Records:
+    _refuse_uncalculated_ods(data)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    sheets = {each.name: each.visible for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet}
+    named = [_named(name, list(sheets)) for name in as_list(options.sheet)]
+    tables, details = {}, Details(data) if "xl/workbook.xml" in parts_of(data) else None
+    for name in named or sheets:
+        if details:
+            details.check_extent(name, options.max_values or _MOST_CELLS)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        sample = list(islice(_rows(sheet, {}, options), SAMPLE_ROWS))
+        if header := find_header(sample, options):
+            tables[name] = _Table(sheet, header, set(map(plain, sample[header.position])) - {""})
+    visible = {name: table for name, table in tables.items() if sheets[name] == SheetVisibleEnum.Visible}
+    used = list(tables) if named else _likeliest(visible)
+
+    whole = Records([], [], cells=True, sheets=list(sheets), sheets_used=used)
+    spellings: dict[str, str] = {}
+    for name in used:
+        numbers: dict[int, dict[int, str]] = defaultdict(dict)
+        for row, column, digits in details.whole_numbers(name) if details else ():
+            numbers[row][column] = digits
+        part = records_of(_rows(tables[name].sheet, numbers, options), tables[name].header, options)
+        if len(used) > 1:  # columns go by the spelling of the first sheet that has them
+            same = {column: spellings.get(plain(column), column) for column in part.columns}
+            spellings = {plain(column): column for column in reversed(part.columns)} | spellings
+            part.columns = list(same.values())
+            part.numbered = [
+                (RowOf.at(number, f"sheet {name!r}"), {same[key]: value for key, value in record.items()})
+                for number, record in part.numbered
+            ]
+        whole.numbered += part.numbered
+        whole.columns = list(dict.fromkeys(whole.columns + part.columns))
+        whole.notes += part.notes
+        whole.header = part.header
+        check_counts(len(whole.numbered), len(whole.numbered) * len(whole.columns), options)
+    if len(used) > 1 and not named:
+        whole.notes.append(f"The sheets {listed(used)} have the same columns, and were read as one table.")
+    if left := [name for name in tables if name not in used]:
+        whole.notes.append(f"Only {listed(used)} was read, and not the other sheets: {listed(left)}.")
+    return whole
+
+
+def _refuse_uncalculated_ods(data: bytes) -> None:
+    if "content.xml" in parts_of(data):
+        content = zipfile.ZipFile(io.BytesIO(data)).read("content.xml")
+        if re.search(rb"<table:table-cell(?=[^>]* table:formula=)(?![^>]*value-type=)[^>]*/>", content):
+            raise Invalid(f"a cell {UNCALCULATED}")
+
+
+def _named(wanted: str, sheets: list[str]) -> str:
+    matches = [wanted] if wanted in sheets else [name for name in sheets if plain(name) == plain(wanted)]
+    if len(matches) != 1:
+        raise Invalid(f"the sheet {wanted!r} is not one of {listed(sheets)}; check its spelling")
+    return matches[0]
+
+
+def _likeliest(tables: dict[str, _Table]) -> list[str]:
+    """The sheet with the likeliest header, and those with the same columns. People keep notes on others."""
+    if not tables:
+        return []
+    best = max(
+        tables.values(), key=lambda table: (table.header.has_text, table.header.known, table.sheet.height)
+    )
+    return [name for name, table in tables.items() if table.names == best.names]
+
+
+def _rows(sheet: CalamineSheet, numbers: dict[int, dict[int, str]], options: ReadOptions) -> Iterator[Row]:
+    """From the sheet's first row and column."""
+    if sheet.start is None:
+        return
+    size, margin = 0, [""] * sheet.start[1]
+    rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    for number, cells in enumerate(rows):
+        row = margin + list(map(_as_shown, cells))
+        for column, digits in numbers.get(number, {}).items():
+            row[column] = digits
         size += _CELL_BYTES * len(row) + sum(map(len, row))
         check_size(size, options.max_bytes)
         yield row
 
 
-def _as_shown(cell: Any) -> str:
-    value = cell.value
+def _as_shown(value: Any) -> str:
     if isinstance(value, str):
-        return unescape(re.sub("_x000D_\n?", "\n", value))
+        return unescape(value.replace("\r\n", "\n"))
     if isinstance(value, bool):
         return str(value).upper()
-    if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
-        padded = not cell.number_format.strip("0")  # the format 000 shows 7 as 007
-        return str(int(value)).zfill(len(cell.number_format) if padded else 0)
+    if isinstance(value, float):  # a spreadsheet shows 15 digits; from 1E+15 on, some are lost
+        return f"{value:.15G}" if abs(value) < 1e15 else f"{value:.14E}"
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
-    return str(value)
+    return value.value if isinstance(value, CellError) else str(value)

@@ -1,36 +1,61 @@
 """Adding documents, and previews of files."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, Json
 
 from querist import limits
 from querist.schemas.base import Reply
-from querist.sessions.documents import Document, Label
-from querist.sessions.settings import Strict
+from querist.sessions.documents import FileDocument, Label, Layout
+from querist.sessions.settings import Name, Strict
+
+LabelsAre = Literal["keep", "ignore", "verified", "weak"]
 
 
 class Upload(Strict):
-    documents: list[Document] = Field(max_length=limits.DOCUMENTS_PER_REQUEST, fail_fast=True)
+    documents: list[FileDocument] = Field(max_length=limits.DOCUMENTS_PER_REQUEST, fail_fast=True)
+    layout: Layout | None = Field(None, description="Set by the client for the rows of a file")
 
 
 class FileOptions(Strict):
     filename: str | None = Field(None, description="Says what kind of file it is")
-    text_column: str | None = None
-    id_column: str | None = None
-    label_column: str | None = None
+    sheet: list[str] = Field([], description="Of a workbook; repeat it to read several")
+    header: bool | None = Field(None, description="False if the first row is data")
+    text_column: list[str] = Field([], description="Repeat it to join several")
+    id_column: str | None = Field(None, description="`-` for none")
+    label_column: list[str] = Field([], description="`-` for none; repeat it for a column for each class")
     encoding: str | None = None
-    labels: Literal["keep", "ignore"] = "keep"
+    labels: LabelsAre = Field(
+        "keep", description="`verified` if people gave them, `weak` if a rule or a model did"
+    )
+    source: Name | None = Field(None, description="The rule or model behind weak labels")
+    label_map: Annotated[
+        Json[dict[str, str | None]] | None, Field(description="The file's labels to classes")
+    ] = None
 
 
 class Added(Reply):
     added: int = 0
-    unchanged: int = 0
+    labelled: int = Field(0, description="Documents that were there already, and got a label")
+    updated: int = Field(0, description="Documents that were there already, and whose metadata changed")
+    unchanged: int = Field(0, description="The other rows, repeats among them")
     empty: int = Field(0, description="Documents without text, which are not stored")
+    notes: list[str] = Field([], description="What was left out or is in doubt")
+
+    def __add__(self, other: "Added") -> "Added":
+        """The reply to two chunks of an upload."""
+        counts = {name: count + getattr(other, name) for name, count in self if name != "notes"}
+        return Added(**counts, notes=list(dict.fromkeys(self.notes + other.notes)))
+
+
+class Layouts(Reply):
+    layouts: list[Layout] = Field(description="Of the session's files, newest first")
 
 
 class PreviewOptions(FileOptions):
     multi_label: bool | None = Field(None, description="By default, whether a row has several labels")
+    session: str | None = Field(None, description="Read it as an upload to this session")
+    lenient: bool = Field(False, description="Answer with `problem` and the first rows, instead of an error")
 
 
 class FoundClass(Reply):
@@ -44,9 +69,20 @@ class Excerpt(Reply):
 
 
 class Preview(Reply):
-    documents: int
-    labelled: int
-    empty: int = Field(description="Rows without text")
-    multi_label: bool
-    classes: list[FoundClass] = Field(description=f"The {limits.CLASSES:,} commonest, commonest first")
-    first: list[Excerpt]
+    documents: int = 0
+    labelled: int = 0
+    empty: int = Field(0, description="Rows without text")
+    multi_label: bool = False
+    classes: list[FoundClass] = Field([], description=f"The {limits.CLASSES:,} commonest, commonest first")
+    first: list[Excerpt] = Field([], description="The first documents")
+    sheets: list[str]
+    sheets_used: list[str]
+    header: bool
+    encoding: str | None
+    columns: list[str]
+    rows: list[list[str]] = Field(description="The first rows, with long cells cut short")
+    text_columns: list[str] = Field([])
+    id_column: str | None = None
+    label_columns: list[str] = Field([])
+    notes: list[str]
+    problem: str | None = Field(None, description="Why an upload would be refused")

@@ -1,10 +1,12 @@
-"""A document as users send it."""
+"""A document as users send it, and where in a file it came from."""
 
 import hashlib
-from typing import Annotated, Any, Literal, Self
+import math
+from typing import Annotated, Any, Literal, NotRequired, Self
 
 import orjson
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, model_validator
+from typing_extensions import TypedDict
 
 from querist import limits
 from querist.sessions.settings import Strict
@@ -13,6 +15,7 @@ DocumentId = Annotated[str, Field(min_length=1, max_length=limits.ID_CHARACTERS)
 Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)]
 Label = str | list[str]  # a list in multi-label sessions
 Kind = Literal["label", "skip", "retract", "delete"]  # of an event in the label log
+JOINER = "\n\n"  # between the cells of several text columns
 Number = Annotated[float, Field(ge=-1e18, le=1e18)]  # its square still fits a 32-bit float
 
 
@@ -32,33 +35,72 @@ class SparseVector(Strict):
 Vector = Annotated[list[Number], Field(min_length=1, max_length=limits.DENSE_DIMENSIONS)] | SparseVector
 
 
+def _storable(fields: dict[str, Any]) -> dict[str, Any]:
+    """Refuses what would not come back as it was sent."""
+    level: list[Any] = list(fields.values())
+    for _ in range(limits.NESTING):
+        below: list[Any] = []
+        for each in level:
+            if type(each) is str:
+                continue
+            if isinstance(each, dict | list):
+                below += each.values() if isinstance(each, dict) else each
+            elif isinstance(each, int) and not -(2**63) <= each < 2**64:
+                raise ValueError("a whole number is too long to keep its digits; put it in quotes")
+            elif isinstance(each, float) and math.isinf(each):
+                raise ValueError("a number is too large to keep; put it in quotes")
+        if not (level := below):
+            return fields
+    raise ValueError(f"nested deeper than {limits.NESTING} levels")
+
+
+Fields = Annotated[dict[str, Any], AfterValidator(_storable)]
+
+
 class Document(Strict):
     id: DocumentId | None = None
     text: Text = ""
     label: Label | None = None
     role: Literal["pool", "test"] = "pool"
-    metadata: dict[str, Any] | None = None
+    metadata: Fields | None = None
     vector: Vector | None = None
-
-    @field_validator("metadata")
-    @classmethod
-    def _shallow(cls, metadata: dict[str, Any] | None) -> dict[str, Any] | None:
-        level: list[Any] = [metadata]
-        for _ in range(limits.NESTING + 1):
-            level = [
-                child
-                for each in level
-                if isinstance(each, dict | list)
-                for child in (each.values() if isinstance(each, dict) else each)
-            ]
-            if not level:
-                return metadata
-        raise ValueError(f"nested deeper than {limits.NESTING} levels")
 
     def content(self) -> bytes:
         """Everything but the id and the label, in a form that is equal for equal documents."""
         vector = self.vector.model_dump() if isinstance(self.vector, SparseVector) else self.vector
         return orjson.dumps([self.text, self.metadata or {}, vector, self.role], option=orjson.OPT_SORT_KEYS)
+
+
+class Layout(Strict):
+    """A file's columns, and which of them were used."""
+
+    columns: list[str]
+    text: list[str]  # joined in this order
+    id: str | None = None
+    labels: list[str] = Field(default_factory=list)
+    vector: list[str] = Field(default_factory=list)
+
+    @property
+    def key(self) -> str:
+        return digest(self.model_dump_json().encode())[:8]
+
+
+class Placement(TypedDict):
+    """What it takes to write a document as the rows of its file again."""
+
+    file: Annotated[str, Field(max_length=32)]  # a checksum
+    layout: Annotated[str, Field(max_length=32)]  # its key
+    # By position in the file, the cells that are not part of the document, such as the label as written
+    rows: dict[Annotated[str, Field(pattern=r"^[0-9]{1,12}$")], Fields]
+    lengths: NotRequired[list[Annotated[int, Field(ge=0, le=limits.TEXT_CHARACTERS)]]]  # of joined texts
+
+
+class FileDocument(Document):
+    placement: Placement | None = Field(None, description="Set by the client for a row of a file")
+
+
+def names_in(label: Label | None) -> list[str]:
+    return [label] if isinstance(label, str) else label or []
 
 
 def digest(content: bytes) -> str:

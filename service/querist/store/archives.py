@@ -21,6 +21,7 @@ from querist.formats.archive import (
     line,
     row_line,
 )
+from querist.sessions.uploads import stored_form, vector_kind
 from querist.store import batches
 from querist.store.connection import RedisError, flat
 from querist.store.layout import Keys
@@ -28,7 +29,7 @@ from querist.store.records import Entry, parse_definition
 from querist.store.sessions import definition_fields
 from querist.store.status import parse_encoders
 from querist.store.store import Store, no_session
-from querist.store.uploads import stored_entries
+from querist.store.uploads import layouts
 
 PAGE = 1_000
 DRAFT_MILLISECONDS = 120_000  # that the keys of a restore outlive its last write
@@ -58,6 +59,7 @@ async def _lines(store: Store, id: str) -> AsyncIterator[list[bytes]]:
         fitted=fitted,
         queried=bool(queried),
         encoders=parse_encoders(encoders),
+        layouts=await layouts(store, keys),
     )
     yield [line(header)]
 
@@ -126,7 +128,9 @@ class Draft:
         self._store, self._keys, self._parts = store, Keys(f"restoring.{secrets.token_hex(8)}"), 0
 
     async def add(self, header: Header, records: list[Record]) -> None:
-        arguments = await asyncio.to_thread(_arguments, header, records)
+        await self._write(header, await asyncio.to_thread(_arguments, header, records))
+
+    async def _write(self, header: Header, arguments: list[Any]) -> None:
         await self._run(
             "restore", self._keys, DRAFT_MILLISECONDS, header.definition.settings.seed, *arguments
         )
@@ -136,6 +140,13 @@ class Draft:
         check_size(
             header.definition.settings, int(await self._store.redis.hget(self._keys.session, "pool") or 0)
         )
+        if header.layouts:
+            listed = [
+                part
+                for age, each in enumerate(header.layouts)
+                for part in ("layout", -age, each.model_dump_json())
+            ]
+            await self._write(header, listed)
         fields = definition_fields(header.definition) | {
             "origin": secrets.token_hex(8),
             "rows": rows,
@@ -179,10 +190,11 @@ def _arguments(header: Header, records: list[Record]) -> list[Any]:
 def _document(header: Header, record: Row) -> list[Any]:
     if not (document := record.document):
         return []
-    if record.row < 0:
-        document = document.model_copy(update={"role": "test"})
-    entries, width = stored_entries(header.definition, [document], lambda _: f"Row {record.row}")
-    if width != header.width:
-        raise damaged(f"the vector of row {record.row} is {width}, not {header.width}")
-    ((id, (_, (digest, stored, *_))),) = entries.items()
-    return [record.type, record.row, id, digest, stored]
+    assert document.id
+    if (kind := vector_kind(document.vector)) != header.width or bool(
+        kind
+    ) != header.definition.recipe.featurizer.vectors:
+        raise damaged(
+            f"the vector of row {record.row} is {kind or 'missing'}, which does not fit the session"
+        )
+    return [record.type, record.row, document.id, stored_form(document.id, document, document.placement)]

@@ -1,15 +1,33 @@
 """What every call on a session needs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from querist.client.connection import Connection, segment
 from querist.client.transfer import Location, Progress, save, unwatched
+from querist.errors import Invalid
 from querist.schemas.sessions import Status
+from querist.schemas.uploads import Layouts
 
-Download = Literal["labels", "predictions", "model", "archive"]
+if TYPE_CHECKING:
+    from querist.formats import ReadOptions
+
+Download = Literal["table", "labels", "predictions", "model", "archive"]
 PAGE = 1_000  # items a request, in calls that page
+
+
+class FileOptions(TypedDict, total=False):
+    """How to read a file or a data frame; see `querist.formats.ReadOptions`."""
+
+    text_column: str | Sequence[str] | None
+    id_column: str | None
+    label_column: str | Sequence[str] | None
+    sheet: str | Sequence[str] | None
+    header: bool | None
+    encoding: str | None
+    ignore_labels: bool
+    label_map: Mapping[str, str | None] | None
 
 
 class SessionCalls:
@@ -32,6 +50,33 @@ class SessionCalls:
     ) -> Path:
         """Writes the file whole or not at all."""
         return save(self.stream(what, format), path, progress)
+
+    def _read_options(self, options: FileOptions) -> "ReadOptions":
+        """With what the session tells: its classes, and the columns of its earlier files."""
+        from querist.formats import ReadOptions
+
+        status = self.status()
+        return ReadOptions(
+            classes=status.class_names,
+            multi_label=status.multi_label,
+            vectors=status.uses_vectors,
+            layouts=Layouts(**self._get("/layouts")).layouts,
+            text_optional=status.documents > 0,
+            **options,
+        )
+
+    def _inputs_of(self, frame: Any, **options: Unpack[FileOptions]) -> tuple[str, list[Any]]:
+        """What `predict` takes for a data frame: "texts" or "vectors", and one for each row."""
+        from querist.formats.frames import read_frame
+        from querist.formats.reader import documents_by_row
+
+        reading = self._read_options(options)
+        _, documents = documents_by_row(read_frame(frame, reading), reading)
+        if not reading.vectors:
+            return "texts", [each.text if each else "" for each in documents]
+        if None in documents:
+            raise Invalid(f"row {documents.index(None) + 1}: the vector is missing")
+        return "vectors", [each.vector for each in documents if each]
 
     def _get(self, path: str, /, **params: Any) -> Any:
         return self._connection.call("GET", self._path + path, params=params)

@@ -1,55 +1,87 @@
 """Adding documents."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from querist.client import uploads
-from querist.client.calls.base import SessionCalls
+from querist.client.calls.base import FileOptions, SessionCalls
 from querist.client.transfer import Location, Progress, unwatched
-from querist.errors import QueristError
+from querist.errors import Invalid, QueristError
 from querist.schemas.uploads import Added
 
 if TYPE_CHECKING:
     from querist.formats import ReadFile
 
-
-class FileOptions(TypedDict, total=False):
-    text_column: str | None
-    id_column: str | None
-    label_column: str | None
-    ignore_labels: bool
-    encoding: str | None
+MadeBy = Literal["verified", "weak"] | None  # people, a rule or a model, or unknown
 
 
 class UploadCalls(SessionCalls):
-    def add(self, documents: Iterable[uploads.NewDocument], progress: Progress = unwatched) -> Added:
-        """Checks them all, then sends chunks. After an interruption, the same call adds what is missing."""
-        from querist.formats import ReadFile
+    def add(
+        self,
+        documents: Iterable[uploads.NewDocument] | Any,
+        progress: Progress = unwatched,
+        *,
+        labels: MadeBy = None,
+        source: str | None = None,
+        **options: Unpack[FileOptions],
+    ) -> Added:
+        """Adds a list of documents, or a data frame, whose columns `options` may name.
 
-        listed = uploads.as_documents(documents)
-        return self.add_file(ReadFile(listed, list(range(1, len(listed) + 1))), progress)
+        Checks them all, then sends chunks. After an interruption, the same call adds what is missing.
+        """
+        from querist.formats import ReadFile, read_frame
+        from querist.formats.frames import is_frame
 
-    def upload(self, path: Location, progress: Progress = unwatched, **options: Unpack[FileOptions]) -> Added:
-        """Reads a file of any size and adds its documents."""
-        from querist.formats import ReadOptions, read_file
+        if is_frame(documents):
+            file = read_frame(documents, self._read_options(options))
+        elif options:
+            raise Invalid(
+                f"`{next(iter(options))}` is for files and data frames, not for a list of documents."
+            )
+        else:
+            listed = uploads.as_documents(documents)
+            file = ReadFile(listed, list(range(1, len(listed) + 1)))
+        return self.add_file(file, progress, labels=labels, source=source)
 
-        status = self.status()
-        how = ReadOptions(multi_label=status.multi_label, vectors=status.uses_vectors, **options)
-        return self.add_file(read_file(path, how), progress)
+    def upload(
+        self,
+        path: Location,
+        progress: Progress = unwatched,
+        *,
+        labels: MadeBy = None,
+        source: str | None = None,
+        **options: Unpack[FileOptions],
+    ) -> Added:
+        """Reads a file of any size, adds its new documents, and updates and labels those that are there."""
+        from querist.formats import read_file
 
-    def add_file(self, file: "ReadFile", progress: Progress = unwatched) -> Added:
+        return self.add_file(
+            read_file(path, self._read_options(options)), progress, labels=labels, source=source
+        )
+
+    def add_file(
+        self,
+        file: "ReadFile",
+        progress: Progress = unwatched,
+        *,
+        labels: MadeBy = None,
+        source: str | None = None,
+    ) -> Added:
         """Adds a file that `querist.formats` has read."""
         status = self.status()
-        uploads.check(file, status.class_names, status.multi_label)
-        total, sent = Added(empty=file.empty), 0
-        for count, body in uploads.chunks(file.documents):
+        file.check(status.class_names, status.multi_label, status.uses_vectors)
+        total, sent = Added(empty=file.empty, notes=file.notes), 0
+        for rows, body in uploads.chunks(file, further=bool(file.layout and status.documents)):
             try:
-                reply = Added(**self._connection.call("POST", self._path + "/documents", content=body))
+                reply = self._connection.call(
+                    "POST",
+                    self._path + "/documents",
+                    params={"labels": labels, "source": source},
+                    content=body,
+                )
             except QueristError as error:
-                raise uploads.explained(error, file.rows, sent) from None
-            total.added += reply.added
-            total.unchanged += reply.unchanged
-            total.empty += reply.empty
-            sent += count
+                raise uploads.explained(error, rows, first=not sent) from None
+            total += Added(**reply)
+            sent += len(rows)
             progress(sent, len(file.documents))
         return total

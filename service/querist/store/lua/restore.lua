@@ -7,22 +7,25 @@ call('HSET', SESSION, 'parts', ARGV[1] + 1, 'version', 'draft', 'seed', ARGV[3])
 local i, outcome = 4, { 'ok' }
 while i <= #ARGV do
   local what, row = ARGV[i], ARGV[i + 1]
-  if what == 'row' then -- id, digest, JSON
-    if call('HSETNX', IDS, ARGV[i + 2], row .. ' ' .. ARGV[i + 3]) == 0 then outcome = { 'twice', ARGV[i + 2] } end
-    call('HSET', DOCUMENTS, row, ARGV[i + 4])
+  if what == 'row' then -- id, JSON
+    if call('HSETNX', IDS, ARGV[i + 2], row) == 0 then outcome = { 'twice', ARGV[i + 2] } end
+    call('HSET', DOCUMENTS, row, ARGV[i + 3])
     call('HINCRBY', SESSION, tonumber(row) < 0 and 'test' or 'pool', 1)
     if tonumber(row) >= 0 then call('ZADD', OPEN, shuffled(row, ARGV[3]), row) end
-    i = i + 5
+    i = i + 4
   elseif what == 'event' then -- step, id, annotator, kind, class keys, time, reason
     if ARGV[i + 8] ~= '' then call('HSET', SERVED, row, ARGV[i + 8]) end
     record(tonumber(ARGV[i + 2]), row, ARGV[i + 3], ARGV[i + 4], ARGV[i + 5], ARGV[i + 6], tonumber(ARGV[i + 7]))
     i = i + 9
+  elseif what == 'layout' then -- its rank in place of a row, then its JSON
+    call('ZADD', LAYOUTS, row, ARGV[i + 2])
+    i = i + 3
   else
     if what == 'served' then call('HSET', SERVED, row, ARGV[i + 2]) else call('ZADD', PARTIAL, ARGV[i + 2], row) end
     i = i + 3
   end
 end
-for _, key in ipairs({ SESSION, DOCUMENTS, IDS, LOG, SERVED, VOTES, OPEN, PARTIAL }) do
+for _, key in ipairs({ SESSION, DOCUMENTS, IDS, LOG, SERVED, VOTES, OPEN, PARTIAL, LAYOUTS }) do
   call('PEXPIREAT', key, NOW + ARGV[2])
 end
 return outcome

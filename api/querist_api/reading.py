@@ -1,0 +1,61 @@
+"""Reading the body of an upload or a preview without holding up other requests."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from querist import limits
+from querist.formats import ReadOptions, isolated
+from querist.formats.bodies import Body
+from querist.formats.unpack import is_packed
+from querist.schemas.uploads import FileOptions
+from querist.store import uploads
+from querist.store.store import Session
+from querist_api.auth import Caller
+
+T = TypeVar("T")
+# Up to here a body is read in a thread, as the client's chunks are. Starting a process takes about 0.3 s;
+# a thread shares the GIL with every other request.
+SMALL_BYTES, SMALL_VALUES = 10 * 2**20, 1_000_000
+_PROCESSES = ThreadPoolExecutor(1, "reader")  # one at a time, so that their memory does not add up
+_THREADS = ThreadPoolExecutor(2, "small-reader")
+
+
+async def read_options(caller: Caller, query: FileOptions, session: Session | None) -> ReadOptions:
+    said = "text_column", "id_column", "label_column", "sheet", "header", "encoding", "label_map"
+    options = ReadOptions(
+        **{name: getattr(query, name) for name in said},
+        ignore_labels=query.labels == "ignore",
+        max_bytes=limits.BODY_BYTES,
+        max_rows=limits.DOCUMENTS_PER_REQUEST,
+        max_values=limits.VALUES_PER_REQUEST,
+    )
+    if session is None:
+        return options
+    return replace(
+        options,
+        classes=session.definition.settings.class_names,
+        multi_label=session.definition.settings.multi_label,
+        vectors=session.definition.recipe.featurizer.vectors,
+        layouts=await uploads.remembered(caller.store, session),
+        text_optional=await uploads.has_documents(caller.store, session),
+    )
+
+
+async def read_body(caller: Caller, filename: str | None, read: Callable[..., T], *arguments: Any) -> T:
+    data = await caller.request.body()
+    body, run = (
+        Body(data, caller.request.headers.get("content-type"), filename),
+        asyncio.get_running_loop().run_in_executor,
+    )
+    if len(data) <= SMALL_BYTES and await run(_THREADS, _is_light, data):
+        return await run(_THREADS, read, body, *arguments)
+    return await run(_PROCESSES, isolated.call, limits.READ_BYTES + 2 * len(data), read, body, *arguments)
+
+
+def _is_light(data: bytes) -> bool:
+    """Whether the body is plain, and has few rows and values however it is read."""
+    rows = sum(map(data.count, (b"\n", b"\r", b"{", b"[", b"<")))
+    return not is_packed(data) and 20 * rows + sum(map(data.count, (b",", b";", b"\t", b"|"))) <= SMALL_VALUES

@@ -1,0 +1,102 @@
+"""The user's own table, with a label on every row."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+
+from fastapi.responses import StreamingResponse
+
+from querist.errors import NoModel
+from querist.formats.columns import ADDED
+from querist.formats.table import ADDED_TYPES, Line, Outcome
+from querist.formats.writers import WRITERS, TableFormat
+from querist.sessions.documents import names_in
+from querist.store import table as stored
+from querist.store.records import Stored
+from querist.store.store import Session
+from querist_api.auth import Caller, SessionId, Writer, make_router
+from querist_api.predictor import Predictor
+from querist_api.streams import documented, stream
+
+router = make_router("/v1/sessions/{session}", "results")
+
+
+@router.get(
+    "/table",
+    response_class=StreamingResponse,
+    responses=documented(*(each.media_type for each in WRITERS.values())),
+)
+async def export_table(session: SessionId, caller: Writer, format: TableFormat = "csv") -> StreamingResponse:
+    """Every document in upload order, with its own columns, then its label and who gave it."""
+    found = await caller.session(session)
+    table = await stored.survey(caller.store, found)
+    given, weak = await _labels(caller, found)
+    predictor = await _predictor(caller, session)
+    screening = _screening(found, given)
+    lines = (
+        table.lines
+        if screening is None
+        else sorted(table.lines, key=lambda line: screening.get(line.row) != "found")
+    )
+    added = ADDED if screening is not None else ADDED[: len(Outcome._fields)]
+    writer = await asyncio.to_thread(WRITERS[format], [*table.columns, *added], table.types | ADDED_TYPES)
+    writer.check(len(lines), table.longest)
+
+    def written(page: Sequence[Line], documents: dict[int, Stored], predicted: dict[int, Any]) -> bytes:
+        columns, rows = table.columns, []
+        for _, position, row in page:
+            if row not in documents:
+                continue
+            if prediction := predicted.get(row):
+                outcome = Outcome.predicted(prediction["label"], prediction["probabilities"])
+            else:
+                outcome = given.get(row) or weak.get(row) or Outcome()
+            mark = () if screening is None else (screening.get(row, "unread"),)
+            rows.append([*table.cells(documents[row], position, columns), *outcome, *mark])
+        return writer.write(rows)
+
+    async def predictions(page: Sequence[Line]) -> dict[int, Any]:
+        rows = list({line.row for line in page} - given.keys())
+        return (
+            dict(zip(rows, await predictor.predict("rows", rows), strict=True)) if predictor and rows else {}
+        )
+
+    async def pieces() -> AsyncIterator[bytes]:
+        for page in stored.pages(lines):
+            reading = stored.read(caller.store, found, [line.row for line in page])
+            yield await asyncio.to_thread(written, page, *await asyncio.gather(reading, predictions(page)))
+        rest = writer.close()
+        while (piece := await asyncio.to_thread(next, rest, None)) is not None:
+            yield piece
+
+    return await stream(f"{session}-table.{format}", writer.media_type, pieces())
+
+
+async def _labels(caller: Caller, session: Session) -> tuple[dict[int, Outcome], dict[int, Outcome]]:
+    """By row, the labels that count, and the commonest weak label of the other rows."""
+    definition, given, weak = session.definition, {}, {}
+    async for row, votes in stored.votes(caller.store, session):
+        if verdict := votes.verdict(definition.settings.multi_label):
+            given[row] = Outcome.given(definition.name(verdict.classes), verdict.origin)
+        elif verdict := votes.weak_majority(definition.settings.multi_label):
+            weak[row] = Outcome.given(definition.name(verdict.classes), verdict.origin)
+    return given, weak
+
+
+def _screening(session: Session, given: dict[int, Outcome]) -> dict[int, str] | None:
+    """In a session that finds one class, what became of each row that has a label."""
+    settings = session.definition.settings
+    if settings.sought is None:
+        return None
+    sought = settings.class_names[settings.sought]
+    return {row: "found" if sought in names_in(each.label) else "excluded" for row, each in given.items()}
+
+
+async def _predictor(caller: Caller, session: str) -> Predictor | None:
+    """Pinned to the model as it is now; None until the session has one."""
+    predictor = Predictor(caller.services, session)
+    try:
+        await predictor.predict("rows", [])
+    except NoModel:
+        return None
+    return predictor

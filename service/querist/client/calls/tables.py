@@ -1,0 +1,72 @@
+"""Tables with a label on every row."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+import orjson
+
+from querist import limits
+from querist.client.calls.base import FileOptions
+from querist.client.calls.predictions import PredictionCalls
+from querist.client.transfer import Location, Progress, lines, save, unwatched
+from querist.schemas.predictions import Predictions
+from querist.sessions.uploads import comparable
+
+if TYPE_CHECKING:
+    from querist.formats.table import Outcome
+    from querist.sessions.documents import Document
+
+
+class TableCalls(PredictionCalls):
+    def table(self) -> Iterator[dict[str, Any]]:
+        """Every document in upload order, as the row that it was, with its label and who gave it."""
+        return map(orjson.loads, lines(self.stream("table", "jsonl")))
+
+    def predict_file(
+        self,
+        path: Location,
+        output: Location,
+        progress: Progress = unwatched,
+        predict: Callable[..., Predictions] | None = None,
+        **options: Unpack[FileOptions],
+    ) -> int:
+        """Writes the file's rows with a label each, in the format that `output` names. Returns their number.
+
+        A row that is a labelled document of the session gets that label, and any other the model's.
+        """
+        from querist.formats.reader import documents_by_row, open_file
+        from querist.formats.table import Outcome, file_with_labels
+        from querist.formats.writers import format_of
+
+        format, reading = format_of(Path(output)), self._read_options(options)
+        records, documents = documents_by_row(open_file(path, reading), reading)
+        known = self._known_labels(reading.vectors)
+        outcomes = [each and known(each) for each in documents]
+        open_rows = [row for row, each in enumerate(documents) if each and not outcomes[row]]
+        kind, field = ("vectors", "vector") if reading.vectors else ("texts", "text")
+        inputs: dict[str, Any] = {kind: [getattr(documents[row], field) for row in open_rows]}
+        reply = (predict or self.predict)(**inputs, wait=limits.WAIT_SECONDS, progress=progress)
+        for row, prediction in zip(open_rows, reply.predictions, strict=True):
+            outcomes[row] = Outcome.predicted(prediction.label, prediction.probabilities)
+        save(file_with_labels(records, [each or Outcome() for each in outcomes], format), output)
+        return len(outcomes)
+
+    def _known_labels(self, vectors: bool) -> Callable[["Document"], "Outcome | None"]:
+        """Finds a document's label by its id and text, or by a text that has only one label."""
+        from querist.formats.table import Outcome
+
+        by_id: dict[tuple[str | None, str], Outcome] = {}
+        by_text: dict[str, Outcome | None] = {}
+        for each in map(orjson.loads, lines(self.stream("labels"))):
+            text, outcome = comparable(each["text"]), Outcome.given(each["label"], each["origin"])
+            by_id[each["id"], text] = outcome
+            if not vectors:
+                earlier = by_text.get(text, outcome)
+                by_text[text] = earlier if earlier and earlier.label == outcome.label else None
+
+        def find(document: "Document") -> Outcome | None:
+            text = comparable(document.text)
+            return by_id.get((document.id, text)) or by_text.get(text)
+
+        return find

@@ -1,0 +1,49 @@
+"""A session's documents with their labels, read page by page for its table."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from typing import TypeVar
+
+import orjson
+
+from querist.formats.table import Table
+from querist.sessions.votes import Votes
+from querist.store import batches, uploads
+from querist.store.records import Stored, read_votes
+from querist.store.store import Session, Store
+
+PAGE = 4_000
+T = TypeVar("T")
+
+
+async def survey(store: Store, session: Session) -> Table:
+    """The columns and the order of the documents that the session has now."""
+    await batches.wait(store, session.keys)
+    pool, tests = (int(each or 0) for each in await store.redis.hmget(session.keys.session, "rows", "tests"))
+    table = Table(await uploads.layouts(store, session.keys))
+
+    def take(rows: Sequence[int], page: list[bytes | None]) -> None:
+        for row, stored in zip(rows, page, strict=True):
+            if stored:
+                table.survey(row, orjson.loads(stored))
+
+    for rows in pages([*range(pool), *range(-1, -1 - tests, -1)]):
+        await asyncio.to_thread(take, rows, await store.redis.hmget(session.keys.documents, rows))
+    await asyncio.to_thread(table.lines.sort)
+    return table
+
+
+async def votes(store: Store, session: Session) -> AsyncIterator[tuple[int, Votes]]:
+    """Of every row that has any."""
+    async for row, stored in store.redis.hscan_iter(session.keys.votes, count=PAGE):
+        yield int(row), read_votes(stored, session.definition)
+
+
+async def read(store: Store, session: Session, rows: Sequence[int]) -> dict[int, Stored]:
+    """Without those that have been deleted."""
+    page = zip(rows, await store.redis.hmget(session.keys.documents, rows), strict=True)
+    return await asyncio.to_thread(lambda: {row: orjson.loads(stored) for row, stored in page if stored})
+
+
+def pages(rows: Sequence[T]) -> list[Sequence[T]]:
+    return [rows[start : start + PAGE] for start in range(0, len(rows), PAGE)]
