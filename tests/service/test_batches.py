@@ -17,26 +17,23 @@ class Killed(BaseException):
     pass
 
 
-class DyingStore(Store):
-    """Runs so many scripts and no more, as if its process were killed."""
-
-    scripts = 0
-
-    async def run(self, *arguments, **options):
-        self.scripts -= 1
-        if self.scripts < 0:
-            raise Killed
-        return await super().run(*arguments, **options)
-
-
 def with_store(service, action, scripts=10**6):
+    """The store runs so many scripts and no more, as if its process were killed."""
+
     async def run():
-        store = DyingStore(f"unix://{service.data_dir}/redis/socket", lambda *_: None)
-        store.scripts = scripts
+        store, left = Store(f"unix://{service.data_dir}/redis/socket"), iter(range(scripts))
+        run_script = store.script
+
+        def dying(*arguments, **options):
+            if next(left, None) is None:
+                raise Killed
+            return run_script(*arguments, **options)
+
+        store.script = dying
         try:
             await action(store)
         finally:
-            await store.close()
+            await store.redis.aclose()
 
     asyncio.run(run())
 

@@ -114,5 +114,6 @@ async def _give_way(store: Store, keys: Keys, script: bytes = b"", token: bytes 
 
 
 async def _apply(store: Store, keys: Keys, script: str, token: str) -> None:
-    while (await store.run(script, keys, "apply", token))[0] == "more":
+    """Also when Redis is full: the batch is committed."""
+    while await store.script(script, keys, "apply", token, allow_oom=True) == [b"more"]:
         pass

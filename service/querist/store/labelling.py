@@ -190,6 +190,7 @@ async def labelled(store: Store, session: Session, weak: bool) -> AsyncIterator[
                 record = {"id": document.pop("id"), "text": document.pop("text")}
                 record |= {"label": definition.name(verdict.classes), "origin": verdict.origin}
                 records.append(
-                    record | {name: value for name, value in document.items() if value is not None}
+                    record
+                    | {name: document[name] for name in ("metadata", "vector") if document[name] is not None}
                 )
         yield records

@@ -8,7 +8,7 @@ import orjson
 from querist.engine.definition import Definition
 from querist.sessions.documents import SparseVector, Vector, digest
 from querist.sessions.label_log import Event
-from querist.sessions.votes import Classes, EventKind, Votes, is_import
+from querist.sessions.votes import EventKind, Votes, is_import
 
 Stored = dict[str, Any]  # a document: id, text, metadata, vector
 
@@ -66,19 +66,6 @@ def label_fields(votes: Votes, definition: Definition) -> Stored:
         "weak": {source: name(vote) for source, vote in votes.weak.items()},
         "final": {"label": name(final.classes), "annotator": final.annotator} if final else None,
     }
-
-
-def parse_votes(stored: bytes | None, definition: Definition) -> dict[str, Classes | None]:
-    votes = read_votes(stored, definition)
-    return {**dict.fromkeys(votes.skips), **votes.imports, **votes.people}
-
-
-def settled(cast: dict[str, Classes | None], definition: Definition) -> Classes | None:
-    votes = Votes()
-    for name, vote in cast.items():
-        votes.apply("skip" if vote is None else "label", name, vote or ())
-    verdict = votes.verdict(definition.settings.multi_label)
-    return verdict.classes if verdict else None
 
 
 def parse_vector(stored: Any) -> Vector:
