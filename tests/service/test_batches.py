@@ -33,7 +33,7 @@ def with_store(service, action, scripts=10**6):
         try:
             await action(store)
         finally:
-            await store.redis.aclose()
+            await store.aclose()
 
     asyncio.run(run())
 

@@ -17,6 +17,7 @@ class Timeline:
 
     def __init__(self, classes: int) -> None:
         self.changes: list[int] = []  # the log's length after each event that changed a label here
+        self.sizes: list[int] = []  # the labelled rows after each of those
         self._entries = 0
         self._spans = np.empty((0, 5), np.int64)  # row, label, first labelled at, holds from, holds until
         self._current: dict[int, tuple[int, Classes]] = {}  # row -> its span and its label
@@ -55,6 +56,7 @@ class Timeline:
             self._spans[self._entries] = row, self._number(label), first, now, STILL_HOLDS
             self._current[row] = self._entries, label
             self._entries += 1
+        self.sizes.append(len(self._current))
         self.changes.append(now + 1)
         return True
 
