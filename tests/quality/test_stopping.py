@@ -134,3 +134,9 @@ def test_confidence_must_fall_three_rounds_running():
         world.log(range(start, start + 30))
         met.append("improving" not in missing(world))
     assert met == [False, False, True]
+
+
+def test_a_search_has_no_default_audits_and_its_own_advice():
+    quality = World(noise=0.1, find="c").label(150).quality()
+    assert (quality.audits, quality.find.read) == (0, 150)
+    assert "recall of 95%" in quality.stop.reason

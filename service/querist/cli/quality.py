@@ -37,8 +37,13 @@ def quality(client: "Client", session: str, as_json: bool) -> None:
 
 
 def _summary(figures: "Quality") -> Iterator[tuple[str, str]]:
-    yield "labels", f"{figures.labels:,}, with {counted(figures.audits, 'audit')}"
-    yield "accuracy", _accuracy(figures.accuracy)
+    if find := figures.find:
+        yield "found", f"{find.found:,} in {find.read:,} read, {find.unread:,} unread"
+        if recall := find.recall:
+            yield "recall", f"about {recall.estimate:.1%}, at least {recall.low:.1%}"
+    else:
+        yield "labels", f"{figures.labels:,}, with {counted(figures.audits, 'audit')}"
+        yield "accuracy", _accuracy(figures.accuracy)
     if test := figures.test:
         scores = f"accuracy {test.accuracy:.1%}, macro F1 {test.macro_f1:.1%}"
         yield "test", f"{scores} on {test.documents:,} documents"

@@ -10,13 +10,12 @@ from querist.quality.predicted import Predicted
 from querist.quality.progress import Progress
 from querist.quality.sample import Samples
 from querist.quality.scores import cem, held_out_scores
+from querist.quality.screening import assess_search
 from querist.quality.sources import sources
 from querist.quality.stopping import Evidence, advise, spent
-from querist.schemas.quality import Advice, ClassScores, Missing, Quality
+from querist.schemas.quality import ClassScores, Quality, no_model
 from querist.sessions.state import SessionState
 from querist.sessions.timeline import Flag
-
-NO_MODEL = "There is no model yet."
 
 
 def assess(state: SessionState, seq: int, test: tuple[Features, Mask] | None = None) -> Quality:
@@ -26,21 +25,21 @@ def assess(state: SessionState, seq: int, test: tuple[Features, Mask] | None = N
     labelled, targets = log.at(seq)
     labels = targets.sum(axis=0).tolist()
     fit, samples = state.history.at(seq), Samples.at(state, seq)
-    finished = spent(settings, samples)
+    found, settled = assess_search(state, seq) if settings.find else (None, spent(settings, samples))
     quality = Quality(
         labels=len(labelled),
         audits=samples.count(Flag.AUDIT, Flag.HUMAN),
         skipped_audits=samples.count(Flag.AUDIT, Flag.SKIPPED),
         classes=[ClassScores(name=name, labels=count) for name, count in zip(names, labels, strict=True)],
         sources=sources(log, seq, samples),
-        stop=finished
-        or Advice(advised=False, reason=NO_MODEL, missing=[Missing(kind="labels", message=NO_MODEL)]),
+        find=found,
+        stop=settled or no_model(),
     )
     if not len(fit.training.rows) or not len(samples.pool):
         return quality
 
     predicted = Predicted.of(state, fit, samples)
-    counts, progress = class_counts(predicted), Progress.of(state, fit, samples, predicted)
+    counts = class_counts(predicted)
     quality.accuracy = accuracy(predicted)
     if quality.accuracy:
         quality.classes = class_scores(predicted, counts, names, labels)
@@ -49,9 +48,13 @@ def assess(state: SessionState, seq: int, test: tuple[Features, Mask] | None = N
     if len(unlabelled):
         quality.cem = cem(decide(unlabelled, multi_label), multi_label)
         quality.confidence = float(confidence(unlabelled, multi_label).mean())
-    if len(fit.training.rows) > 1:
-        quality.stability = progress.stability
     if test and len(test[0]):
         quality.test = held_out_scores(decide(fit.proba(test[0]), multi_label), test[1], names)
-    quality.stop = finished or advise(Evidence(state, fit, samples, predicted, counts, progress, quality))
+    if settings.find:
+        return quality
+
+    progress = Progress.of(state, fit, samples, predicted)
+    if len(fit.training.rows) > 1:
+        quality.stability = progress.stability
+    quality.stop = settled or advise(Evidence(state, fit, samples, predicted, counts, progress, quality))
     return quality

@@ -87,8 +87,3 @@ def _votes(log: LabelLog, row: int) -> dict[str, Classes]:
 
 def _classes(chosen: Mask) -> Classes:
     return tuple(np.flatnonzero(chosen).tolist())
-
-
-def to_review(state: SessionState, seq: int, count: int) -> list[Doubt]:
-    """The first page alone."""
-    return review_page(state, count).doubts

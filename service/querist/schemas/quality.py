@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from querist.schemas.base import Reply
+from querist.schemas.screening import FindProgress
 from querist.sessions.documents import Label
 
 ReviewReason = Literal["tie", "disagreement", "doubted"]
@@ -105,6 +106,11 @@ class Advice(Figures):
         return self.advised or [each.kind for each in self.missing] == ["overlap"]
 
 
+def no_model() -> Advice:
+    message = "There is no model yet."
+    return Advice(advised=False, reason=message, missing=[Missing(kind="labels", message=message)])
+
+
 class Quality(Figures):
     labels: int = Field(description="Labelled pool documents")
     audits: int = Field(0, description="Audit queries that were labelled")
@@ -118,6 +124,7 @@ class Quality(Figures):
     cem: float | None = Field(None, description="Entropy of the predicted class shares, from 0 to 1")
     confidence: float | None = Field(None, description="The model's mean probability for its predictions")
     stability: float | None = Field(None, description="Share of predictions unchanged since half the labels")
+    find: FindProgress | None = Field(None, description="Only with the setting `find`")
     stop: Advice
 
 
