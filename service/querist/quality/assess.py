@@ -13,9 +13,12 @@ from querist.quality.scores import cem, held_out_scores
 from querist.quality.screening import assess_search
 from querist.quality.sources import sources
 from querist.quality.stopping import Evidence, advise, spent
-from querist.schemas.quality import ClassScores, Quality, no_model
+from querist.schemas.quality import Advice, ClassScores, Missing, Quality
 from querist.sessions.state import SessionState
 from querist.sessions.timeline import Flag
+
+_UNLEARNT = Missing(kind="labels", message="There is no model yet.")
+NO_MODEL = Advice(advised=False, reason=_UNLEARNT.message, missing=[_UNLEARNT])
 
 
 def assess(state: SessionState, seq: int, test: tuple[Features, Mask] | None = None) -> Quality:
@@ -33,7 +36,7 @@ def assess(state: SessionState, seq: int, test: tuple[Features, Mask] | None = N
         classes=[ClassScores(name=name, labels=count) for name, count in zip(names, labels, strict=True)],
         sources=sources(log, seq, samples),
         find=found,
-        stop=settled or no_model(),
+        stop=settled or NO_MODEL,
     )
     if not len(fit.training.rows) or not len(samples.pool):
         return quality

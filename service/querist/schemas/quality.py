@@ -106,11 +106,6 @@ class Advice(Figures):
         return self.advised or [each.kind for each in self.missing] == ["overlap"]
 
 
-def no_model() -> Advice:
-    message = "There is no model yet."
-    return Advice(advised=False, reason=message, missing=[Missing(kind="labels", message=message)])
-
-
 class Quality(Figures):
     labels: int = Field(description="Labelled pool documents")
     audits: int = Field(0, description="Audit queries that were labelled")
