@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 
 import psutil
+import pytest
 from click.testing import CliRunner
 
 from querist.cli import main
@@ -50,6 +51,34 @@ def test_numeric_columns_one_trial_and_an_undefined_deficiency(tmp_path):
     assert results["strategies"]["auto"]["accuracy"][-1] == 1
     assert results["strategies"]["auto"]["deficiency"] is None
     assert "<td>undefined</td>" in page
+
+
+def test_a_search_reports_the_documents_read_to_the_recall(tmp_path):
+    file = write(tmp_path / "texts.jsonl", topic_documents(200, 10, signal=0.5))
+    options = ["--find", "C3", "--features", "terms", "--start", "1", "--trials", "2", "--jobs", "1"]
+    results, page = simulate(tmp_path, file, *options, "--strategy", "auto", "--strategy", "random")
+    ranked, random = results["strategies"].values()
+    assert ranked["relevant"] == [20, 20] and min(ranked["recall_at_stop"]) >= 0.95
+    assert ranked["read_to_recall"] == [found[18] for found in ranked["found_at"]]
+    assert max(ranked["read_to_recall"]) < 50 and max(ranked["stop_advised_at"]) < 190
+    assert min(random["read_to_recall"]) > 120
+    assert "Read to 95% recall" in page
+    assert "over the budget in 2 of 2" in simulate(tmp_path, file, *options, "--budget", "10")[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        (["--find", "c9"], "No document has the label 'c9'"),
+        (["--find", '{"class": "c1", "recall": 95}'], "find.recall"),
+        (["--find", "c1", "--folds", "3"], "--folds does not apply with --find"),
+        (["--description", "text"], "--description does not apply without --find"),
+    ],
+)
+def test_a_search_refuses_what_makes_no_sense(tmp_path, options, said):
+    file = write(tmp_path / "texts.jsonl", topic_documents())
+    result = CliRunner().invoke(main, ["simulate", file, "--out", str(tmp_path / "out"), *options])
+    assert result.exit_code and said in result.output
 
 
 def test_a_refusal_writes_nothing(tmp_path):

@@ -8,6 +8,7 @@ import click
 
 from querist.cli.options import FILE, name_or_json
 from querist.cli.output import say
+from querist.cli.reading import file_options
 
 NOT_WITH_FIND = {"folds", "test_share", "every", "one_against_rest", "stop_rule"}
 
@@ -49,7 +50,7 @@ def _methods(context: click.Context, option: click.Parameter, values: tuple[str,
     "--one-against-rest", is_flag=True, default=None, help="Run a two-class session for each class."
 )
 @click.option("--stop-rule", help="The advice to record, or none. [default: stability]")
-@click.option("--text-column", help="If it has no usual name.")
+@file_options
 @click.option("--label-column", help="If it has no usual name.")
 @click.option("--jobs", type=click.IntRange(min=1), help="Processes. [default: one a core]")
 def simulate(
@@ -57,7 +58,6 @@ def simulate(
     out: Path,
     strategies: list[Any],
     features: Any,
-    text_column: str | None,
     label_column: str | None,
     **options: Any,
 ) -> None:
@@ -68,6 +68,9 @@ def simulate(
     """
     from querist.formats import ReadOptions, read_file
 
+    of_file = {
+        name: options.pop(name) for name in ("text_column", "id_column", "sheet", "header", "encoding")
+    }
     given = {name: value for name, value in options.items() if value is not None}
     searching = "find" in given
     if misplaced := sorted(given.keys() & (NOT_WITH_FIND if searching else {"description"})):
@@ -80,7 +83,7 @@ def simulate(
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):  # better said before the long part
         raise click.BadParameter(f"cannot write in {str(nearest)!r}", param_hint="--out")
     try:
-        reading = ReadOptions(text_column=text_column, label_column=label_column, vectors=vectors)
+        reading = ReadOptions(label_column=label_column, vectors=vectors, **of_file)
         documents = read_file(file, reading).documents
         if 0 < (unlabelled := sum(document.label is None for document in documents)) < len(documents):
             click.echo(f"Leaving out {unlabelled:,} documents that have no label.", err=True)

@@ -12,6 +12,10 @@ from scipy.stats import betabinom
 from querist.features.arrays import Mask
 
 LATEST_RUNS = 16  # runs from each of the latest finds are all tested; of longer ones, a few
+# Numbers missed, and what the significance level is divided by to rule them out. The test is tried on many
+# runs and after every label; at its plain level it stops early in up to a quarter of the searches whose last
+# finds come at random. Larger divisors read more (benchmarks/screening.py, `orders`).
+STRICTER = (1, 29), (1, 8)
 # The fitted curve: how steeply it falls, and when it bends, in units of the time of the first half's finds.
 STEEPNESS, BENDS = np.linspace(0, 4, 17)[:, None], np.array([0.5, 1, 2, 4, 8])
 
@@ -28,8 +32,9 @@ def most_missed(finds: Mask, unread: int, confidence: float) -> int:
     for hits in np.unique(np.append(np.arange(LATEST_RUNS), longer).clip(max=found))[::-1]:
         if bound and (misses := len(finds) - starts[found - hits] - hits):
             # With m left, the test's p-value is the chance of m or more under this distribution.
-            below = betabinom.pmf(np.arange(bound), unread, hits + 1, misses).cumsum()
-            bound = int(np.searchsorted(below, confidence + 1e-9))
+            p_values = 1 - betabinom.pmf(np.arange(bound), unread, hits + 1, misses).cumsum()  # m = 1, 2...
+            levels = (1 - confidence) / np.interp(np.arange(1, bound + 1), *STRICTER)
+            bound = int(np.append(p_values < levels - 1e-9, True).argmax())
     return bound
 
 

@@ -16,6 +16,7 @@ from querist.sessions.timeline import Flag
 from querist.strategies.find import FIND
 
 CURVE_POINTS = 100
+FEWEST_FOR_CURVE = 10  # finds; with fewer, a bound from the fitted curve would be mostly its prior
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,8 @@ def assess_search(state: SessionState, seq: int) -> tuple[FindProgress, Advice]:
         advice = Advice(advised=True, reason="Every document is read, and none was a find.")
     if found:
         most = most_missed(reading.tested, reading.untested, find.confidence)
+        if find.bound == "curve" and reading.tested.sum() >= FEWEST_FOR_CURVE:
+            most = min(most, likely_missed(reading.tested, reading.untested, find.confidence))
         likely = min(most, likely_missed(reading.finds, reading.unread))
         recall = Recall(estimate=found / (found + likely), low=found / (found + most + reading.open))
         advice = _advise(find, reading, recall.low, found / (found + most))
@@ -91,6 +94,8 @@ def _advise(find: Find, reading: Reading, low: float, low_once_settled: float) -
         reason += f" Decide the documents that were skipped or have tied votes ({reading.open:,})."
     elif not reached and reading.untested > reading.unread:
         reason += " A rejected document counts as read once it has all its opinions."
+    if reached and find.bound == "curve":
+        reason += " That holds if the finds keep thinning out as they have so far."
     if reached and reading.imported:
         reason += f" Imported labels ({reading.imported:,}) are taken to be right."
     return Advice(advised=reached, reason=reason)
