@@ -28,6 +28,8 @@ PUBLIC = ORIGINS["strips"] + "/team/labels"
 
 @pytest.fixture(scope="module")
 def proxied(tmp_path_factory):
+    if not program("nginx"):
+        pytest.skip("nginx is not installed")
     folder, data = tmp_path_factory.mktemp("nginx"), tmp_path_factory.mktemp("proxied")
     with Service(data, public_url=PUBLIC + "/", allowed_origins=ORIGINS["tool"] + "/") as service:
         (folder / "conf").write_text(CONFIG.format(folder=folder, service=service.url, **PORTS))
