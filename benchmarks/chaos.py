@@ -1,6 +1,9 @@
-"""Kills and pauses the service's processes at random while annotators work, and checks that nothing is lost.
+"""Kills the service's processes while people label, upload and delete, and checks that nothing is lost.
 
 PYTHONPATH=tests python benchmarks/chaos.py
+
+First come single faults, each timed until a fresh query. Then come the kills, each as soon as a label has
+been acknowledged since the last, so that they overlap with one another's recovery.
 """
 
 import json
@@ -8,107 +11,83 @@ import random
 import statistics
 import tempfile
 import time
-import uuid
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
-from threading import Event, Timer
+from threading import Timer
 
 import click
-import httpx
+import psutil
 
-from harness import CLASSES, Service, Session, corpus, eventually, ok, unlabelled
-from querist.store.layout import WORKERS, Keys
+from faults.load import SECRET, Load
+from faults.victims import API, BULK, EVERYTHING, PAUSE, REDIS, REWRITE, ROUNDS, Victims
+from harness import Service, Session, corpus, eventually, ok
+from querist.store.layout import REWRITE_DUE
 
-VICTIMS = {"API": "querist_api", "bulk worker": "bulk", "Redis": "-server"}
-OWNER, EVERYTHING, PAUSE = "round worker", "all at once", "paused round worker"
+# Per cent of the kills. Redis holds the data, and a Python process takes ten times as long to start again.
+SHARES = {REDIS: 50, REWRITE: 22, API: 12, ROUNDS: 9, BULK: 6, EVERYTHING: 1}
+TIMED = REDIS, API, ROUNDS, BULK, EVERYTHING, PAUSE
 PAUSE_SECONDS = 6  # longer than any lease
-THINK_SECONDS = 4  # on average, except in the rush before each fault
 TOLERANCE = 1e-3  # of a probability: the live model is updated step by step, the rebuilt one fitted at once
 
 
-class Team:
-    """Annotators who repeat each call until it is acknowledged."""
-
-    def __init__(self, session):
-        self.session, self.acknowledged, self.retried = session, [], Counter()
-        self.rush, self.done = Event(), Event()
-
-    def insist(self, path, **body):
-        def attempt():
-            try:
-                reply = self.session.api.post(self.session.path + path, json=body, headers=headers)
-            except httpx.TransportError:
-                reply = None
-            if reply is not None and reply.status_code != 503:
-                return ok(reply)
-            failures.append(reply)
-            time.sleep(0.2)
-            return None
-
-        headers, failures = {"Idempotency-Key": uuid.uuid4().hex}, []
-        answer = eventually(attempt, 300)
-        self.retried[path] += bool(failures)
-        return answer
-
-    def label(self, annotator, id, label):
-        self.insist("/labels", annotator=annotator, labels=[{"id": id, "label": label}])
-        self.acknowledged.append((annotator, id, label))
-
-    def annotate(self, annotator, rng):
-        while not self.done.is_set():
-            self.rush.wait(rng.uniform(0, 2 * THINK_SECONDS))
-            for query in self.insist("/queries", annotator=annotator)["queries"]:
-                truth = self.session.truth[query["id"]]
-                if rng.random() < 0.1:  # a slip, put right at once
-                    self.label(annotator, query["id"], rng.choice([c for c in CLASSES if c != truth]))
-                self.label(annotator, query["id"], truth)
-
-    def upload(self, documents):
-        self.session.truth |= {each["id"]: each["label"] for each in documents}
-        self.insist("/documents", documents=unlabelled(documents))
-
-    def until_fresh(self):
-        """Labels a document, and returns once there is a query from a ranking that has learnt it."""
-        fresh = False
-        while not fresh:
-            (query,) = self.insist("/queries", annotator="probe")["queries"]
-            self.label("probe", query["id"], self.session.truth[query["id"]])
-            fresh = self.insist("/queries", annotator="probe", wait=30)["fresh"]
-
-
-def is_whole(service, workers):
-    if not service.is_ready():
-        return False
-    beating = {int(name.rsplit(b".")[-1]) for name in service.redis.zrange(WORKERS, 0, -1)}
-    return len(beating & {child.pid for child in service.children("querist_workers")}) == 2 * workers
-
-
-def choose(service, session, fault, rng):
-    if fault == EVERYTHING:
-        return service.children()
-    if fault in VICTIMS:
-        return [rng.choice(service.children(VICTIMS[fault]))]
-    owner = eventually(lambda: service.redis.get(Keys(session.id).owner))  # the worker whose loss hurts
-    return [child for child in service.children() if child.pid == int(owner.split(b".")[-2])]
-
-
-def strike(service, team, fault, rng):
+def time_recovery(victims, load, fault):
     """Seconds from the fault to a fresh query."""
-    victims = choose(service, team.session, fault, rng)
-    team.rush.set()
-    time.sleep(rng.uniform(0.03, 0.15))
-    struck, resume = time.monotonic(), Timer(PAUSE_SECONDS, victims[0].resume)
-    for victim in victims:
+    found = eventually(lambda: victims.find(fault))
+    load.cues["label"].release(3)
+    began, resume = time.monotonic(), Timer(PAUSE_SECONDS, found[0].resume)
+    for victim in found:
         victim.suspend() if fault == PAUSE else victim.kill()
-    team.rush.clear()
     if fault == PAUSE:
         resume.start()
-    team.until_fresh()
-    seconds = time.monotonic() - struck
+    load.until_fresh()
+    seconds = time.monotonic() - began
     if fault == PAUSE:
         resume.join()
     return seconds
+
+
+def kill_in_mid_call(victims, load, fault, rng):
+    """What was under way when the kill came; None if there was nobody to kill."""
+    if not (found := victims.find(fault)):
+        return None
+    rewriting = found if fault == REWRITE else []
+    if fault != REWRITE:  # which would be over by then
+        aim = rng.choices(["label", "upload", "deletion", "rewrite"], [4, 1, 3, 2])[0]
+        load.cues["label"].release(2)
+        if aim == "rewrite":
+            rewriting = victims.rewrite()
+        elif aim != "label":
+            load.cues[aim].set()
+        time.sleep(rng.uniform(0, 0.3 if aim == "upload" else 0.03))
+    with suppress(psutil.NoSuchProcess):
+        during = [kind for kind in load.cues if load.in_flight[kind]]
+        during += ["rewrite" for each in rewriting if each.status() != psutil.STATUS_ZOMBIE]
+        if fault != REWRITE or "rewrite" in during:
+            for victim in found:
+                victim.kill()
+            return during
+    return None
+
+
+def kill_many(victims, load, kills, rng, work):
+    left = Counter({fault: max(1, kills * share // 100) for fault, share in SHARES.items() if fault != REDIS})
+    left[REDIS] = kills - left.total()
+    done, during = Counter(), Counter()
+    while left := +left:
+        for failed in (each for each in work if each.done()):
+            failed.result()
+        acknowledged = len(load.labels)
+        load.cues["label"].release()
+        eventually(lambda acknowledged=acknowledged: len(load.labels) > acknowledged, 600)
+        (fault,) = rng.choices(list(left), list(left.values()))
+        if (under_way := kill_in_mid_call(victims, load, fault, rng)) is not None:
+            left[fault] -= 1
+            done[fault] += 1
+            during.update(under_way)
+            click.echo(f"{done.total()}. {fault}, during: {', '.join(under_way) or 'no call'}", err=True)
+    return done, during
 
 
 def distance_to_rebuilt(session):
@@ -118,67 +97,84 @@ def distance_to_rebuilt(session):
     models = []
     for path in (session.path, "/v1/sessions/rebuilt"):
         eventually(lambda path=path: ok(api.get(path))["ready"], 900)
-        reply = ok(api.post(f"{path}/predict", json=question))
-        assert reply["fresh"]
+        reply = eventually(
+            lambda p=path: (got := ok(api.post(f"{p}/predict", json=question)))["fresh"] and got, 900
+        )
         models.append([p for each in reply["predictions"] for p in each["probabilities"].values()])
     return max(abs(live - rebuilt) for live, rebuilt in zip(*models, strict=True))
 
 
+def audit(service, load):
+    """Each figure should be 0."""
+    events = ok(load.session.get("/events", limit=100_000))["events"]
+    logged, acknowledged = (
+        Counter((e["annotator"], e["id"], e["label"]) for e in events),
+        Counter(load.labels),
+    )
+    sessions = {each["id"] for each in ok(service.api.get("/v1/sessions"))["sessions"]}
+    eventually(lambda: not service.redis.exists(REWRITE_DUE), 300)
+    files = [path for path in service.data_dir.rglob("*") if path.is_file()]
+    for line in load.wrong:
+        click.echo(line, err=True)
+    return {
+        "labels_lost": (acknowledged - logged).total(),
+        "labels_extra": (logged - acknowledged).total(),
+        "documents_lost_or_extra": abs(len(load.session.truth) - load.session.status()["documents"]),
+        "uploads_or_deletions_wrong": len(load.wrong),
+        "deleted_sessions_back": len(sessions - {load.session.id, "deletions"}),
+        "files_with_deleted_text": sum(SECRET.encode() in path.read_bytes() for path in files),
+    }
+
+
 @click.command(help=__doc__)
-@click.option("--kills", default=100)
-@click.option("--pauses", default=10)
+@click.option("--kills", default=1_000, type=click.IntRange(len(SHARES)))
+@click.option("--timed", default=5, help="Single faults of each kind.")
 @click.option("--annotators", default=20)
 @click.option("--documents", default=12_000)
 @click.option("--workers", default=2)
-@click.option("--features", default="auto")
+@click.option("--features", default="terms")
 @click.option("--seed", default=0)
-def main(kills, pauses, annotators, documents, workers, features, seed):
-    rng, kinds = random.Random(seed), [OWNER, *VICTIMS, EVERYTHING, OWNER, "Redis", OWNER, "API", "Redis"]
-    faults = (kinds * kills)[:kills] + [PAUSE] * pauses
-    rng.shuffle(faults)
-    recoveries = defaultdict(list)
+def main(kills, timed, annotators, documents, workers, features, seed):
+    rng, recoveries, began = random.Random(seed), defaultdict(list), time.monotonic()
     with (
         tempfile.TemporaryDirectory() as data,
         Service(Path(data), workers, log=2, log_level="ERROR") as service,
-        ThreadPoolExecutor(annotators + 1) as threads,
+        ThreadPoolExecutor(annotators + 2) as threads,
     ):
-        team = Team(Session(service.api, "chaos", features=features))
-        team.upload(corpus(documents))
-        eventually(lambda: team.session.status()["ready"], 900)
-        work = [
-            threads.submit(team.annotate, f"a{n}", random.Random(rng.random())) for n in range(annotators)
+        load = Load(Session(service.api, "chaos", features=features))
+        victims = Victims(service, load.session)
+        load.add(corpus(documents))
+        eventually(lambda: load.session.status()["ready"], 900)
+        work = [threads.submit(load.upload), threads.submit(load.delete)]
+        work += [
+            threads.submit(load.annotate, f"a{n}", random.Random(rng.random())) for n in range(annotators)
         ]
         try:
-            for number, fault in enumerate(faults, 1):
-                eventually(lambda: is_whole(service, workers), 300)
-                work.append(threads.submit(team.upload, corpus(20, seed=number)))
-                recoveries[fault].append(strike(service, team, fault, rng))
-                click.echo(f"{number}. {fault}: {recoveries[fault][-1]:.1f} s", err=True)
+            for fault in TIMED * timed:
+                eventually(lambda: victims.all_at_work(workers), 300)
+                recoveries[fault].append(time_recovery(victims, load, fault))
+                click.echo(f"{fault}: {recoveries[fault][-1]:.1f} s", err=True)
+            killed, during = kill_many(victims, load, kills, rng, work)
         finally:
-            team.done.set()
+            load.done.set()
         for each in work:
             each.result()
-        eventually(lambda: is_whole(service, workers), 300)
-        events = ok(team.session.get("/events", limit=100_000))["events"]
-        logged, acknowledged = (
-            Counter((e["annotator"], e["id"], e["label"]) for e in events),
-            team.acknowledged,
-        )
+        eventually(lambda: victims.all_at_work(workers), 300)
         result = {
-            "acknowledged": len(acknowledged),
-            "sent_again": team.retried["/labels"],
-            "lost": (Counter(acknowledged) - logged).total(),
-            "extra": (logged - Counter(acknowledged)).total(),
-            "documents_lost": len(team.session.truth) - team.session.status()["documents"],
-            "distance_to_rebuilt": distance_to_rebuilt(team.session),
+            "kills": killed,
+            "kills_during": during,
+            "acknowledged": {"labels": len(load.labels), **load.totals},
+            "sent_again": +load.sent_again,
+            "damage": audit(service, load),
+            "distance_to_rebuilt": distance_to_rebuilt(load.session),
             "seconds_to_fresh": {
                 fault: {"faults": len(times), "median": statistics.median(times), "worst": max(times)}
                 for fault, times in recoveries.items()
             },
+            "minutes": round((time.monotonic() - began) / 60, 1),
         }
     click.echo(json.dumps(result, indent=1))
-    wrong = result["lost"] or result["extra"] or result["documents_lost"]
-    if wrong or result["distance_to_rebuilt"] > TOLERANCE:
+    if any(result["damage"].values()) or result["distance_to_rebuilt"] > TOLERANCE:
         raise click.ClickException("The service did not come through intact.")
 
 
