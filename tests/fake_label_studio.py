@@ -50,6 +50,7 @@ class FakeLabelStudio:
 
     def __init__(self):
         self.project, self.tasks, self.webhooks, self.faults, self.calls = None, {}, {}, {}, []
+        self.imports = None  # a dictionary makes it import in the background, as Enterprise does
         self.access, self.lock, self._ids = "first", RLock(), count(1)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self._server.fake, self._server.handle_error = self, lambda *_: None
@@ -91,6 +92,17 @@ class FakeLabelStudio:
             self.tasks[id] = {"meta": {}} | task | {"id": id, "annotations": [], "updated_at": now()}
             return id
 
+    def finish_import(self, with_ids=True):
+        """The latest. Its tasks bear the time at which its long transaction began."""
+        with self.lock:
+            job = self.imports[max(self.imports)]
+            ids = [self.add(task) for task in job["tasks"]]
+            if with_ids:
+                job["task_ids"] = ids
+                for id in ids:
+                    self.tasks[id]["updated_at"] = "2000-01-01T00:00:00.000000Z"
+            job["status"] = "completed"
+
     def answer(self, call, params, body, authorization):
         if call == "POST token/refresh" and body == {"refresh": PERSONAL_TOKEN}:
             return 200, {"access": self.access}
@@ -103,6 +115,12 @@ class FakeLabelStudio:
             case ["GET" | "PATCH", "projects", "1"] if self.project:
                 self.project |= body or {}
                 return 200, self.project
+            case ["POST", "projects", "1", "import"] if self.imports is not None:
+                id = next(self._ids)
+                self.imports[id] = {"id": id, "status": "created", "tasks": body}
+                return 201, {"import": id}
+            case ["GET", "projects", "1", "imports", id] if int(id) in self.imports:
+                return 200, self.imports[int(id)]
             case ["POST", "projects", "1", "import"]:
                 return 201, {"task_ids": [self.add(task) for task in body]}
             case ["GET", "tasks"]:

@@ -11,7 +11,6 @@ from fixtures.make import ANNOTATOR_KEY, contents
 from harness import Service, eventually, ok
 from querist.errors import Invalid
 from querist.runtime.private_redis import private_redis
-from querist.runtime.settings import Settings
 from querist.store.layout import FORMAT
 from querist.store.preflight import check_redis
 
@@ -51,5 +50,5 @@ def test_a_redis_of_an_unknown_format_is_left_alone(tmp_path, version):
     with Redis(tmp_path) as redis:
         redis.client.set(FORMAT, version)
         with pytest.raises(Invalid, match=f"format {version}"):
-            check_redis(Settings(redis_url=redis.url))
+            check_redis(redis.url)
         assert redis.client.info()["rdb_changes_since_last_save"] == 1

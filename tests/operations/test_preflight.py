@@ -33,16 +33,16 @@ NO_CONFIG = {"rename_command": ("CONFIG", "")}
 def test_a_redis_that_could_lose_labels_is_refused_unless_that_is_accepted(tmp_path, options, named):
     with Redis(tmp_path, **options) as redis:
         with pytest.raises(Invalid, match=f"{named}.*QUERIST_ACCEPT_DATA_LOSS"):
-            check_redis(Settings(redis_url=redis.url, accept_data_loss=False))
+            check_redis(Settings(redis_url=redis.url, accept_data_loss=False).redis())
         assert not redis.client.dbsize()
-        check_redis(Settings(redis_url=redis.url, accept_data_loss=True))
+        check_redis(Settings(redis_url=redis.url, accept_data_loss=True).redis())
         assert redis.client.dbsize()
 
 
 def test_an_acl_that_allows_only_config_get_is_enough(tmp_path):
     user = "default", "on", f">{PASSWORD}", "~*", "+@all", "-config", "+config|get"
     with Redis(tmp_path, user=user) as redis:
-        check_redis(Settings(redis_url=redis.url))
+        check_redis(redis.url)
         assert redis.client.keys() == [FORMAT.encode()]
 
 
@@ -86,7 +86,7 @@ EVERY_OPTION = (
 
 def check_celery_reaches(url, database):
     """The store, the broker and the result backend all use that database."""
-    check_redis(Settings(redis_url=url))
+    check_redis(url)
     app, client = Celery(set_as_current=False), connect(url)
     app.conf.update(celery_settings(Settings(redis_url=url, accept_data_loss=True).redis()))
     with app:
@@ -128,5 +128,5 @@ def test_no_command_starts_on_such_a_redis(tmp_path, command):
 )
 def test_a_wrong_url_is_explained_without_its_password(redis, spoil, kind, cause):
     with pytest.raises(kind, match=cause) as caught:
-        check_redis(Settings(redis_url=spoil(redis.url)))
+        check_redis(Settings(redis_url=spoil(redis.url)).redis())
     assert "p%40ss" not in str(caught.value)

@@ -21,9 +21,13 @@ def run_sync(context: Context, session: str, task_id: str) -> None:
 async def _sync(context: Context, session: str, task_id: str) -> None:
     async with (
         aclosing(Store(context.settings.redis())) as store,
-        label_studio.turn(store, session, task_id) as turn,
+        label_studio.leased(store, session, task_id) as lease,
     ):
-        syncing = asyncio.ensure_future(sync(turn))
+
+        async def run() -> None:
+            await sync(lease, context.settings.secret())
+
+        syncing = asyncio.ensure_future(run())
         while not syncing.done():
             if context.stopping.is_set():
                 return
@@ -33,5 +37,5 @@ async def _sync(context: Context, session: str, task_id: str) -> None:
         except (Busy, NotFound, RedisError):
             raise
         except Exception as error:
-            await turn.renew()
+            await lease.renew()
             context.report(session, WORK, error)

@@ -42,7 +42,7 @@ async def show(store: Store, session: str) -> LinkState:
 @router.put("")
 async def connect_label_studio(session: SessionId, body: linking.LinkSettings, caller: Admin) -> LinkState:
     """Checks or creates the project. On a connected session it replaces the token and the settings."""
-    await linking.connect(caller.store, session, body, str(caller.request.base_url))
+    await linking.connect(caller.store, session, body, caller.public_url(), caller.services.settings.secret())
     return await show(caller.store, session)
 
 
@@ -54,11 +54,11 @@ async def get_label_studio(session: SessionId, caller: Writer) -> LinkState:
 @router.delete("", status_code=204)
 async def disconnect_label_studio(session: SessionId, caller: Admin) -> None:
     """The labels stay, on both sides."""
-    await linking.disconnect(caller.store, session)
+    await linking.disconnect(caller.store, session, caller.services.settings.secret)
 
 
 @router.post("/webhook", status_code=204, include_in_schema=False)
-async def hear_label_studio(session: SessionId, request: Request) -> None:
+async def receive_webhook(session: SessionId, request: Request) -> None:
     """Only brings the next poll forward, so the body is not read."""
     store = request.app.state.services.store
     await label_studio.check_secret(

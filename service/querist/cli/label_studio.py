@@ -26,7 +26,9 @@ def label_studio() -> None:
 )
 @click.option("--poll-seconds", type=float, help="Time between looks at the project. [default: 5]")
 @click.option("--webhook/--no-webhook", default=True, help="Have Label Studio announce each annotation.")
-@click.option("--callback-url", metavar="URL", help="Querist as Label Studio reaches it. [default: --url]")
+@click.option(
+    "--callback-url", metavar="URL", help="Querist as Label Studio reaches it. [default: its public URL]"
+)
 @json_option
 @with_client
 def connect(client: "Client", session: str, address: str, as_json: bool, **settings: Any) -> None:

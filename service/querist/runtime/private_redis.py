@@ -52,8 +52,7 @@ def private_redis(data_dir: Path) -> Iterator[tuple[Child, str]]:
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.mkdir(mode=0o700, exist_ok=True)
     with _locked(data_dir) as lock, tempfile.TemporaryDirectory(prefix="querist-") as spare:
-        if not marker.exists():
-            marker.write_text(f"{FORMAT_VERSION}\n")
+        _mark_format(marker)
         socket = folder / "socket"
         if not PLAIN_PATH.fullmatch(str(socket)):
             (link := Path(spare, "redis")).symlink_to(folder)
@@ -80,6 +79,15 @@ def make_portable(data_dir: Path, url: str) -> None:
     if any((data_dir / "redis" / redis_files.AOF_FOLDER).glob("*.base.rdb")):
         with connect(url) as redis:
             ask_for_rewrite(redis)
+
+
+def _mark_format(marker: Path) -> None:
+    """Whole or not at all, and not again if it is there: the disk may be full."""
+    if not marker.exists() or marker.read_text().strip() != str(FORMAT_VERSION):
+        with (draft := marker.with_suffix(".new")).open("w") as file:
+            print(FORMAT_VERSION, file=file, flush=True)
+            os.fsync(file)
+        draft.replace(marker)
 
 
 @contextmanager

@@ -66,7 +66,7 @@ def run_part(part: Callable[[Settings], None]) -> None:
 
 def redis_trouble(settings: Settings) -> str | None:
     try:
-        check_redis(settings)
+        check_redis(settings.redis())
     except Unavailable as error:
         return str(error)
     return None

@@ -28,7 +28,7 @@ def serve(settings: Settings, sample: bool) -> None:
     with ExitStack() as stack:
         redis = None
         if settings.redis_url:
-            check_redis(settings)
+            check_redis(settings.redis())
         else:
             redis, redis_url = stack.enter_context(private_redis(settings.data_dir))
             private = {"redis_url": SecretStr(redis_url), "redis_dir": settings.data_dir.absolute() / "redis"}

@@ -1,4 +1,4 @@
-"""A session's link to a Label Studio project, the tasks sent there, and whose turn it is to change them."""
+"""A session's link to a Label Studio project, the tasks sent there, and the lease on changing them."""
 
 import asyncio
 import hmac
@@ -22,14 +22,14 @@ WORK = "label-studio"  # its name among a session's errors and in the metrics
 DEADLINE_SECONDS = 900  # of one sync, which may read every task of a large project
 PATIENCE_SECONDS = 45  # of a request that waits for a sync to end
 # Annotators' names are stripped, so nobody can take these.
-DRAWER = " Label Studio's next"  # leases the queries that may become tasks
-HOLDER = " Label Studio"  # holds the documents that are out
+QUEUE_ANNOTATOR = " Label Studio's next"  # leases the queries that may become tasks
+TASK_ANNOTATOR = " Label Studio"  # holds the documents that are out
 SKIP = "skip"
 _TAKEN_OVER = "The session was deleted, or another process took over its link. Try again."
 
 
-class Meaning(NamedTuple):
-    """Of a choice in the project's labelling config."""
+class ChoiceClass(NamedTuple):
+    """The class that a choice in the project's labelling config stands for."""
 
     key: int  # the class's, which survives renaming and merging
     shown: str  # its name when the config was last brought in line
@@ -37,11 +37,12 @@ class Meaning(NamedTuple):
 
 class Link(BaseModel):
     url: str
-    token: str = Field(repr=False)
+    encrypted_token: str = ""
+    token: str = Field("", repr=False, exclude=True)  # in clear, as format 1 stored it; never written
     project: int
     queue: int
     poll_seconds: float
-    choices: dict[str, Meaning]
+    choices: dict[str, ChoiceClass]
     overlap: int = 1  # as last passed on to the project
     webhook: int | None = None
     webhook_error: str | None = None
@@ -51,10 +52,11 @@ class Link(BaseModel):
     synced: int | None = None
     sent: int = 0
     unconfirmed: list[int] = []  # rows of an import that may or may not have arrived
+    running_import: int | None = None  # its id, while an Enterprise edition works on it
 
 
 class Task(NamedTuple):
-    """What was last taken over from a task."""
+    """A task in Label Studio, as of the last sync."""
 
     document: str
     row: int
@@ -69,11 +71,11 @@ class Task(NamedTuple):
 
 
 class Busy(Conflict):
-    """It is somebody else's turn."""
+    """Another process holds the lease on the link."""
 
 
-class Turn:
-    """The right to change a link. Its writes are refused once it has expired."""
+class LinkLease:
+    """The lease on a session's link, with the writes that it allows. They fail once it has expired."""
 
     def __init__(self, store: Store, session: str, lease: Lease, began: int) -> None:
         self.store, self.session, self.began, self._lease = store, session, began, lease
@@ -96,7 +98,7 @@ class Turn:
 
     async def hold(self, rows: Iterable[int]) -> None:
         """Keeps exactly these documents from other annotators."""
-        await self._write("hold", HOLDER, DRAWER, *rows)
+        await self._write("hold", TASK_ANNOTATOR, QUEUE_ANNOTATOR, *rows)
 
     async def forget(self) -> None:
         await self.hold(())
@@ -108,7 +110,7 @@ class Turn:
 
 
 @asynccontextmanager
-async def turn(store: Store, session: str, task_id: str | None = None) -> AsyncIterator[Turn]:
+async def leased(store: Store, session: str, task_id: str | None = None) -> AsyncIterator[LinkLease]:
     """Hold the lease on the session's sync. A task has it already; a request waits for it."""
     await store.session(session)
     lease = Lease(store.script, Keys(session), "sync", task_id or secrets.token_hex(8))
@@ -118,7 +120,7 @@ async def turn(store: Store, session: str, task_id: str | None = None) -> AsyncI
             raise Busy("A long sync with Label Studio is under way. Try again in a minute.")
         await asyncio.sleep(0.05)
     lease.allow(DEADLINE_SECONDS)
-    taken = Turn(store, session, lease, began)
+    taken = LinkLease(store, session, lease, began)
 
     async def keep_renewing() -> None:
         with suppress(Busy, RedisError):  # the next write finds out

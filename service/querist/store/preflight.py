@@ -3,17 +3,16 @@
 from typing import Any
 
 from querist.errors import Invalid
-from querist.runtime.settings import Settings
 from querist.store.connection import RedisError, connect, explain
 from querist.store.durability import NotDurable, unchecked
 from querist.store.layout import FORMAT, FORMAT_VERSION
 
 
-def check_redis(settings: Settings) -> None:
+def check_redis(url: str) -> None:
     try:
-        with _connect(unchecked(settings.redis())) as redis:
+        with _connect(unchecked(url)) as redis:
             _check_kind(redis.info())
-        with connect(settings.redis()) as redis:
+        with connect(url) as redis:
             if stored := redis.get(FORMAT):
                 check_format(stored.decode(), "This Redis")
             if stored != b"%d" % FORMAT_VERSION:  # from now on, an earlier release refuses it

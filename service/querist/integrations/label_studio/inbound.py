@@ -1,11 +1,11 @@
-"""Brings annotations back. Labels are stored before the tasks' records, so a turn cut short is repeated."""
+"""Brings annotations back. Labels are stored before the tasks' records, so a sync cut short is repeated."""
 
 from collections import defaultdict
 from datetime import timedelta
 
 from querist.errors import Invalid
-from querist.integrations.label_studio.form import Form
-from querist.integrations.label_studio.project import DOCUMENT_FIELD, SESSION_FIELD, Board
+from querist.integrations.label_studio.config import LabelConfig
+from querist.integrations.label_studio.project import DOCUMENT_FIELD, SESSION_FIELD, LinkedProject
 from querist.integrations.label_studio.replies import RemoteTask
 from querist.store import documents, label_studio, labelling
 from querist.store.label_studio import SKIP, Task
@@ -15,40 +15,41 @@ SLACK = timedelta(seconds=15)  # for a change that is committed later than it is
 WHOLE_MILLISECONDS = 3_600_000  # between readings of every task
 
 
-async def pull(board: Board) -> None:
-    link, remote = board.link, board.remote
-    began, whole = remote.clock, board.turn.began - link.read_whole > WHOLE_MILLISECONDS
-    await _drop_deleted_documents(board)
-    unseen = set(board.tasks if whole else board.queue)
+async def pull(linked: LinkedProject) -> None:
+    link, remote = linked.link, linked.remote
+    began, whole = remote.clock, linked.lease.began - link.read_whole > WHOLE_MILLISECONDS
+    await _drop_deleted_documents(linked)
+    unseen = set(linked.tasks if whole else linked.queue)
     moved = whole
     async for page in remote.changed_tasks(link.project, None if whole else link.read_to):
-        await _take_over(board, page)
+        await read_tasks(linked, page)
         unseen -= {task.id for task in page}
         moved |= bool(page)
     found = await remote.tasks(link.project, sorted(unseen))
-    await _take_over(board, found)
-    await board.record(dict.fromkeys(unseen - {task.id for task in found}))  # deleted there
+    await read_tasks(linked, found)
+    await linked.record(dict.fromkeys(unseen - {task.id for task in found}))  # deleted there
     if moved:  # Label Studio logs a warning for each new date in a filter
         link.read_to = began - SLACK
     if whole:
-        link.read_whole = board.turn.began
+        link.read_whole = linked.lease.began
 
 
-async def _drop_deleted_documents(board: Board) -> None:
-    ids = [task.document for task in board.tasks.values()]
-    rows = await label_studio.rows(board.turn.store, board.session.id, ids)
-    await board.withdraw([id for id, task in board.tasks.items() if rows.get(task.document) != task.row])
+async def _drop_deleted_documents(linked: LinkedProject) -> None:
+    ids = [task.document for task in linked.tasks.values()]
+    rows = await label_studio.rows(linked.lease.store, linked.session.id, ids)
+    await linked.withdraw([id for id, task in linked.tasks.items() if rows.get(task.document) != task.row])
 
 
-async def _take_over(board: Board, page: list[RemoteTask]) -> None:
-    known = board.tasks | await _adopt(board, [task for task in page if task.id not in board.tasks])
-    read = {task.id: _read(board.form, task, known[task.id]) for task in page if task.id in known}
-    changed = {id: task for id, task in read.items() if task != board.tasks.get(id)}
+async def read_tasks(linked: LinkedProject, page: list[RemoteTask]) -> None:
+    """Stores what has changed in these tasks' annotations as labels, skips and retractions."""
+    known = linked.tasks | await _adopt(linked, [task for task in page if task.id not in linked.tasks])
+    read = {task.id: _read(linked.config, task, known[task.id]) for task in page if task.id in known}
+    changed = {id: task for id, task in read.items() if task != linked.tasks.get(id)}
     if not changed:
         return
-    await board.hold(task.row for task in changed.values() if task.out)  # before a retraction frees them
+    await linked.hold(task.row for task in changed.values() if task.out)  # before a retraction frees them
 
-    store, id = board.turn.store, board.session.id
+    store, id = linked.lease.store, linked.session.id
     definition = (await store.session(id)).definition
     retractions, answers = defaultdict[str, list[Answer]](list), defaultdict[str, list[Answer]](list)
     for task_id, task in changed.items():
@@ -66,39 +67,39 @@ async def _take_over(board: Board, page: list[RemoteTask]) -> None:
                     Answer(task.document, "label", definition.name(definition.decode(new)))
                 )
     for annotator, batch in (*retractions.items(), *answers.items()):
-        await board.turn.renew()
+        await linked.lease.renew()
         await labelling.label(store, id, annotator, batch)
-    await board.record(changed)
+    await linked.record(changed)
 
 
-async def _adopt(board: Board, strangers: list[RemoteTask]) -> dict[int, Task]:
+async def _adopt(linked: LinkedProject, unrecorded: list[RemoteTask]) -> dict[int, Task]:
     """This session's tasks that are not on record: an import's reply was lost, or an old link sent them."""
-    store, session = board.turn.store, board.session
+    store, session = linked.lease.store, linked.session
     ours = [
         (task, str(task.data.get(DOCUMENT_FIELD)))
-        for task in strangers
+        for task in unrecorded
         if isinstance(task.meta, dict) and task.meta.get(SESSION_FIELD) == session.id
     ]
     rows = await label_studio.rows(store, session.id, [id for _, id in ours])
     texts = {each["id"]: each["text"] for each in await documents.read(store, session, list(rows.values()))}
-    adopted, taken = {}, board.rows
+    adopted, taken = {}, linked.rows
     for task, id in ours:
-        if id not in texts or texts[id] != task.data.get(board.form.field):
+        if id not in texts or texts[id] != task.data.get(linked.config.field):
             continue
         if rows[id] in taken and not task.annotations:  # an import that arrived after it was repeated
-            await board.withdraw([task.id])
+            await linked.withdraw([task.id])
         else:
             adopted[task.id] = Task.new(id, rows[id])
             taken.add(rows[id])
     return adopted
 
 
-def _read(form: Form, task: RemoteTask, known: Task) -> Task:
+def _read(config: LabelConfig, task: RemoteTask, known: Task) -> Task:
     """Of a user's annotations the latest counts, and a label goes before a skip."""
     votes, rejected = {}, {}
     for each in sorted(task.annotations, key=lambda each: (not each.was_cancelled, each.updated_at, each.id)):
         try:
-            votes[each.annotator] = SKIP if each.was_cancelled else form.read(each.result)
+            votes[each.annotator] = SKIP if each.was_cancelled else config.read(each.result)
         except Invalid as error:
             rejected[str(each.id)] = str(error)
     return known._replace(

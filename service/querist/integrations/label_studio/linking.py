@@ -4,25 +4,27 @@ import asyncio
 import html
 import logging
 import secrets
+from collections.abc import Callable
 from contextlib import suppress
 
 import httpx
 from pydantic import Field, SecretStr
 
 from querist.errors import Conflict, Invalid, QueristError
-from querist.integrations.label_studio.form import Form
+from querist.integrations.label_studio.config import LabelConfig
 from querist.integrations.label_studio.inbound import pull
-from querist.integrations.label_studio.project import Board
-from querist.integrations.label_studio.remote import Remote
+from querist.integrations.label_studio.project import LinkedProject
+from querist.integrations.label_studio.remote import LabelStudioApi
 from querist.integrations.label_studio.replies import Project
+from querist.integrations.label_studio.tokens import encrypt, token_of
 from querist.sessions.settings import Strict
 from querist.store import label_studio, labelling
 from querist.store.api_keys import key_id
-from querist.store.label_studio import DRAWER, Link
+from querist.store.label_studio import QUEUE_ANNOTATOR, Link
 from querist.store.store import Session, Store
 
 log = logging.getLogger(__name__)
-FAREWELL_SECONDS = 20
+DISCONNECT_SECONDS = 20
 
 
 class LinkSettings(Strict):
@@ -33,17 +35,17 @@ class LinkSettings(Strict):
     poll_seconds: float = Field(5, ge=0.1, le=3_600)
     webhook: bool = True
     callback_url: str | None = Field(
-        None, description="Querist's address as Label Studio reaches it; by default that of this request"
+        None, description="Querist's address as Label Studio reaches it; by default its public address"
     )
 
 
-async def connect(store: Store, id: str, settings: LinkSettings, own_url: str) -> None:
+async def connect(store: Store, id: str, settings: LinkSettings, own_url: str, secret: str) -> None:
     """On a linked session this changes the token and the settings, and keeps the project."""
     url, token = _address(settings.url, "url"), settings.token.get_secret_value().strip()
     callback = _address(settings.callback_url or own_url, "callback_url")
     if not (token and token.isascii() and token.isprintable()):
         raise Invalid("That is not a token. Copy it from Account & Settings in Label Studio.")
-    async with label_studio.turn(store, id) as turn, Remote(url, token) as remote:
+    async with label_studio.leased(store, id) as lease, LabelStudioApi(url, token) as remote:
         session, old = await store.session(id), await label_studio.find(store, id)
         if old and (old.url, old.project) != (url, settings.project or old.project):
             raise Conflict(
@@ -51,26 +53,32 @@ async def connect(store: Store, id: str, settings: LinkSettings, own_url: str) -
             )
         number = old.project if old else settings.project
         project = await (remote.project(number) if number else _create(remote, session))
-        form = Form(project.label_config, session.definition, old.choices if old else {})
+        config = LabelConfig(project.label_config, session.definition, old.choices if old else {})
         if not old:
-            form.check()
+            config.check()
         link = Link.model_validate(
             (old.model_dump(exclude={"webhook", "webhook_error", "secret_hash"}) if old else {})
             | settings.model_dump(include={"queue", "poll_seconds"})
-            | {"url": url, "token": token, "project": project.id, "choices": form.known, "read_whole": 0}
+            | {
+                "url": url,
+                "encrypted_token": encrypt(token, secret, url),
+                "project": project.id,
+                "choices": config.known,
+                "read_whole": 0,
+            }
         )
         try:
             if old and old.webhook:
                 await remote.delete("webhooks", old.webhook)
             if settings.webhook:
-                secret, target = secrets.token_hex(24), f"{callback}/v1/sessions/{id}/label-studio/webhook"
+                password, target = secrets.token_hex(24), f"{callback}/v1/sessions/{id}/label-studio/webhook"
                 link.webhook, link.secret_hash = (
-                    await remote.add_webhook(project.id, target, secret),
-                    key_id(secret),
+                    await remote.add_webhook(project.id, target, password),
+                    key_id(password),
                 )
         except Invalid as error:  # polling does without
             link.webhook_error = str(error)
-        await turn.finish(link)
+        await lease.finish(link)
     await label_studio.hurry(store, id)
 
 
@@ -84,29 +92,30 @@ def _address(given: str, setting: str) -> str:
     raise Invalid(f"`{setting}` must be like https://host:8080, with no user, password or query.")
 
 
-async def _create(remote: Remote, session: Session) -> Project:
+async def _create(remote: LabelStudioApi, session: Session) -> Project:
     instructions = session.definition.settings.instructions
     return await remote.create_project(
         title=f"Querist: {session.id}"[:50],
-        label_config=Form.new(session.definition).config,
+        label_config=LabelConfig.new(session.definition).xml,
         expert_instruction=html.escape(instructions).replace("\n", "<br>"),
         show_instruction=bool(instructions),
         skip_queue="IGNORE_SKIPPED",  # a skip hands the document back
     )
 
 
-async def disconnect(store: Store, id: str) -> None:
+async def disconnect(store: Store, id: str, secret: Callable[[], str]) -> None:
     """Takes the last answers, the unanswered tasks and the webhook along, if Label Studio answers."""
-    async with label_studio.turn(store, id) as turn:
+    async with label_studio.leased(store, id) as lease:
         link = await label_studio.get(store, id)
         try:
-            async with asyncio.timeout(FAREWELL_SECONDS), Remote(link.url, link.token) as remote:
-                board = await Board.open(turn, remote, link)
-                await pull(board)
+            token = await token_of(lease, link, secret())
+            async with asyncio.timeout(DISCONNECT_SECONDS), LabelStudioApi(link.url, token) as remote:
+                linked = await LinkedProject.open(lease, remote, link)
+                await pull(linked)
                 if link.webhook:
                     await remote.delete("webhooks", link.webhook)
-                await board.withdraw(board.queue)
+                await linked.withdraw(linked.queue)
         except (QueristError, TimeoutError) as error:
             log.warning("Session %s left its Label Studio project as it was (%s).", id, type(error).__name__)
-        await labelling.release(store, await store.session(id), DRAWER, None)
-        await turn.forget()
+        await labelling.release(store, await store.session(id), QUEUE_ANNOTATOR, None)
+        await lease.forget()

@@ -1,14 +1,14 @@
-"""One turn's view of a link: the project, its form, and the tasks that Querist has there."""
+"""The state of a linked Label Studio project during one sync: its config, and Querist's tasks in it."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from querist.integrations.label_studio.form import Form
-from querist.integrations.label_studio.remote import Remote
+from querist.integrations.label_studio.config import LabelConfig
+from querist.integrations.label_studio.remote import LabelStudioApi
 from querist.integrations.label_studio.replies import Project
 from querist.store import label_studio
-from querist.store.label_studio import Link, Task, Turn
+from querist.store.label_studio import Link, LinkLease, Task
 from querist.store.store import Session
 
 DOCUMENT_FIELD = "doc_id"  # in a task's data
@@ -16,34 +16,34 @@ SESSION_FIELD = "querist_session"  # in its meta
 
 
 @dataclass
-class Board:
-    turn: Turn
-    remote: Remote
+class LinkedProject:
+    lease: LinkLease
+    remote: LabelStudioApi
     link: Link
     session: Session
     project: Project
-    form: Form
+    config: LabelConfig
     tasks: dict[int, Task]
 
     @classmethod
-    async def open(cls, turn: Turn, remote: Remote, link: Link) -> Self:
+    async def open(cls, lease: LinkLease, remote: LabelStudioApi, link: Link) -> Self:
         """Brings the project in line with the session's classes and overlap."""
         project = await remote.project(link.project)
-        session = await turn.store.session(turn.session)
-        form, overlap = (
-            Form(project.label_config, session.definition, link.choices),
+        session = await lease.store.session(lease.session)
+        config, overlap = (
+            LabelConfig(project.label_config, session.definition, link.choices),
             session.definition.settings.overlap,
         )
-        changes: dict[str, Any] = {"label_config": form.config} if form.follow_classes() else {}
+        changes: dict[str, Any] = {"label_config": config.xml} if config.follow_classes() else {}
         if overlap != link.overlap:
             changes["maximum_annotations"] = overlap
         if changes:
             await remote.change_project(project.id, **changes)
-        if (form.known, overlap) != (link.choices, link.overlap):
-            link.choices, link.overlap, link.read_whole = form.known, overlap, 0
-            await turn.save(link)
-        tasks = await label_studio.tasks(turn.store, session.id)
-        return cls(turn, remote, link, session, project, form, tasks)
+        if (config.known, overlap) != (link.choices, link.overlap):
+            link.choices, link.overlap, link.read_whole = config.known, overlap, 0
+            await lease.save(link)
+        tasks = await label_studio.tasks(lease.store, session.id)
+        return cls(lease, remote, link, session, project, config, tasks)
 
     @property
     def queue(self) -> list[int]:
@@ -55,17 +55,19 @@ class Board:
         return {task.row for task in self.tasks.values()}
 
     async def hold(self, more: Iterable[int] = ()) -> None:
+        """Leases the documents that Label Studio offers, and `more`, so that no other annotator gets them."""
         out = {task.row for task in self.tasks.values() if task.out}
-        await self.turn.hold({*out, *self.link.unconfirmed, *more})
+        await self.lease.hold({*out, *self.link.unconfirmed, *more})
 
     async def record(self, changes: Mapping[int, Task | None]) -> None:
         """None forgets a task."""
         if changes:
-            await self.turn.record(changes)
+            await self.lease.record(changes)
             self.tasks = {id: task for id, task in {**self.tasks, **changes}.items() if task}
 
     async def withdraw(self, ids: Iterable[int]) -> None:
+        """Deletes these tasks in Label Studio."""
         for id in ids:
-            await self.turn.renew()
+            await self.lease.renew()
             await self.remote.delete("tasks", id)
             await self.record({id: None})

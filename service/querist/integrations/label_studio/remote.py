@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cache
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 import httpx
 import orjson
@@ -16,7 +16,9 @@ from querist.errors import Invalid
 from querist.integrations.label_studio.replies import (
     Access,
     Annotation,
+    ImportBegun,
     Imported,
+    ImportStatus,
     Listing,
     Project,
     RemoteTask,
@@ -31,6 +33,7 @@ ADVICE = {
     401: "Connect with a valid token; a legacy token works only where the organisation allows those.",
     404: "Check the address and the project's number.",
 }
+IMPORT_ADVICE = "Check that the labelling config needs no field that the documents lack."
 _certificates = cache(ssl.create_default_context)
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
@@ -43,7 +46,7 @@ class Refused(Invalid):
         self.code = code
 
 
-class Remote:
+class LabelStudioApi:
     """Follows no redirect and uses no proxy, so the token goes to the given address alone."""
 
     def __init__(self, url: str, token: str) -> None:
@@ -90,9 +93,15 @@ class Remote:
             ids = sorted(set(ids) - ({task.id for task in listing.tasks} if cut_short else set(wanted)))
         return found
 
-    async def add_tasks(self, project: int, tasks: list[dict[str, Any]]) -> list[int]:
-        path = f"/api/projects/{project}/import"
-        return (await self._call(Imported, "POST", path, json=tasks, params={"return_task_ids": 1})).task_ids
+    async def add_tasks(self, project: int, tasks: list[dict[str, Any]]) -> Imported | ImportBegun:
+        path, either = f"/api/projects/{project}/import", cast(Any, ImportBegun | Imported)
+        reply: Imported | ImportBegun = await self._call(
+            either, "POST", path, json=tasks, params={"return_task_ids": 1}
+        )
+        return reply
+
+    async def import_status(self, project: int, id: int) -> ImportStatus:
+        return await self._call(ImportStatus, "GET", f"/api/projects/{project}/imports/{id}/")
 
     async def add_webhook(self, project: int, url: str, secret: str) -> int:
         """In place of any earlier one to that address."""
@@ -170,7 +179,7 @@ class Remote:
         if advice := ADVICE.get(response.status_code):
             return advice
         if response.is_client_error and path.endswith("/import"):  # its reply would quote a document
-            return "Check that the labelling config needs no field that the documents lack."
+            return IMPORT_ADVICE
         with suppress(ValueError, AttributeError):
             reply = response.json()
             if response.is_client_error and (said := reply.get("validation_errors") or reply.get("detail")):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 
 class Project(BaseModel):
@@ -38,7 +38,20 @@ class Listing(BaseModel):
 
 
 class Imported(BaseModel):
+    """The Community edition's reply to an import."""
+
     task_ids: list[int]
+
+
+class ImportBegun(BaseModel):
+    """The other editions' reply: they import in the background."""
+
+    id: int = Field(alias="import")
+
+
+class ImportStatus(BaseModel):
+    status: str  # created, in_progress, failed or completed
+    task_ids: list[int] | None = None
 
 
 class Webhook(BaseModel):

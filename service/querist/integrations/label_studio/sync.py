@@ -2,17 +2,18 @@
 
 from querist.integrations.label_studio.inbound import pull
 from querist.integrations.label_studio.outbound import top_up
-from querist.integrations.label_studio.project import Board
-from querist.integrations.label_studio.remote import Remote
+from querist.integrations.label_studio.project import LinkedProject
+from querist.integrations.label_studio.remote import LabelStudioApi
+from querist.integrations.label_studio.tokens import token_of
 from querist.store import label_studio
-from querist.store.label_studio import Turn
+from querist.store.label_studio import LinkLease
 
 
-async def sync(turn: Turn) -> None:
-    link = await label_studio.get(turn.store, turn.session)
-    async with Remote(link.url, link.token) as remote:
-        board = await Board.open(turn, remote, link)
-        await pull(board)
-        await top_up(board)
-    link.synced = turn.began
-    await turn.finish(link)
+async def sync(lease: LinkLease, secret: str) -> None:
+    link = await label_studio.get(lease.store, lease.session)
+    async with LabelStudioApi(link.url, await token_of(lease, link, secret)) as remote:
+        linked = await LinkedProject.open(lease, remote, link)
+        await pull(linked)
+        await top_up(linked)
+    link.synced = lease.began
+    await lease.finish(link)

@@ -9,7 +9,8 @@ local action = ARGV[2]
 
 if action == 'begin' then call('ZADD', DUE, 'XX', NOW + 1, ID) -- a hint from here on makes that 0: due again
 elseif action == 'save' or action == 'synced' then
-  call('SET', LINK, ARGV[3])
+  local old = call('SET', LINK, ARGV[3], 'GET')
+  if old and string.find(old, '"token":"', 1, true) then call('INCR', REWRITE_DUE) end -- format 1 had it in clear
   if action == 'save' then call('ZADD', DUE, 'NX', 0, ID)
   elseif call('ZSCORE', DUE, ID) ~= '0' then call('ZADD', DUE, NOW + ARGV[4], ID) end
 elseif action == 'forget' then

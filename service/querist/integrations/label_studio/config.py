@@ -15,21 +15,21 @@ from querist.engine.definition import Definition
 from querist.errors import Invalid
 from querist.sessions.documents import Label
 from querist.sessions.settings import fold
-from querist.store.label_studio import Meaning
+from querist.store.label_studio import ChoiceClass
 
 MERGED = "Counts as: "  # the hint on a choice whose class was merged into another
-Choices = dict[str, Meaning]  # by what annotations call them
+Choices = dict[str, ChoiceClass]  # by what annotations call them
 
 
-class Form:
+class LabelConfig:
     """The `Choices` tag on a `Text` that has the most of the classes."""
 
-    def __init__(self, config: str, definition: Definition, known: Choices) -> None:
+    def __init__(self, xml: str, definition: Definition, known: Choices) -> None:
         self.definition, self._earlier, settings = definition, known, definition.settings
         self._names = dict(zip(definition.keys, settings.class_names, strict=True))
         self._keys = {fold(name): key for key, name in self._names.items()}
         try:
-            self._root = fromstring(config, XMLParser(target=TreeBuilder(insert_comments=True)))
+            self._root = fromstring(xml, XMLParser(target=TreeBuilder(insert_comments=True)))
         except ParseError as error:
             raise Invalid(f"The Label Studio project's labelling config is not XML: {error}.") from None
         fields = {
@@ -53,13 +53,13 @@ class Form:
     @classmethod
     def new(cls, definition: Definition) -> Self:
         kind = 'choice="multiple"' if definition.settings.multi_label else 'choice="single" required="true"'
-        config = f'<View><Text name="text" value="$text"/><Choices name="label" toName="text" {kind}/></View>'
-        form = cls(config, definition, {})
-        form.follow_classes()
-        return form
+        xml = f'<View><Text name="text" value="$text"/><Choices name="label" toName="text" {kind}/></View>'
+        config = cls(xml, definition, {})
+        config.follow_classes()
+        return config
 
     @property
-    def config(self) -> str:
+    def xml(self) -> str:
         return tostring(self._root, encoding="unicode")
 
     @property
@@ -69,7 +69,7 @@ class Form:
 
     def check(self) -> None:
         """Refuses a project in which annotators could not give every label, or could give others."""
-        offered = {self._current(meaning.key) for meaning in self.choices.values()}
+        offered = {self._current(mapped.key) for mapped in self.choices.values()}
         missing = [name for key, name in self._names.items() if key not in offered]
         unknown = [_id(choice) for choice in self._tag.iter("Choice") if _id(choice) not in self.choices]
         faults = [f"lacks the classes {missing[:20]}"] if missing else []
@@ -87,16 +87,16 @@ class Form:
 
     def follow_classes(self) -> bool:
         """Whether the config had to change. A choice keeps its id, because annotations refer to it."""
-        before = self.config
+        before = self.xml
         for choice in self._tag.iter("Choice"):
-            if meaning := self.choices.get(id := _id(choice)):
-                name = self._names[self._current(meaning.key)]
-                if name != meaning.shown and (meaning.key not in self._names or _merged_into(choice)):
+            if mapped := self.choices.get(id := _id(choice)):
+                name = self._names[self._current(mapped.key)]
+                if name != mapped.shown and (mapped.key not in self._names or _merged_into(choice)):
                     choice.set("hint", MERGED + name)
-                elif name != meaning.shown:
+                elif name != mapped.shown:
                     choice.attrib |= {"value": _literal(name), "alias": id}
-                self.choices[id] = Meaning(meaning.key, name)
-        offered = {self._current(meaning.key) for meaning in self.choices.values()}
+                self.choices[id] = ChoiceClass(mapped.key, name)
+        offered = {self._current(mapped.key) for mapped in self.choices.values()}
         for key, each in zip(self.definition.keys, self.definition.settings.classes, strict=True):
             if key not in offered:
                 choice = SubElement(self._tag, "Choice", value=_literal(each.name))
@@ -104,8 +104,8 @@ class Form:
                     choice.set("alias", f"{_id(choice)} ({key})")
                 if each.description:
                     choice.set("hint", each.description)
-                self.choices[_id(choice)] = Meaning(key, each.name)
-        return self.config != before
+                self.choices[_id(choice)] = ChoiceClass(key, each.name)
+        return self.xml != before
 
     def result(self, label: Label) -> list[dict[str, Any]]:
         """A label as Label Studio writes it."""
@@ -139,7 +139,7 @@ class Form:
             if _id(choice) in known:
                 matched[_id(choice)] = known[_id(choice)]
             elif key is not None:
-                matched[_id(choice)] = Meaning(key, self._names[key])
+                matched[_id(choice)] = ChoiceClass(key, self._names[key])
         return matched
 
     def _current(self, key: int) -> int:
