@@ -24,13 +24,13 @@ _data_dir = click.option(
 )
 def serve(sample: bool, **given: Any) -> None:
     """Run the API, the workers and, without QUERIST_REDIS_URL, a private Redis."""
-    from querist.runtime import serve as service
+    from querist.cli import local_service
     from querist.runtime.logs import configure_logs
     from querist.runtime.settings import load_settings
 
     settings = load_settings(**given)
     configure_logs(settings.log_level)
-    service.serve(settings, sample)
+    local_service.serve(settings, sample)
 
 
 @click.command()
@@ -51,7 +51,6 @@ def api(**given: Any) -> None:
 def worker(queue: str | None) -> None:
     """Run a worker process for each queue, on the Redis at QUERIST_REDIS_URL."""
     from querist.runtime import processes
-    from querist.runtime import serve as service
     from querist.runtime.logs import configure_logs
     from querist.runtime.settings import load_settings
     from querist.runtime.supervisor import Supervisor
@@ -62,5 +61,5 @@ def worker(queue: str | None) -> None:
     configure_logs(settings.log_level)
     processes.redis_trouble(settings)  # raises if it is unfit; the workers wait for one that is only away
     with Supervisor() as supervisor:
-        supervisor.start(*service.workers(settings, 1))
+        supervisor.start(*processes.workers(settings, 1))
         supervisor.watch()

@@ -13,6 +13,7 @@ from querist.errors import Invalid, Unavailable
 from querist.runtime.logs import configure_logs
 from querist.runtime.settings import Settings, load_settings
 from querist.runtime.supervisor import Child
+from querist.store.layout import QUEUES
 from querist.store.preflight import check_redis
 
 log = logging.getLogger(__name__)
@@ -35,6 +36,11 @@ def worker(settings: Settings, queue: str) -> Child:
     return _child(f"A {queue} worker", settings, "querist_workers", queue)
 
 
+def workers(settings: Settings, count: int) -> list[Child]:
+    """That many for each queue."""
+    return [worker(settings, queue) for queue in QUEUES for _ in range(count)]
+
+
 def _child(name: str, settings: Settings, *module: str) -> Child:
     own = {
         f"QUERIST_{name.upper()}": value.get_secret_value() if isinstance(value, SecretStr) else str(value)
@@ -46,6 +52,7 @@ def _child(name: str, settings: Settings, *module: str) -> Child:
 
 
 def become(child: Child) -> NoReturn:
+    """Replaces this process, so that the libraries load with the child's environment."""
     os.execve(child.command[0], list(child.command), child.env or {})
 
 

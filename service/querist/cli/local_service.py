@@ -1,4 +1,4 @@
-"""The whole service on one machine."""
+"""What `querist serve` runs: Redis, the workers and the API on one machine, and the sample session."""
 
 import socket
 import sys
@@ -13,15 +13,10 @@ from querist.runtime import processes
 from querist.runtime.addresses import link_command, local_url
 from querist.runtime.private_redis import make_portable, private_redis
 from querist.runtime.settings import Settings
-from querist.runtime.supervisor import Child, Supervisor
-from querist.store.layout import QUEUES
+from querist.runtime.supervisor import Supervisor
 from querist.store.preflight import check_redis
 
 SAMPLE = "sample"
-
-
-def workers(settings: Settings, count: int) -> list[Child]:
-    return [processes.worker(settings, queue) for queue in QUEUES for _ in range(count)]
 
 
 def serve(settings: Settings, sample: bool) -> None:
@@ -39,7 +34,7 @@ def serve(settings: Settings, sample: bool) -> None:
             supervisor.start(redis)
             supervisor.until(lambda: processes.redis_trouble(settings) is None)
             make_portable(settings.data_dir, settings.redis())
-        supervisor.start(*workers(settings, settings.workers))
+        supervisor.start(*processes.workers(settings, settings.workers))
         supervisor.start(processes.api(settings))
 
         url = local_url(settings)
@@ -79,7 +74,7 @@ def _load_sample(client: Client) -> None:
         if client.session(SAMPLE).status().documents:
             return
     documents = read_bytes(
-        (files("querist.runtime") / "sample.csv").read_bytes(), filename="sample.csv"
+        (files("querist.cli") / "sample.csv").read_bytes(), filename="sample.csv"
     ).documents
     session = client.create_session(
         SAMPLE,
