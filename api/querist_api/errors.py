@@ -1,6 +1,6 @@
 """Every error leaves as an RFC 9457 problem."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
@@ -9,12 +9,12 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from querist.errors import QueristError
+from querist.schemas.faults import describe
 from querist.schemas.problems import Problem, status_of
 from querist.store.connection import RedisError, explain
 
 MEDIA_TYPE = "application/problem+json"
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
-SHOWN = 3  # faults of one request
 
 
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
@@ -32,17 +32,6 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 def from_error(error: QueristError | RedisError) -> Response:
     known = explain(error) if isinstance(error, RedisError) else error
     return problem(status_of(known), str(known))
-
-
-def describe(faults: Sequence[Any]) -> str:
-    """Pydantic's faults in a sentence each, with the place and the value."""
-    lines = []
-    for fault in faults[:SHOWN]:
-        place = ".".join(str(part) for part in fault["loc"] if part != "body") or "the body"
-        value = fault.get("input")
-        shown = "" if isinstance(value, dict | list | None) else f" (got {value!r:.100})"
-        lines.append(f"{place}: {fault['msg'].removeprefix('Value error, ')}{shown}.")
-    return " ".join(lines) + (f" And {len(faults) - SHOWN} more." if len(faults) > SHOWN else "")
 
 
 def install(app: FastAPI) -> None:

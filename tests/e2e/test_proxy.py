@@ -1,5 +1,8 @@
 """Querist behind nginx under a path prefix, and called from a page of another origin, in a real browser."""
 
+import getpass
+import grp
+import os
 import subprocess
 
 import httpx
@@ -11,7 +14,7 @@ from harness import KEY, Service, Session, corpus, eventually, free_port, ok
 from querist import Client
 
 CONFIG = """
-daemon off; master_process off; pid {folder}/pid; events {{}}
+user {user}; daemon off; master_process off; pid {folder}/pid; events {{}}
 http {{
   access_log off;
   client_body_temp_path {folder}/body; proxy_temp_path {folder}/proxy;
@@ -21,6 +24,7 @@ http {{
   server {{ listen 127.0.0.1:{tool}; listen 127.0.0.1:{other}; default_type text/html; return 200 "<p>"; }}
 }}
 """
+USER = f"{getpass.getuser()} {grp.getgrgid(os.getgid()).gr_name}"  # its default group may not exist
 PORTS = {name: free_port() for name in ("strips", "keeps", "tool", "other")}
 ORIGINS = {name: f"http://127.0.0.1:{port}" for name, port in PORTS.items()}
 PUBLIC = ORIGINS["strips"] + "/team/labels"
@@ -32,10 +36,11 @@ def proxied(tmp_path_factory):
         pytest.skip("nginx is not installed")
     folder, data = tmp_path_factory.mktemp("nginx"), tmp_path_factory.mktemp("proxied")
     with Service(data, public_url=PUBLIC + "/", allowed_origins=ORIGINS["tool"] + "/") as service:
-        (folder / "conf").write_text(CONFIG.format(folder=folder, service=service.url, **PORTS))
+        (folder / "conf").write_text(CONFIG.format(user=USER, folder=folder, service=service.url, **PORTS))
         with subprocess.Popen([program("nginx"), "-p", folder, "-c", "conf", "-e", "stderr"]) as nginx:
             try:
-                eventually((folder / "pid").exists)
+                eventually(lambda: (folder / "pid").exists() or nginx.poll())
+                assert nginx.poll() is None
                 Session(service.api, "topics", corpus(20))
                 yield service
             finally:
