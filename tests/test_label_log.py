@@ -1,47 +1,83 @@
 from collections import Counter
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from querist.sessions.label_log import Event, LabelLog
-from querist.sessions.votes import majority
+from querist.sessions.timeline import Flag, Timeline
+from querist.sessions.votes import Votes, majority
 
-events = st.lists(
-    st.tuples(
-        st.integers(-1, 3),
-        st.sampled_from("abc"),
-        st.sampled_from(["label", "label", "label", "skip", "retract", "delete"]),
-        st.integers(0, 2),
-    ),
-    max_size=30,
-)
+ANSWERS = [
+    *((name, kind) for name in "abc" for kind in ("label", "label", "skip", "retract")),
+    *(("import", kind) for kind in ("label", "verified", "retract")),
+    *((name, kind) for name in "ab" for kind in ("weak", "retract-weak", "final", "retract-final")),
+    ("", "delete"),
+]
+events = st.lists(st.tuples(st.integers(-1, 2), st.sampled_from(ANSWERS), st.integers(0, 2)), max_size=30)
 
 
-def plain_labels(log):
-    votes = {}
-    for row, annotator, kind, label in log:
-        if kind != "skip":
-            kept = [vote for vote in votes.get(row, []) if vote[0] != annotator and kind != "delete"]
-            votes[row] = kept + [(annotator, label)] * (kind == "label")
-    labels = {}
-    for row, cast in votes.items():
-        counts = Counter(label for _, label in cast)
-        if cast and row >= 0:
-            labels[row] = [label for _, label in cast if counts[label] == max(counts.values())][-1]
-    return labels
+def plain_replay(log):
+    """By pool row: all labels, people's, unverified imports, and the weak labels of `a`."""
+    standing = {row: {} for row in range(-1, 3)}
+    for row, (name, kind), label in log:
+        slot = "final" if "final" in kind else ("weak", name) if "weak" in kind else name
+        if kind == "delete":
+            standing[row].clear()
+        elif kind != "skip":
+            standing[row].pop(slot, None)
+            if "retract" not in kind:
+                standing[row][slot] = kind, label
+    labels, human, imported, weak = {}, {}, {}, {}
+    for row in range(3):
+        cast = standing[row]
+        kind, given = cast.get("import", (None, None))
+        votes = [given] * (kind == "verified") + [cast[name][1] for name in cast if name in ("a", "b", "c")]
+        if kind == "label":
+            labels[row] = imported[row] = given
+        if "final" in cast:
+            labels[row] = human[row] = cast["final"][1]
+        elif votes:
+            counts = Counter(votes)
+            labels[row] = human[row] = [vote for vote in votes if counts[vote] == max(counts.values())][-1]
+        if ("weak", "a") in cast:
+            weak[row] = cast["weak", "a"][1]
+    return labels, human, imported, weak
 
 
 @settings(derandomize=True, deadline=None)
 @given(events)
 def test_any_past_state_equals_a_plain_replay(log):
     label_log = LabelLog(3, multi_label=False)
-    label_log.extend(Event(n, row, who, kind, (label,)) for n, (row, who, kind, label) in enumerate(log))
+    label_log.extend(Event(n, row, *answer, (label,)) for n, (row, answer, label) in enumerate(log))
+    timelines = label_log.labels, label_log.human, label_log.imported, label_log.weak.get("a", Timeline(3))
     for seq in range(len(log) + 1):
-        rows, targets = label_log.at(seq)
-        assert dict(zip(rows, np.argmax(targets, axis=1), strict=True)) == plain_labels(log[:seq])
-    changes = [n for n in range(1, len(log) + 1) if plain_labels(log[:n]) != plain_labels(log[: n - 1])]
-    assert label_log.steps == changes
+        expected = plain_replay(log[:seq])
+        for timeline, labels in zip(timelines, expected, strict=True):
+            rows, targets = timeline.at(seq)
+            assert dict(zip(rows, np.argmax(targets, axis=1), strict=True)) == labels
+        standing = label_log.standings.at(seq, 3)
+        assert set(np.flatnonzero(standing.has(Flag.LABELLED))) == set(expected[0])
+        assert set(np.flatnonzero(standing.has(Flag.HUMAN))) == set(expected[1])
+        if seq:
+            changed = expected != plain_replay(log[: seq - 1])
+            by_other_source = log[seq - 1][1][0] != "a" and log[seq - 1][1][1] in (
+                "weak",
+                "retract-weak",
+                "delete",
+            )
+            assert (seq in label_log.steps) == changed or (by_other_source and not changed)
+    assert np.array_equal(label_log.standings.now(3), label_log.standings.at(len(log), 3))
+
+
+@pytest.mark.parametrize("kind", ["label", "verified"])
+def test_no_number_of_later_imports_outvotes_a_person(kind):
+    votes = Votes()
+    votes.apply("label", "ann", (0,))
+    for name in "import", "import (2)", "import (3)":
+        votes.apply(kind, name, (1,))
+    assert votes.verdict(False) == ((0,), "person", kind == "verified")
 
 
 def test_multi_label_votes_are_counted_class_by_class():

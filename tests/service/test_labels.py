@@ -1,13 +1,17 @@
 import json
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from click.testing import CliRunner
 
-from harness import corpus, ok, refusal
+from harness import CLASSES, corpus, ok, refusal
 from querist.cli import annotators
 from querist.client import Client
 from querist.errors import Forbidden, NotFound
+from querist.sessions.label_log import LabelLog
+from querist.store.layout import Keys
+from querist.store.records import Entry, parse_definition, read_votes
 
 A, B, C = "d0-0", "d0-1", "d0-2"
 
@@ -148,3 +152,74 @@ def test_the_commands_decide_list_and_remove(team, service):
     run(annotators.decide, session.id, A, "--withdraw")
     assert labels(calls) == {}
     assert json.loads(run(annotators.events, session.id, "--after", "5"))["origin"] == "final"
+
+
+def upload(session, documents, **options):
+    return session.api.post(session.path + "/documents", params=options, json={"documents": documents})
+
+
+def test_audits_check_imported_labels_and_hide_them(new_session, service):
+    session, documents = new_session(extra_audits=5), corpus(40)
+    ok(upload(session, [each | {"label": "food"} for each in documents]))
+    session.ready()
+    audits = session.poll(count=5)["queries"]
+    assert [(each["reason"], each["suggestion"]) for each in audits] == [("audit", None)] * 5
+    first, second = (each["id"] for each in audits[:2])
+    ok(session.post("/labels", annotator="rule", weak=True, labels=[{"id": first, "label": "food"}]))
+    assert not {each["id"] for each in audits} & set(session.ids("bob", count=5, wait=0))
+
+    key = ok(service.api.post("/v1/keys", json={"role": "annotator", "annotator": "ann"}))["key"]
+    for filters in {}, {"label": "food"}, {"labelled": True}:
+        assert "food" not in str(ok(service.client(key).get(session.path + "/documents", params=filters)))
+
+    session.label({first: "space"})
+    ok(session.post("/labels", annotator="ann", labels=[{"id": second, "skip": True}]))
+    assert (session.events()[-2]["reason"], session.events()[-2]["origin"]) == ("audit", "person")
+    document = ok(session.get(f"/documents/{first}"))
+    assert (document["label"], document["votes"]) == ("space", {"import": "food", "ann": "space"})
+    assert not {first, second} & set(session.ids(count=10, wait=0))
+
+
+@pytest.mark.parametrize("options", [{}, {"labels": "verified"}, {"labels": "weak"}], ids=str)
+def test_posting_a_document_again_does_not_restore_a_retracted_label(new_session, options):
+    session, documents = new_session(), [{"id": A, "text": "soup", "label": "food"}]
+    ok(upload(session, documents, **options))
+    weak, retraction = options.get("labels") == "weak", [{"id": A, "retract": True}]
+    ok(session.post("/labels", annotator="weak" if weak else "import", weak=weak, labels=retraction))
+    ok(upload(session, documents, **options))
+    assert [event["kind"] for event in session.events()] == ["label", "retract"]
+    ok(upload(session, [documents[0] | {"label": "space"}], **options))
+    assert session.events()[-1]["label"] == "space"
+
+
+def test_redis_keeps_the_votes_that_the_log_gives_also_through_a_backup(team, service):
+    (session, calls), rng = team(4, overlap=2, strategy="random"), random.Random(1)
+    documents = corpus(4)
+    for _ in range(120):
+        document, label, name = rng.choice(documents), rng.choice(CLASSES), rng.choice(["ann", "bob"])
+        id, option = document["id"], rng.choice([{}, {}, {"weak": True}, {"final": True}])
+        match rng.randrange(7):
+            case 0:
+                calls.skip(name, id)
+            case 1:
+                upload(session, [document | {"label": label}], **rng.choice([{}, {"labels": "verified"}]))
+            case 2:
+                calls.retract("import", id)
+            case 3 | 4:
+                calls.retract(name, id, **option)
+            case _:
+                calls.label(name, {id: label}, **option)
+    copy = f"{session.id}-copy"
+    ok(service.api.post("/v1/archives", params={"id": copy}, content=session.get("/archive").content))
+
+    redis = service.redis
+    for keys in Keys(session.id), Keys(copy):
+        definition, label_log = parse_definition(redis.hget(keys.session, "definition")), LabelLog(3, False)
+        label_log.extend(Entry.parse(line).event(definition) for line in redis.lrange(keys.log, 0, -1))
+        assert len({event.kind for event in label_log.events}) == 8
+        for row in range(4):
+            stored, replayed = read_votes(redis.hget(keys.votes, row), definition), label_log.documents[row]
+            assert (stored, list(stored.people)) == (replayed, list(replayed.people))
+            assert (redis.zscore(keys.open, row) is None) == (row in label_log.labels)
+        assert int(redis.hget(keys.session, "labelled")) == len(label_log.labels)
+    ok(service.api.delete(f"/v1/sessions/{copy}"))

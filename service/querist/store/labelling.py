@@ -130,6 +130,24 @@ async def discard(store: Store, id: str, annotator: str) -> int:
     return await store.within(id, attempt)
 
 
+async def mark_retractions(store: Store, session: Session) -> None:
+    """Format 1 kept retracted imports in the log alone. Mark them, once, so that no upload restores them."""
+    if await store.redis.hexists(session.keys.session, "retractions_marked"):
+        return
+    imported: dict[int, str] = {}
+    retracted: dict[int, str] = {}
+    async for entries in log_pages(store, session):
+        for entry in (each for each in entries if each.annotator == IMPORT):
+            if entry.kind != "retract":
+                imported[entry.row] = entry.classes
+            elif entry.row in imported:
+                retracted[entry.row] = imported.pop(entry.row)
+    pairs = [part for pair in retracted.items() for part in pair]
+    for start in range(0, len(pairs) + 1, PAGE):
+        last = int(start + PAGE > len(pairs))
+        await store.run("retracted", session.keys, session.version, last, *pairs[start : start + PAGE])
+
+
 async def release(store: Store, session: Session, annotator: str, ids: Sequence[str] | None) -> int:
     """End the annotator's leases on those documents, or on all. Returns how many there were."""
 

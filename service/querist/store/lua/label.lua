@@ -1,8 +1,6 @@
 #!lua
 -- Stores answers, as a batch. Header: the annotator. Items: id, kind of event, class keys.
 -- The kind 'discard' stands for taking back whatever the annotator has said about a document.
-local function row_of(id) return string.match(call('HGET', IDS, id) or '', '%S+') end
-
 local function changes_something(votes, other, annotator, kind, classes)
   local vote, weak = votes[annotator], other.weak and other.weak[annotator]
   if kind == 'label' then return classes_of(vote) ~= classes end

@@ -1,5 +1,7 @@
 -- The pool's state: leases on documents, votes, and the label log that they follow from.
 -- Scripts only keep track of who has answered. Which label wins is decided in sessions/votes.py.
+local function row_of(id) return string.match(call('HGET', IDS, id) or '', '%S+') end
+
 local function start_lease(row, annotator, expiry)
   local entry = string.format('%s:%012d:%s', redis.sha1hex(annotator), call('HINCRBY', SESSION, 'serial', 1), row)
   call('ZADD', HELD, 0, entry)
@@ -51,6 +53,12 @@ local function votes_on(row)
   local other = votes[''] or {}
   votes[''] = nil
   return votes, other
+end
+
+local function save_votes(row, votes, other)
+  votes[''] = next(other) and other or nil
+  if next(votes) then call('HSET', VOTES, row, cjson.encode(votes)) else call('HDEL', VOTES, row) end
+  votes[''] = nil
 end
 
 local function classes_of(vote) return vote and string.match(vote, ':(.*)') end
@@ -122,9 +130,7 @@ local function record(step, row, id, annotator, kind, classes, time)
   local votes, other = votes_on(row)
   local was_labelled = is_labelled(votes, other)
   if kind == 'delete' then votes, other = {}, {} else apply_event(votes, other, annotator, kind, classes, cursor) end
-  votes[''] = next(other) and other or nil
-  if next(votes) then call('HSET', VOTES, row, cjson.encode(votes)) else call('HDEL', VOTES, row) end
-  votes[''] = nil
+  save_votes(row, votes, other)
   if weak or tonumber(row) < 0 then return end
 
   local labelled, people = is_labelled(votes, other), count_votes(votes)
@@ -174,10 +180,4 @@ local function import_label(step, row, id, annotator, kind, keys)
   if judge_import(row, annotator, kind, keys) == 'repeat' then return end
   record(step, row, id, annotator, kind, keys)
   if kind == 'verified' or (kind == 'label' and call('HGET', SERVED, row) ~= 'audit') then end_lease(row) end
-end
-
--- For add.lua, until it calls import_label.
-local function count_labels(votes)
-  local people, imports = count_votes(votes)
-  return people + imports
 end
