@@ -1,13 +1,10 @@
 """Who may call what, as dependencies of the routes."""
 
-from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import urlsplit
 
-import orjson
-from fastapi import APIRouter, Depends, Path, Request, Response
-from fastapi.routing import APIRoute
+from fastapi import APIRouter, Depends, Path, Request
 from fastapi.security import HTTPBearer
 from pydantic import HttpUrl
 
@@ -18,6 +15,7 @@ from querist.sessions.settings import SESSION_ID
 from querist.store.sessions import ANY_TIME, Once
 from querist.store.store import Session, Store
 from querist_api.errors import DOCUMENTED
+from querist_api.json_bodies import JsonRoute
 from querist_api.services import Services
 
 SessionId = Annotated[str, Path(pattern=SESSION_ID)]
@@ -87,21 +85,5 @@ Monitor = Annotated[Caller, Depends(Allowed("monitor"))]
 Anyone = Annotated[Caller, Depends(Allowed("writer", "annotator", "monitor"))]
 
 
-class FastRequest(Request):
-    async def json(self) -> Any:
-        """Quicker than the standard parser, and it refuses NaN, broken Unicode and endless nesting."""
-        return orjson.loads(await self.body())
-
-
-class FastRoute(APIRoute):
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
-
-        async def handle_fast(request: Request) -> Response:
-            return await handle(FastRequest(request.scope, request.receive))
-
-        return handle_fast
-
-
 def make_router(prefix: str, tag: str) -> APIRouter:
-    return APIRouter(prefix=prefix, tags=[tag], route_class=FastRoute, responses=DOCUMENTED)
+    return APIRouter(prefix=prefix, tags=[tag], route_class=JsonRoute, responses=DOCUMENTED)
