@@ -195,6 +195,7 @@ def test_posting_a_document_again_does_not_restore_a_retracted_label(new_session
 def test_redis_keeps_the_votes_that_the_log_gives_also_through_a_backup(team, service):
     (session, calls), rng = team(4, overlap=2, strategy="random"), random.Random(1)
     documents = corpus(4)
+    ok(upload(session, documents[:2], labels="verified"))
     for _ in range(120):
         document, label, name = rng.choice(documents), rng.choice(CLASSES), rng.choice(["ann", "bob"])
         id, option = document["id"], rng.choice([{}, {}, {"weak": True}, {"final": True}])
