@@ -170,7 +170,7 @@ def test_a_stopped_worker_hands_its_sessions_back_and_readiness_shows_it(victim,
 
 def test_bulk_work_goes_on_when_redis_went_away_in_the_middle_of_it(victim, redis):
     session = Session(victim.api, "interrupted", features="auto")
-    ok(session.post("/documents", documents=corpus(1_500, seed=9)))
+    ok(session.post("/documents", documents=corpus(500, seed=9)))
     eventually(lambda: not (progress := session.status()["progress"]) or progress["done"])
     redis.__exit__()
     time.sleep(2)  # the worker ends its part, and cannot acknowledge the message

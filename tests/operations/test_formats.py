@@ -17,9 +17,19 @@ from querist.store.preflight import check_redis
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
 
 
+def known_fields(now, then):
+    """`now` without the fields that replies have gained since."""
+    if isinstance(then, list):
+        return [known_fields(*pair) for pair in zip(now, then, strict=True)]
+    if isinstance(then, dict) and ("id" in then or "session" in then):
+        return {name: known_fields(now[name], value) for name, value in then.items()}
+    return now
+
+
 def check_opened(api, id):
     path = f"/v1/sessions/{id}"
-    assert contents(api, id) == json.loads((FORMAT_1 / "contents.json").read_text())
+    stored = json.loads((FORMAT_1 / "contents.json").read_text())
+    assert known_fields(contents(api, id), stored) == stored
     eventually(lambda: ok(api.get(path))["ready"])
     (prediction,) = ok(api.post(f"{path}/predict", json={"texts": ["bread soup oven"]}))["predictions"]
     assert prediction["label"] == "food"
