@@ -4,6 +4,7 @@ import numpy as np
 
 from querist.engine.methods import resolve
 from querist.engine.state import RoundState
+from querist.features.table import FeatureTable
 from querist.features.transform import Inputs
 from querist.lab.prepare import prepare
 from querist.lab.session import answer
@@ -34,6 +35,12 @@ def topic_documents(size=120, classes=3, multi_label=False, **options):
         Document(text=text, label=label if multi_label else label[0])
         for text, label in zip(texts, labels, strict=True)
     ]
+
+
+def table_of(features):
+    table = FeatureTable(features[:0])
+    table.add(np.arange(len(features)), features)
+    return table
 
 
 def study_of(texts, targets, labelled=0, **options):

@@ -1,5 +1,6 @@
 """Labelled corpora with their embeddings, and default sessions on them."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,9 +12,10 @@ from querist.engine.methods import resolve
 from querist.engine.pipeline import describe_classes
 from querist.engine.state import RoundState
 from querist.features.arrays import Floats, Ids, Mask
-from querist.features.encoder import DEFAULT_ENCODER, load_encoder
+from querist.features.encoder import load_encoder
+from querist.features.encoder_choice import choose_encoders
 from querist.features.transform import Inputs
-from querist.lab.prepare import prepare, subset
+from querist.lab.prepare import prepare
 from querist.lab.session import rounds
 from querist.sessions.settings import SessionSettings
 
@@ -29,16 +31,19 @@ class Task:
 
     @classmethod
     def of(cls, rows: Sequence[dict[str, Any]], cache: Path, classes: list[str] | None = None) -> Self:
-        """The rows' embeddings are read from `cache`, or computed and left there."""
-        texts = [row["text"] for row in rows]
-        if not cache.exists():
-            np.save(cache, load_encoder(DEFAULT_ENCODER).encode(texts))
+        """With the default encoders. Each one's embeddings are kept in a file named after `cache`."""
+        texts, embeddings = [row["text"] for row in rows], {}
+        pool = [row["text"] for row in rows if row["split"] != "test"] or texts
+        for encoder in choose_encoders(pool, len(pool)):
+            if not (file := cache_file(cache, encoder)).exists():
+                np.save(file, load_encoder(encoder).encode(texts))
+            embeddings[encoder] = np.load(file)
         labels = [row["labels"] if "labels" in row else [row["label"]] for row in rows]
         classes = classes or sorted({name for names in labels for name in names})
         targets = np.array([[name in names for name in classes] for names in labels])
         test = np.array([row["split"] == "test" for row in rows])
         parts = np.flatnonzero(~test), np.flatnonzero(test)
-        return cls(Inputs(texts, np.load(cache)), classes, targets, *parts, "labels" in rows[0])
+        return cls(Inputs(texts, embeddings), classes, targets, *parts, "labels" in rows[0])
 
     @property
     def batch(self) -> int:
@@ -49,6 +54,10 @@ class Task:
         return [f"class {number}" for number in range(len(self.classes))]
 
 
+def cache_file(cache: Path, encoder: str) -> Path:
+    return cache.with_suffix(f".{zlib.crc32(encoder.encode()):08x}.npy")
+
+
 class Sessions:
     """Sessions on one task. They share its features, which are fitted once."""
 
@@ -56,13 +65,13 @@ class Sessions:
         self.task, self.truth = task, task.targets[task.pool]
         self.settings = SessionSettings(classes=task.classes, multi_label=task.multi_label, features=features)
         self.featurizer = resolve(self.settings).featurizer
-        self.prepared = prepare(self.settings, self.featurizer, subset(task.inputs, task.pool))
-        self.test = self.prepared.space.transform(subset(task.inputs, task.test))
+        self.prepared = prepare(self.settings, self.featurizer, task.inputs.take(task.pool))
+        self.test = self.prepared.space.transform(task.inputs.take(task.test))
 
     def run(self, seed: int, budget: int, **options: Any) -> Iterator[RoundState]:
-        """The study after each batch, starting from no labels."""
+        """The state after each batch, starting from no labels."""
         settings = SessionSettings.model_validate(self.settings.model_dump() | {"seed": seed} | options)
-        names = describe_classes(settings, self.prepared.space, self.featurizer.encoder)
+        names = describe_classes(settings, self.prepared.space)
         state = RoundState.begin(settings, resolve(settings), self.prepared.table, names, len(self.truth))
         return (state for _ in rounds(state, self.truth, budget, self.task.batch))
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse import random_array
 
 from querist.features.matrix import Features, unit
-from querist.features.table import FeatureTable
+from synthetic import table_of
 
 
 @pytest.fixture
@@ -16,9 +16,7 @@ def clusters():
         centres = rng.standard_normal((classes, 48))
         dense = unit(centres[labels] + noise * rng.standard_normal((len(labels), 48)))
         sparse = 0.3 * random_array((len(labels), terms), density=0.1, rng=rng, format="csr")
-        features = Features.of(scale * dense, scale * sparse)
-        table = FeatureTable(features[:0])
-        table.add(np.arange(len(labels)), features)
+        table = table_of(Features.of(scale * dense, scale * sparse))
         names = Features.of(centres / (dense @ centres.T).std(axis=0)[:, None], (classes, terms), exact=True)
         return table, labels[:, None] == np.arange(classes), names
 

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from querist.features.arrays import pack, unpack
-from querist.features.matrix import unit
-from querist.learners import design, gaussian, ridge
+from querist.features.matrix import Features, unit
+from querist.learners import gaussian, iterative, regression, view_weights
+from querist.learners.kernel import NOISE
 from querist.learners.model import Training
+from synthetic import table_of
 
 
 def fit(table, targets, rows, previous=None, names=None, multi_label=False):
@@ -26,11 +28,11 @@ def assert_proportional(scores, reference, tolerance=1e-3):
 def test_scores_and_held_out_equal_plain_kernel_ridge(clusters, classes):
     table, targets, _ = clusters(classes=classes)
     whole, count = table.whole, 150
-    kernel = whole.dot(whole).astype(np.float64) / np.median(whole.lengths[:64]) ** 2 + design.CONSTANT
+    kernel = whole.dot(whole).astype(np.float64) / np.median(whole.lengths[:140]) ** 2 + view_weights.CONSTANT
     kernel += (classes == 64) * (unit(whole.dense) @ unit(whole.dense).T) ** 3
 
     def plain(rows):
-        noisy = kernel[np.ix_(rows, rows)] + design.NOISE * np.eye(len(rows))
+        noisy = kernel[np.ix_(rows, rows)] + NOISE * np.eye(len(rows))
         return kernel[:, rows] @ np.linalg.solve(noisy, targets[rows] - 1 / classes)
 
     model, rows = fit(table, targets, range(count)), np.arange(count)
@@ -55,25 +57,60 @@ def test_the_previous_model_does_not_show(clusters, multi_label):
         np.testing.assert_allclose(model.scores(table.whole), cold.scores(table.whole), atol=2e-3)
         np.testing.assert_allclose(model.held_out(), cold.held_out(), atol=1e-3)
         if count == 301:
-            assert np.shares_memory(model.ridge.blocks[1], earlier.ridge.blocks[1])
+            assert np.shares_memory(model.fitted.solver.blocks[1], earlier.fitted.solver.blocks[1])
 
 
-def test_the_iterative_solver_agrees_with_the_exact_one(clusters, monkeypatch):
-    table, targets, names = clusters(1500, noise=3)
-    exact = fit(table, targets, range(1280), names=names)
-    monkeypatch.setattr(ridge, "EXACT_UP_TO", 100)
-    iterative = fit(table, targets, range(1280), exact, names)
-    assert not iterative.ridge.blocks
-    assert_proportional(iterative.scores(table.whole), exact.scores(table.whole), 0.1)
-    assert np.abs(iterative.held_out() - exact.held_out()).mean() < 0.02
+@pytest.mark.parametrize("classes", [3, 32])
+def test_the_iterative_solver_agrees_with_the_exact_one(clusters, monkeypatch, classes):
+    table, targets, _ = clusters(1500, classes, noise=3)
+    exact = fit(table, targets, range(1300))
+    monkeypatch.setattr(gaussian, "EXACT_UP_TO", 100)
+    solved = fit(table, targets, range(1300), exact)
+    assert isinstance(solved.fitted.solver, iterative.Solution)
+    assert np.corrcoef(solved.scores(table.whole).ravel(), exact.scores(table.whole).ravel())[0, 1] > 0.96
+    assert np.abs(solved.held_out() - exact.held_out()).mean() < 0.02
 
-    targets[1280] = np.roll(targets[1280], 1)
-    cold = fit(table, targets, range(1281), None, names)
-    monkeypatch.delattr(ridge, "solve")
-    warm = fit(table, targets, range(1281), iterative, names)
-    np.testing.assert_allclose(warm.scores(table.whole), cold.scores(table.whole), atol=1e-3)
-    before, after = (model.probabilities(model.scores(table.whole))[1280] for model in (iterative, warm))
-    assert after[targets[1280]] > 1.5 * before[targets[1280]]
+
+def test_with_many_labels_new_corrected_and_withdrawn_ones_need_no_new_solution(clusters, monkeypatch):
+    table, targets, _ = clusters(1500, noise=3)
+    monkeypatch.setattr(gaussian, "EXACT_UP_TO", 100)
+    before = fit(table, targets, range(1300))
+    rows = np.delete(np.arange(1310), np.arange(600, 620))
+    targets[700:720] = np.roll(targets[700:720], 1, axis=1)
+    cold = fit(table, targets, rows)
+    fit(table, targets, range(650), before)  # as the quality figures do, between two rounds
+    monkeypatch.delattr(iterative.Solution, "of")
+    warm = fit(table, targets, rows, before)
+
+    def outputs(model):
+        return model.regression.outputs(table.whole)
+
+    assert np.abs(outputs(warm) - outputs(cold)).mean() < 0.3 * np.abs(outputs(before) - outputs(cold)).mean()
+    assert np.abs(warm.held_out() - cold.held_out()).mean() < 0.03
+
+
+def test_the_labels_choose_the_view(clusters):
+    table, targets, _ = clusters(1000, noise=2)
+    misleading = clusters(1000, 7, noise=0.5)[0].whole.dense
+    for views, telling in ([misleading, table.whole.dense / 2], 1), ([table.whole.dense / 2, misleading], 0):
+        plain, weighed = (table_of(Features.of(np.hstack(views), None, widths)) for widths in ((), (48, 48)))
+        model = fit(weighed, targets, range(50))
+        weights = model.fitted.tuning.weights.views
+        assert weights[telling] > 4 * weights[1 - telling]
+        assert accuracy(model, weighed, targets) > accuracy(fit(plain, targets, range(50)), plain, targets)
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+@pytest.mark.parametrize("count", [0, 1, 150])
+def test_a_compact_model_expands_to_the_same_scores(clusters, multi_label, count):
+    table, targets, names = clusters(classes=20)
+    training = Training(np.arange(count), targets[:count], multi_label, table, names)
+    learner = gaussian.auto()
+    model = learner.fit(training, None, None)
+    stored = pack(learner.compact(model))
+    assert len(stored) < 4 * count * 20 + 1000
+    expanded = learner.expand(unpack(stored), training)
+    np.testing.assert_array_equal(expanded.scores(table.whole), model.scores(table.whole))
 
 
 def test_names_help_and_labels_overrule_them(clusters):
@@ -111,13 +148,12 @@ def test_a_saved_model_gives_the_same_probabilities(clusters, rows):
     np.testing.assert_allclose(loaded.probabilities(loaded.scores(table.whole)).sum(axis=1), 1, rtol=1e-5)
 
 
-def test_without_room_the_rarest_columns_lose_their_weights(clusters, monkeypatch):
+def test_without_room_the_weakest_columns_lose_their_weights(clusters, monkeypatch):
     table, targets, _ = clusters()
-    full = fit(table, targets, range(100))
-    monkeypatch.setattr(gaussian, "SPARSE_WEIGHTS", 30)
-    pruned = fit(table, targets, range(100))
-    uses = np.bincount(table.whole[:100].sparse.indices)
-    assert sorted(uses[pruned.columns]) == sorted(uses)[-10:]
+    full = fit(table, targets, range(100)).regression
+    monkeypatch.setattr(regression, "SPARSE_WEIGHTS", 30)
+    pruned = fit(table, targets, range(100)).regression
+    assert set(pruned.columns) == set(full.columns[np.argsort(np.abs(full.sparse[1:]).max(axis=1))[-10:]])
     kept = np.append(True, np.isin(full.columns, pruned.columns))
-    expected = replace(full, sparse=full.sparse * kept[:, None]).scores(table.whole)
-    np.testing.assert_allclose(pruned.scores(table.whole), expected, atol=1e-5)
+    expected = replace(full, sparse=full.sparse * kept[:, None]).outputs(table.whole)
+    np.testing.assert_allclose(pruned.outputs(table.whole), expected, atol=1e-5)

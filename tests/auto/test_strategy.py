@@ -114,7 +114,7 @@ def test_a_rare_class_is_found(clusters, name):
 def test_sessions_learn_and_a_cold_worker_asks_the_same(options):
     texts, targets = topic_texts(300, multi_label="multi_label" in options, signal=0.5)
     vectors = 1e6 * (targets + 0.3 * np.random.default_rng(0).standard_normal(targets.shape))
-    state = study_of(Inputs(texts, None, vectors.tolist()), targets, **options)
+    state = study_of(Inputs(texts, {}, vectors.tolist()), targets, **options)
     assert len(list(rounds(state, targets, 60, 5))) == 12
     assert ((state.fit.proba(state.table.whole) > 0.5) == targets).mean() > 0.9
     np.testing.assert_array_equal(run_round(restarted(state), 5).rows, run_round(state, 5).rows)

@@ -11,7 +11,6 @@ from querist.features.terms import dfg, terms
 from querist.features.transform import Inputs
 from querist.features.vectors import vectors
 from querist.features.words import words
-from querist.lab.prepare import subset
 from querist.learners.model import decide
 from querist.sessions.documents import SparseVector
 from synthetic import study_of, topic_texts
@@ -21,7 +20,7 @@ TEXTS = Inputs(topic_texts(60)[0])
 
 
 def of_vectors(rows):
-    return Inputs([""] * len(rows), None, rows)
+    return Inputs([""] * len(rows), {}, rows)
 
 
 def sparse(rows):
@@ -51,11 +50,11 @@ CASES = [
 @pytest.mark.parametrize("fitted_to", [0, 1, 2, 3, None])
 def test_a_stored_space_gives_each_document_the_same_row(featurizer, inputs, fitted_to):
     rows = np.arange(len(inputs.texts))
-    space = featurizer.fit(subset(inputs, rows[:fitted_to]), RNG)
+    space = featurizer.fit(inputs.take(rows[:fitted_to]), RNG)
     whole, loaded = matrix(space.transform(inputs)), featurizer.load(unpack(pack(space.arrays())))
     assert np.isfinite(whole).all()
     for part in (rows[:0], rows[2:3], rows[::-1]):
-        assert matrix(loaded.transform(subset(inputs, part))) == pytest.approx(whole[part], abs=1e-9)
+        assert matrix(loaded.transform(inputs.take(part))) == pytest.approx(whole[part], abs=1e-9)
 
 
 @pytest.mark.parametrize(

@@ -151,7 +151,7 @@ def test_saturated_probabilities_are_ordered_by_log_odds(strategy):
 
 
 def on_vectors(vectors, targets, labelled, weighting="raw", **settings):
-    inputs = Inputs([""] * len(vectors), None, np.array(vectors, float).tolist())
+    inputs = Inputs([""] * len(vectors), {}, np.array(vectors, float).tolist())
     return study_of(
         inputs, targets, labelled, features={"name": "vectors", "weighting": weighting}, **settings
     )

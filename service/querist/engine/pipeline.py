@@ -14,11 +14,7 @@ from querist.sessions.settings import SessionSettings
 PHRASES = "{}", "This is {}.", "This text is about {}.", "Category: {}"  # a name is embedded in each
 
 
-def as_inputs(
-    texts: Sequence[str], vectors: Sequence[Vector] | None, encoders: Sequence[str] | None
-) -> Inputs:
-    if isinstance(encoders, str) or encoders is None:
-        return Inputs(texts, load_encoder(encoders).encode(texts) if encoders else None, vectors)
+def as_inputs(texts: Sequence[str], vectors: Sequence[Vector] | None, encoders: Sequence[str]) -> Inputs:
     return Inputs(texts, {name: load_encoder(name).encode(texts) for name in encoders}, vectors)
 
 
@@ -26,9 +22,7 @@ def fit_space(featurizer: Featurizer, sample: Inputs, seed: int) -> FeatureTrans
     return featurizer.fit(sample, generator(seed, "features"))
 
 
-def describe_classes(
-    settings: SessionSettings, space: FeatureTransform, encoder: str | None = None
-) -> Features | None:
+def describe_classes(settings: SessionSettings, space: FeatureTransform) -> Features | None:
     """None also if the names differ only by a number, as "class 0" and "class 1" do."""
     texts = [
         f"{each.name}: {each.description}" if each.description else each.name for each in settings.classes
@@ -37,7 +31,7 @@ def describe_classes(
     if len(texts) > 1 and len({re.sub(r"\d+", "", text) for text in texts}) == 1:
         return None
     embeddings = {}
-    for name in [encoder] if encoder else space.encoders:
+    for name in space.encoders:
         phrased = [load_encoder(name).encode([phrase.format(text) for text in texts]) for phrase in PHRASES]
         embeddings[name] = quantise(unit(np.array(phrased, np.float32)).mean(axis=0))[0]
     return space.describe(Inputs(texts, embeddings))

@@ -1,5 +1,6 @@
-"""The default features: a document's meaning, mixed with that of its neighbours, beside its terms."""
+"""The default features: several dense views of a document, beside its terms. The learner weighs them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -10,75 +11,146 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from querist.features.arrays import Arrays, Floats, nest, unnest
-from querist.features.encoder import DEFAULT_ENCODER
 from querist.features.encoder_choice import choose_encoders
+from querist.features.encoder_spec import ENDING, OPENING, POOLED, EncoderSpec
 from querist.features.graph import Graph
 from querist.features.matrix import Features, unit
-from querist.features.meaning import Meaning
 from querist.features.ngrams import Vocabulary, strongest
+from querist.features.projection import DenseProjection, latent_topics
 from querist.features.transform import Featurizer, Inputs
 
-ANCHORS = 8192
-EMBEDDING_SHARE = 0.7
+# The constants were set by `benchmarks/saving.py`.
+ANCHORS = 8192  # documents that the transform is fitted to: more follow the pool better, and slow each row
+TOPIC_WIDTH = 192  # dimensions of the first view; each costs a byte a document, and time in every round
+EMBEDDING_SHARE = 0.7  # of the first view, beside the latent topics
+# For the encoders' other views: dimensions, and the weight before any label beside the first view's.
+VIEWS = {POOLED: (128, 1.0), OPENING: (96, 0.3), ENDING: (64, 0.3)}
 TERM_SHARE = 0.25  # of a row's squared length
-NEIGHBOUR_WEIGHT = 1.0  # beside the document's own meaning
+NEIGHBOUR_WEIGHT = 1.0  # beside the document's own vector: more spreads few labels further, and blurs
 FEW_CLASSES = 8  # these may cut across the pool's clusters, towards which self-training pulls a name
-NAME_ROUNDS = 2  # of self-training
+NAME_ROUNDS = 2  # of self-training: more drifts from the names
 NAME_KEPT = 0.35  # the name's own weight beside what self-training made of it
 NAME_TERMS = 0.15  # weight of a name's terms beside its embedding
+TOPIC_VECTOR = 0  # the place of the latent topics among a document's vectors; the encoders' views follow
 
 
 @dataclass(frozen=True)
-class AutoSpace:
-    vocabulary: Vocabulary
-    meaning: Meaning
-    graph: Graph
-    encoders: tuple[str, ...]
+class View:
+    projection: DenseProjection
+    share: float  # of the dense block's squared length
+    graph: Graph | None  # for views of the whole text, which are mixed with their neighbours
 
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
-        graph = Graph(Features.load(unnest("anchors", arrays)), Features.load(unnest("smoothed", arrays)))
-        names = bytes(arrays.get("encoders", b"")).decode().split("\0")
-        vocabulary = Vocabulary(arrays["hashes"], arrays["weights"])
-        return cls(vocabulary, Meaning.load(unnest("meaning", arrays)), graph, tuple(filter(None, names)))
+        graph = Graph.load(arrays) if "anchors.codes" in arrays else None
+        return cls(DenseProjection.load(arrays), float(arrays["share"]), graph)
+
+    @property
+    def width(self) -> int:
+        return int(self.projection.axes.shape[1])
+
+    @property
+    def length(self) -> float:
+        return float((self.share * (1 - TERM_SHARE)) ** 0.5)
+
+    def rows(self, vectors: Sequence[Floats]) -> Floats:
+        points = self.projection.points(vectors)
+        if self.graph:
+            points = unit(points + NEIGHBOUR_WEIGHT * self.graph.surroundings(points))
+        return self.length * points
+
+    def arrays(self) -> Arrays:
+        graph = self.graph.arrays() if self.graph else {}
+        return {**self.projection.arrays(), **graph, "share": np.array(self.share)}
+
+
+@dataclass(frozen=True)
+class AutoTransform:
+    encoders: tuple[str, ...]
+    vocabulary: Vocabulary
+    topics: Features  # (terms, latent topics)
+    views: tuple[View, ...]
+
+    @classmethod
+    def fit(cls, inputs: Inputs, rng: Generator) -> Self:
+        vocabulary = Vocabulary.fit(inputs.texts)
+        terms = vocabulary.weigh(inputs.texts)
+        bare = cls(tuple(inputs.embeddings), vocabulary, Features.of(latent_topics(terms, rng)), ())
+        vectors = bare._vectors(inputs, terms)
+        kinds = [kind for name in bare.encoders for kind in EncoderSpec.parse(name).views]
+        first = {1: EMBEDDING_SHARE, TOPIC_VECTOR: 1 - EMBEDDING_SHARE} if kinds else {TOPIC_VECTOR: 1.0}
+        plans = [(first, POOLED, TOPIC_WIDTH, 1.0)]
+        plans += [({source: 1.0}, kind, *VIEWS[kind]) for source, kind in enumerate(kinds[1:], 2)]
+        views = []
+        for shares, kind, width, weight in plans:
+            projection = DenseProjection.fit(vectors, shares, width)
+            graph = Graph.fit(projection.points(vectors)) if kind == POOLED else None
+            views.append(View(projection, weight / sum(plan[-1] for plan in plans), graph))
+        return cls(bare.encoders, vocabulary, bare.topics, tuple(views))
+
+    @classmethod
+    def load(cls, arrays: Arrays) -> Self:
+        arrays = _from_format_1(arrays) if "meaning.axes" in arrays else arrays
+        encoders = tuple(filter(None, arrays["encoders"].tobytes().decode().split("\0")))
+        views = (View.load(unnest(f"view{number}", arrays)) for number in range(int(arrays["views"])))
+        return cls(encoders, Vocabulary.load(arrays), Features.load(unnest("topics", arrays)), tuple(views))
 
     def transform(self, inputs: Inputs) -> Features:
         terms = self.vocabulary.weigh(inputs.texts)
-        points = self.meaning.points(_joined(inputs), terms)
-        dense = unit(points + NEIGHBOUR_WEIGHT * self.graph.surroundings(points))
-        return Features.of(dense * (1 - TERM_SHARE) ** 0.5, strongest(terms) * TERM_SHARE**0.5)
+        vectors = self._vectors(inputs, terms)
+        dense = np.hstack([view.rows(vectors) for view in self.views])
+        return Features.of(dense, strongest(terms) * TERM_SHARE**0.5, [view.width for view in self.views])
 
     def describe(self, classes: Inputs) -> Features:
         """Each name; among many, moved towards the documents it fits. Its products have unit variance."""
         terms = self.vocabulary.weigh(classes.texts)
-        sides = self.meaning.sides(_joined(classes), terms)
-        sides[:, len(self.meaning.embedding_centre) :] *= NAME_TERMS
-        names: Floats = sides @ self.meaning.axes
-        pool = unit(self.graph.anchors.dense + unit(self.graph.smoothed.dense)) * (1 - TERM_SHARE) ** 0.5
-        if len(names) > 1:
-            names = names - names.mean(axis=0)
+        vectors = self._vectors(classes, terms)
+        parts, anchors = [], []
+        names: Floats
+        for view in self.views:
+            if view.graph:
+                names = view.projection.joined(vectors, {TOPIC_VECTOR: NAME_TERMS}) @ view.projection.axes
+                anchors.append(view.length * view.graph.mixed_anchors(NEIGHBOUR_WEIGHT))
+                parts.append(_standardised(names - names.mean(axis=0) * (len(names) > 1), anchors[-1]))
+        names, pool = np.hstack(parts), np.hstack(anchors)
         if len(names) > FEW_CLASSES:
             names = _self_trained(names, pool)
-        return Features.of(_standardised(names, pool), csr_array(terms.shape), exact=True)
+        widths = [view.width for view in self.views]
+        dense = np.zeros((len(names), sum(widths)), np.float32)
+        dense[:, np.repeat([bool(view.graph) for view in self.views], widths)] = _standardised(names, pool)
+        return Features.of(dense, csr_array(terms.shape), widths, exact=True)
 
     def terms(self, text: str) -> dict[str, int]:
         return self.vocabulary.terms(text)
 
     def arrays(self) -> Arrays:
-        return {
-            "encoders": np.frombuffer("\0".join(self.encoders).encode(), np.uint8),
-            "hashes": self.vocabulary.hashes,
-            "weights": self.vocabulary.weights,
-            **nest("meaning", self.meaning.arrays()),
-            **nest("anchors", self.graph.anchors.arrays()),
-            **nest("smoothed", self.graph.smoothed.arrays()),
-        }
+        arrays = self.vocabulary.arrays() | nest("topics", self.topics.arrays())
+        for number, view in enumerate(self.views):
+            arrays |= nest(f"view{number}", view.arrays())
+        encoders = np.frombuffer("\0".join(self.encoders).encode(), np.uint8)
+        return arrays | {"encoders": encoders, "views": np.array(len(self.views))}
+
+    def _vectors(self, inputs: Inputs, terms: csr_array) -> list[Floats]:
+        """The latent topics, then each view of each encoder, all of unit length."""
+        vectors = [terms @ self.topics.dense]
+        for name in self.encoders or inputs.embeddings:  # format 1 names its encoder outside these arrays
+            vectors += np.hsplit(
+                inputs.embeddings[name].astype(np.float32), len(EncoderSpec.parse(name).views)
+            )
+        return [unit(each) for each in vectors]
 
 
-def _joined(inputs: Inputs) -> Inputs:
-    if not isinstance(inputs.embeddings, dict):
-        return inputs
-    return Inputs(inputs.texts, np.hstack(list(inputs.embeddings.values())) if inputs.embeddings else None)
+def _from_format_1(arrays: Arrays) -> Arrays:
+    """It had one view, of at most one encoder."""
+    embedded = len(arrays["meaning.embedding_centre"]) > 0
+    view = {
+        "sources": np.array([1, TOPIC_VECTOR] if embedded else [TOPIC_VECTOR]),
+        "centre": np.append(arrays["meaning.embedding_centre"], arrays["meaning.topic_centre"]),
+        "axes": arrays["meaning.axes"],
+        "share": np.array(1.0),
+    }
+    counts: Arrays = {"encoders": np.empty(0, np.uint8), "views": np.array(1)}
+    return arrays | unnest("meaning", arrays) | nest("view0", arrays | view) | counts
 
 
 def _standardised(names: Floats, pool: Floats) -> Floats:
@@ -102,21 +174,5 @@ def auto(
     encoder: str | list[str] | None = None, tokens: int | None = None, prefix: str | None = None
 ) -> Featurizer:
     named = (encoder,) if isinstance(encoder, str) else tuple(encoder or ())
-
-    def fit(inputs: Inputs, rng: Generator) -> AutoSpace:
-        encoders = tuple(inputs.embeddings) if isinstance(inputs.embeddings, dict) else ()
-        inputs = _joined(inputs)
-        share = 0 if inputs.embeddings is None else EMBEDDING_SHARE
-        vocabulary = Vocabulary.fit(inputs.texts)
-        terms = vocabulary.weigh(inputs.texts)
-        meaning = Meaning.fit(inputs, terms, share, rng)
-        return AutoSpace(vocabulary, meaning, Graph.fit(meaning.points(inputs, terms)), encoders)
-
-    return Featurizer(
-        fit,
-        AutoSpace.load,
-        sample=ANCHORS,
-        encoder=named[0] if named else DEFAULT_ENCODER,
-        choose_encoders=partial(choose_encoders, named=named, tokens=tokens, prefix=prefix),
-        named_encoders=named,
-    )
+    choose = partial(choose_encoders, named=named, tokens=tokens, prefix=prefix)
+    return Featurizer(AutoTransform.fit, AutoTransform.load, ANCHORS, choose, named)

@@ -32,6 +32,7 @@ ALIASES = {
     r"gamma$": "weight",
     r"beta$": "bias",
 }
+WORDS = "word_vectors"  # the graph's input
 FUSED = "com.microsoft"  # the domain of ONNX Runtime's fused operators
 
 
@@ -47,23 +48,29 @@ def depth(config: Mapping[str, Any]) -> int:
     return int(config.get("num_hidden_layers") or config["n_layers"])
 
 
-def build(config: Mapping[str, Any], weights: Path, layers: Sequence[int], tokens: int) -> bytes:
-    """The serialised model, for sequences of up to `tokens`. Layers count from 1."""
+def build(
+    config: Mapping[str, Any], weights: Path, layers: Sequence[int], tokens: int
+) -> tuple[bytes, NDArray[np.float16]]:
+    """The serialised model for up to `tokens`, and the word vectors that are its input. Layers count from 1.
+
+    Those stay outside it: the 384 MB of a multilingual model would be copied several times as it loads.
+    """
     with safe_open(weights, "numpy") as file:
         graph = _Graph(file, config)
-        states = [graph.embed(tokens)]
+        states, table = [graph.embed(tokens)], graph.weight("embeddings.word_embeddings.weight")
         bias = graph.position_bias(tokens) if config["model_type"] == "mpnet" else ""
         for layer in range(max(layers)):
             states.append(graph.layer(layer, states[-1], bias))
     body = helper.make_graph(
         graph.nodes,
         "encoder",
-        [helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, "tokens"])],
+        [helper.make_tensor_value_info(WORDS, TensorProto.FLOAT, [1, "tokens", table.shape[1]])],
         [helper.make_tensor_value_info(states[layer], TensorProto.FLOAT, None) for layer in layers],
         graph.constants,
     )
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)]
-    return bytes(helper.make_model(body, opset_imports=opsets, ir_version=8).SerializeToString())
+    model = helper.make_model(body, opset_imports=opsets, ir_version=8)
+    return model.SerializeToString(), table.astype(np.float16)
 
 
 class _Graph:
@@ -82,14 +89,11 @@ class _Graph:
             self._names[name] = stored
 
     def embed(self, tokens: int) -> str:
-        # Half precision halves the largest table, which is 384 MB in a multilingual model.
-        table = self._file.get_tensor(self._names["embeddings.word_embeddings.weight"]).astype(np.float16)
-        words = self._node("Cast", self._node("Gather", table, "input_ids"), to=TensorProto.FLOAT)
         first = FIRST_POSITION[self._config["model_type"]]
-        positions = self._weight("embeddings.position_embeddings.weight")[None, first : first + tokens]
+        positions = self.weight("embeddings.position_embeddings.weight")[None, first : first + tokens]
         if "embeddings.token_type_embeddings.weight" in self._names:
-            positions = positions + self._weight("embeddings.token_type_embeddings.weight")[0]
-        return self._normalise("embeddings.LayerNorm", words, self._cut(positions, [1]))
+            positions = positions + self.weight("embeddings.token_type_embeddings.weight")[0]
+        return self._normalise("embeddings.LayerNorm", WORDS, self._cut(positions, [1]))
 
     def position_bias(self, tokens: int) -> str:
         """MPNet's attention bias by distance: exact below 8 tokens, then in logarithmic buckets."""
@@ -97,7 +101,7 @@ class _Graph:
         apart = np.abs(offsets)
         far = np.minimum(8 + 2 * np.log2(np.maximum(apart, 8) / 8), 15).astype(np.int64)
         buckets = np.where(apart < 8, apart, far) + 16 * (offsets < 0)
-        bias = self._weight("relative_attention_bias.weight")[buckets].transpose(2, 0, 1)
+        bias = self.weight("relative_attention_bias.weight")[buckets].transpose(2, 0, 1)
         return self._cut(bias[None], [2, 3])
 
     def layer(self, number: int, states: str, bias: str) -> str:
@@ -109,22 +113,22 @@ class _Graph:
         return self._normalise(f"{number}.down_norm", self._linear(f"{number}.down", wide), states)
 
     def _linear(self, name: str, states: str) -> str:
-        weights, bias = self._weight(f"{name}.weight").T, self._weight(f"{name}.bias")
+        weights, bias = self.weight(f"{name}.weight").T, self.weight(f"{name}.bias")
         scale = np.abs(weights).max(axis=0).clip(1e-12) / np.float32(WEIGHT_RANGE)
         codes = np.rint(weights / scale).astype(np.int8)
         return self._node("DynamicQuantizeMatMul", states, codes, scale, "", bias, domain=FUSED)
 
     def _normalise(self, name: str, states: str, skipped: str) -> str:
-        weights = self._weight(f"{name}.weight"), self._weight(f"{name}.bias")
+        weights = self.weight(f"{name}.weight"), self.weight(f"{name}.bias")
         summed = self._node("Add", states, skipped)
         return self._node("LayerNormalization", summed, *weights, epsilon=self._epsilon)
 
     def _cut(self, array: NDArray[Any], axes: list[int]) -> str:
         """`array` with these axes cut to the sequence's length."""
-        ends = self._node("Concat", *[self._node("Shape", "input_ids", start=1)] * len(axes), axis=0)
+        ends = self._node("Concat", *[self._node("Shape", WORDS, start=1, end=2)] * len(axes), axis=0)
         return self._node("Slice", array, np.zeros(len(axes), np.int64), ends, np.array(axes, np.int64))
 
-    def _weight(self, name: str) -> NDArray[np.float32]:
+    def weight(self, name: str) -> NDArray[np.float32]:
         return np.asarray(self._file.get_tensor(self._names[name]), np.float32)
 
     def _node(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:

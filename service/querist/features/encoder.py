@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from querist.errors import Unavailable
-from querist.features.arrays import Floats
+from querist.features.arrays import Arrays, Floats
 from querist.features.encoder_files import SAFETENSORS, EncoderFiles, loading
 from querist.features.encoder_spec import ENDING, OPENING, PASSAGE, POOLED, EncoderSpec
 from querist.features.matrix import quantise
@@ -17,6 +17,7 @@ DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"  # of format 1, whose files name it 
 FORMAT_1_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 CHARACTERS_PER_TOKEN = 16  # more than any text has, so that a huge text need not be tokenised whole
 OPENING_DECAY = 0.6  # a token's weight beside the one before it: lower reads fewer opening words
+OPENING_DEPTH = 0.75  # of the layers: earlier ones know less of the context, the last ones less of the words
 ENDING_TOKENS = PASSAGE // 2
 POOLINGS = {
     "pooling_mode_cls_token": "cls",
@@ -46,11 +47,12 @@ class Encoder:
         self._before = framed[:start] + self._tokens(spec.prefix.strip())
         self._after = framed[start + len(word) :]
 
+        self._words: NDArray[np.float16] | None = None
         model: str | bytes = str(files.folder / files.weights)
         if files.weights == SAFETENSORS:
             config, longest = files.settings("config.json"), len(self._before + self._after) + PASSAGE
-            layers = [bert.depth(config), max(1, bert.depth(config) // 2)]
-            model = bert.build(config, files.folder / SAFETENSORS, layers, longest)
+            layers = [bert.depth(config), max(1, round(OPENING_DEPTH * bert.depth(config)))]
+            model, self._words = bert.build(config, files.folder / SAFETENSORS, layers, longest)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # workers divide the texts instead
         self._session = onnxruntime.InferenceSession(
@@ -90,10 +92,12 @@ class Encoder:
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
     def _states(self, passage: list[int]) -> list[Floats]:
-        """(tokens, width) after the last layer, and, if the graph is ours, after the middle one."""
+        """(tokens, width) after the last layer, and, if the graph is ours, after an earlier one."""
         # One passage at a time: in a quantised model, the texts of a batch change each other's result.
         ids = np.array([self._before + passage + self._after], np.int64)
-        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        feed: Arrays = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
+        if self._words is not None:
+            feed = {self._inputs[0]: self._words[ids].astype(np.float32)}
         return [each[0] for each in self._session.run(None, {name: feed[name] for name in self._inputs})]
 
     def _views(self, text: str) -> Floats:

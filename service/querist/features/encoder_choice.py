@@ -82,7 +82,7 @@ def foreign_share(texts: Sequence[str]) -> float:
 def _by_language(foreign: float) -> tuple[str, ...]:
     if foreign < MIXED_FROM:
         return QUICK, ENGLISH
-    return (ENGLISH, MULTILINGUAL) if foreign < FOREIGN_FROM else (MULTILINGUAL,)
+    return (MULTILINGUAL, ENGLISH) if foreign < FOREIGN_FROM else (MULTILINGUAL,)
 
 
 def _split(source: str) -> tuple[str, str]:

@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from querist.features.arrays import Floats
+from querist.features.arrays import Arrays, Floats, nest, unnest
 from querist.features.columns import divide_rows
 from querist.features.matrix import Features, unit
 
-NEIGHBOURS = 10
-HOPS = 5
+NEIGHBOURS = 10  # fewer follow small clusters, more are steadier
+HOPS = 5  # more spread a label further, also across class borders
 SPREAD = 0.9  # what an anchor takes from its neighbours at each hop
 SAME = 0.995  # cosine from which an anchor is the document itself, or a copy
 
@@ -31,6 +31,17 @@ class Graph:
         for _ in range(HOPS):
             smoothed = (1 - SPREAD) * own + SPREAD * (links @ smoothed)
         return cls(anchors, Features.of(smoothed - smoothed.mean(axis=0)))
+
+    @classmethod
+    def load(cls, arrays: Arrays) -> Self:
+        return cls(Features.load(unnest("anchors", arrays)), Features.load(unnest("smoothed", arrays)))
+
+    def arrays(self) -> Arrays:
+        return nest("anchors", self.anchors.arrays()) | nest("smoothed", self.smoothed.arrays())
+
+    def mixed_anchors(self, weight: float) -> Floats:
+        """Close to the anchors' own feature rows, without a search."""
+        return unit(self.anchors.dense + weight * unit(self.smoothed.dense))
 
     def surroundings(self, points: Floats) -> Floats:
         """The direction in which each point's neighbourhood lies."""

@@ -1,5 +1,6 @@
 """Feature rows: a dense block, quantised where precision allows, beside a sparse one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -45,20 +46,34 @@ class Features:
     codes: NDArray[Any]  # (n, d) int8 or float32
     scale: Floats  # (n,), multiplies `codes`
     sparse: csr_array  # (n, v) float32
+    views: tuple[int, ...] = ()  # widths of the dense block's parts, if a learner should weigh them
 
     @classmethod
-    def of(cls, dense: Floats | None = None, sparse: Any = None, *, exact: bool = False) -> Self:
+    def of(
+        cls,
+        dense: Floats | None = None,
+        sparse: Any = None,
+        views: Sequence[int] = (),
+        *,
+        exact: bool = False,
+    ) -> Self:
         """The dense block is quantised unless `exact`."""
         rows = len(dense) if dense is not None else sparse.shape[0]
         dense = np.empty((rows, 0), np.float32) if dense is None else dense
         codes, scale = (dense.astype(np.float32), np.ones(rows, np.float32)) if exact else quantise(dense)
-        return cls(codes, scale, csr_array((rows, 0) if sparse is None else sparse, dtype=np.float32))
+        sparse = csr_array((rows, 0) if sparse is None else sparse, dtype=np.float32)
+        return cls(codes, scale, sparse, tuple(views))
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: Ids | slice) -> "Features":
-        return Features(self.codes[rows], self.scale[rows], self.sparse[rows])
+        return Features(self.codes[rows], self.scale[rows], self.sparse[rows], self.views)
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        """Of the views; without any, of the dense block as one."""
+        return self.views or (self.codes.shape[1],)
 
     @cached_property
     def dense(self) -> Floats:
@@ -90,9 +105,11 @@ class Features:
             "indices": self.sparse.indices.astype(np.int32, copy=False),
             "indptr": self.sparse.indptr.astype(np.int32, copy=False),
             "shape": np.array(self.sparse.shape),
+            "views": np.array(self.views, np.int64),
         }
 
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
         parts = arrays["data"], arrays["indices"], arrays["indptr"]
-        return cls(arrays["codes"], arrays["scale"], csr_array(parts, shape=tuple(arrays["shape"])))
+        sparse, views = csr_array(parts, shape=tuple(arrays["shape"])), arrays.get("views", ())
+        return cls(arrays["codes"], arrays["scale"], sparse, tuple(map(int, views)))

@@ -1,7 +1,5 @@
 """Hashed terms of texts in any language. A term is a span of the normalised text."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -10,27 +8,25 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from querist.features.arrays import Floats, Ids, Mask
+from querist.features.arrays import Arrays, Floats, Ids, Mask
 from querist.features.columns import unit_rows
+from querist.features.words import split_words
 
 Hashes = NDArray[np.uint64]
 
-CHARACTERS = 4_000  # of a text that are read
-TERMS = 40_000  # the most frequent are kept
-STRONGEST = 64  # terms a document
-STEM = 5  # characters
-PAIR_WEIGHT = 0.6
+READ = 8_000, 4_000  # characters at a text's start and end: more delay the first model of long texts
+FORMAT_1_READ = 4_000, 0
+TERMS = 40_000  # the most frequent are kept; each adds 140 bytes to a model file
+STRONGEST = 64  # terms a document; each costs 8 bytes of its row
+STEM = 5  # characters: fewer join more forms of a word, and more unrelated words
+PAIR_WEIGHT = 0.6  # beside a single word, since pairs are rarer and so overrated by idf
 START = "\x02"  # stands before the first word, so that an opening word is a term of its own
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # a character is a word
-_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # vowel signs, which \w omits
-_WORD = re.compile(rf"[^\W{_UNSPACED}]+(?:[{_MARKS}]+\w*)*|\S")
 _BASE = 0x9E3779B97F4A7C15
 _ROW = np.uint64(0xD6E8FEB86659FD93)
 
 
-def split_words(text: str) -> list[str]:
-    """Lower-case words and signs."""
-    return _WORD.findall(unicodedata.normalize("NFKC", text[:CHARACTERS]).lower())
+def _ends(text: str, start: int, end: int) -> str:
+    return text if len(text) <= start + end else f"{text[:start]} {text[len(text) - end :]}"
 
 
 def normalise(text: str) -> str:
@@ -51,9 +47,9 @@ class Spans:
     pairs: Mask
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> Self:
+    def of(cls, texts: Sequence[str], read: tuple[int, int] = READ) -> Self:
         """Words, the stems of long words, and pairs of words."""
-        texts = [normalise(text) for text in texts]
+        texts = [normalise(_ends(text, *read)) for text in texts]
         text = "".join(texts)
         codes = np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32)
         row = np.repeat(np.arange(len(texts)), [len(each) for each in texts])
@@ -77,6 +73,15 @@ class Spans:
 class Vocabulary:
     hashes: Hashes  # ascending
     weights: Floats
+    read: tuple[int, int] = READ
+
+    @classmethod
+    def load(cls, arrays: Arrays) -> Self:
+        start, end = map(int, arrays.get("read", FORMAT_1_READ))
+        return cls(arrays["hashes"], arrays["weights"], (start, end))
+
+    def arrays(self) -> Arrays:
+        return {"hashes": self.hashes, "weights": self.weights, "read": np.array(self.read)}
 
     @classmethod
     def fit(cls, texts: Sequence[str], most: int = TERMS) -> Self:
@@ -105,7 +110,7 @@ class Vocabulary:
         return unit_rows(vstack([self._weighed(part) for part in _chunks(texts)], format="csr"))
 
     def _weighed(self, texts: Sequence[str]) -> csr_array:
-        spans = Spans.of(texts)
+        spans = Spans.of(texts, self.read)
         columns = self.columns(spans.hashes)
         known = columns >= 0
         places = spans.rows[known].astype(np.int32), columns[known].astype(np.int32)
@@ -115,7 +120,7 @@ class Vocabulary:
 
     def terms(self, text: str) -> dict[str, int]:
         """A stem ends in an asterisk."""
-        spans = Spans.of([text])
+        spans = Spans.of([text], self.read)
         found = zip(spans.starts, spans.ends, self.columns(spans.hashes).tolist(), strict=True)
         return {
             spans.text[start:end] + ("" if spans.text[end] == " " else "*"): column

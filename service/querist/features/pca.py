@@ -13,14 +13,14 @@ from pydantic import Field
 
 from querist.features.arrays import Arrays, Floats, nest, unnest
 from querist.features.matrix import Features
-from querist.features.terms import English, TermSpace, Weighting, terms
+from querist.features.terms import English, TermTransform, Weighting, terms
 from querist.features.transform import FeatureTransform, Featurizer, Inputs
 
 BLOCK = 2_000  # documents projected at a time
 
 
 @dataclass(frozen=True)
-class PcaSpace:
+class PcaTransform:
     source: FeatureTransform
     sample: Features
     mix: Floats  # (sample, components)
@@ -46,8 +46,8 @@ class PcaSpace:
         return parts | {"mix": self.mix, "centre": self.centre}
 
     @classmethod
-    def load(cls, arrays: Arrays) -> "PcaSpace":
-        source, sample = TermSpace.load(unnest("source", arrays)), Features.load(unnest("sample", arrays))
+    def load(cls, arrays: Arrays) -> "PcaTransform":
+        source, sample = TermTransform.load(unnest("source", arrays)), Features.load(unnest("sample", arrays))
         return cls(source, sample, arrays["mix"], arrays["centre"])
 
 
@@ -57,7 +57,7 @@ def pca(
     weighting: Weighting = "tfidf",
     english: English = True,
 ) -> Featurizer:
-    def fit(inputs: Inputs, rng: Generator) -> PcaSpace:
+    def fit(inputs: Inputs, rng: Generator) -> PcaTransform:
         source = terms(weighting, None, english).fit(inputs, rng)
         rows = source.transform(inputs)
         products = rows.dot(rows).astype(np.float64)
@@ -67,6 +67,6 @@ def pca(
         real = np.flatnonzero(values > 1e-6 * products.max(initial=0))[::-1]
         kept = real[: np.searchsorted(np.cumsum(values[real]), variance * values[real].sum()) + 1]
         mix = (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
-        return PcaSpace(source, rows, mix, means @ mix)
+        return PcaTransform(source, rows, mix, means @ mix)
 
-    return Featurizer(fit, PcaSpace.load, sample=sample)
+    return Featurizer(fit, PcaTransform.load, sample=sample)

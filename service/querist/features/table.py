@@ -45,7 +45,7 @@ class FeatureTable:
         count, filled = len(self.whole), self.whole.sparse.nnz
         added = features.arrays()
         added["indptr"] = added["indptr"][1:] + filled
-        view = {"shape": np.array([count + len(rows), features.sparse.shape[1]])}
+        view = {"shape": np.array([count + len(rows), features.sparse.shape[1]]), "views": added["views"]}
         starts = {"codes": count, "scale": count, "data": filled, "indices": filled, "indptr": count + 1}
         for name, start in starts.items():
             end = start + len(added[name])
@@ -61,11 +61,11 @@ class FeatureTable:
         positions = self._position[rows]
         return self.whole[positions]
 
-    def dense(self, rows: Ids) -> Floats:
-        """`self.take(rows).dense`, at no cost for the sparse block."""
+    def dense(self, rows: Ids, columns: Ids | slice = slice(None)) -> Floats:
+        """`self.take(rows).dense[:, columns]`, at no cost for the sparse block."""
         positions = self._position[rows]
         whole = self.whole
-        dense = whole.codes.take(positions, axis=0).astype(np.float32)
+        dense = whole.codes.take(positions, axis=0)[:, columns].astype(np.float32)
         dense *= whole.scale[positions, None]
         return dense
 

@@ -29,7 +29,7 @@ Selection = Callable[[csr_array, Generator], Ids]  # the sample's counts -> the 
 
 
 @dataclass(frozen=True)
-class TermSpace:
+class TermTransform:
     hashes: Ids  # of the columns' terms, ascending
     weights: Floats  # of the columns
     length: float  # what a row sums to; 0 leaves it as it is
@@ -61,7 +61,7 @@ class TermSpace:
         return {"hashes": self.hashes.astype(np.int32), "weights": self.weights, "options": options}
 
     @classmethod
-    def load(cls, arrays: Arrays) -> "TermSpace":
+    def load(cls, arrays: Arrays) -> "TermTransform":
         length, unit, english = arrays["options"].tolist()
         return cls(arrays["hashes"], arrays["weights"], length, bool(unit), bool(english))
 
@@ -71,7 +71,7 @@ def document_frequency(counts: csr_array) -> Ids:
 
 
 def selected_terms(select: Selection, weighting: str, length: float | None, english: bool) -> Featurizer:
-    def fit(sample: Inputs, rng: Generator) -> TermSpace:
+    def fit(sample: Inputs, rng: Generator) -> TermTransform:
         counts = count_terms(sample.texts, english)
         hashes = np.unique(counts.indices).astype(np.int64)
         hashes = hashes[np.sort(select(keep_columns(counts, hashes), rng))]
@@ -80,9 +80,11 @@ def selected_terms(select: Selection, weighting: str, length: float | None, engl
         if weighting == "tfidf":
             weights += np.log((1 + len(sample.texts)) / (1 + document_frequency(counts)))
         mean_length = counts.sum() / max(len(sample.texts), 1) if weighting == "length" else 0
-        return TermSpace(hashes, weights, length or mean_length, weighting == "tfidf" and not length, english)
+        return TermTransform(
+            hashes, weights, length or mean_length, weighting == "tfidf" and not length, english
+        )
 
-    return Featurizer(fit, TermSpace.load)
+    return Featurizer(fit, TermTransform.load)
 
 
 def dfg(

@@ -1,11 +1,12 @@
 """How documents become features: a transform is fitted to a sample of the pool, then frozen."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from querist.features.arrays import Arrays, Ids, lottery
 from querist.features.matrix import Features
@@ -25,13 +26,13 @@ Vector = list[float] | SparseVector
 @dataclass(frozen=True)
 class Inputs:
     texts: Sequence[str]
-    embeddings: Any = None  # an encoder's name -> (n, d), from `Encoder.encode`
+    embeddings: Mapping[str, NDArray[np.int8]] = field(default_factory=dict)  # by encoder, in their order
     vectors: Sequence[Vector] | None = None  # the user's own
 
     def take(self, rows: Ids) -> "Inputs":
         return Inputs(
             [self.texts[row] for row in rows],
-            {name: each[rows] for name, each in (self.embeddings or {}).items()},
+            {name: each[rows] for name, each in self.embeddings.items()},
             None if self.vectors is None else [self.vectors[row] for row in rows],
         )
 
@@ -62,7 +63,6 @@ class Featurizer:
     fit: Callable[[Inputs, Generator], FeatureTransform]
     load: Callable[[Arrays], FeatureTransform]
     sample: int = 20_000  # most documents to fit to
-    encoder: str | None = None  # hub name or folder
     # From a sample's texts, the pool's size and the names chosen before: pinned names, cheapest first.
     choose_encoders: Callable[[Sequence[str], int, Sequence[str]], tuple[str, ...]] = lambda *_: ()
     named_encoders: tuple[str, ...] = ()  # as the user wrote them

@@ -37,7 +37,7 @@ def _stack(inputs: Inputs, split_signs: bool) -> csr_array:
 
 
 @dataclass(frozen=True)
-class VectorSpace:
+class VectorTransform:
     columns: Ids  # the indices that are kept, ascending
     centre: Floats
     weights: Floats
@@ -73,7 +73,7 @@ def vectors(
         Field(description="Columns brought to one scale, values as given, or as given without negatives"),
     ] = "standard",
 ) -> Featurizer:
-    def fit(sample: Inputs, rng: Generator) -> VectorSpace:
+    def fit(sample: Inputs, rng: Generator) -> VectorTransform:
         given = sample.vectors or ()
         lengths = [len(each) for each in given if isinstance(each, list)]
         dense = weighting != "counts" and 0 < len(lengths) == len(given)
@@ -89,10 +89,10 @@ def vectors(
         elif weighting == "standard":
             np.maximum.at(spread, rows.indices, np.abs(rows.data))
         varies = spread > 1e-12 * np.abs(centre) + 1e-100
-        return VectorSpace(columns, centre, 1 / np.where(varies, spread, 1), weighting, dense)
+        return VectorTransform(columns, centre, 1 / np.where(varies, spread, 1), weighting, dense)
 
-    def load(arrays: Arrays) -> VectorSpace:
+    def load(arrays: Arrays) -> VectorTransform:
         dense = bool(arrays["dense"][0])
-        return VectorSpace(arrays["columns"], arrays["centre"], arrays["weights"], weighting, dense)
+        return VectorTransform(arrays["columns"], arrays["centre"], arrays["weights"], weighting, dense)
 
     return Featurizer(fit, load, sample=5_000, vectors=True)

@@ -1,4 +1,7 @@
-"""Texts to counts of hashed word stems."""
+"""Splits texts into words, in any script.
+
+Stored models hold hashes of these words, so a change here changes their predictions.
+"""
 
 import re
 import unicodedata
@@ -16,13 +19,26 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}
 _WORD = regex.compile(rf"(?V1)[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]{{2,}}|\p{{So}}")
 _ASCII_WORD = re.compile(r"[a-z0-9]{2,}")  # the same, faster
 _PAIR = regex.compile(rf"[{_UNSPACED}]{{1,2}}")
+# For `re`, which is several times as fast as `regex` but knows no scripts: their blocks, and vowel signs.
+_BLOCKS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+_TOKEN = re.compile(rf"[^\W{_BLOCKS}]+(?:[{_MARKS}]+\w*)*|\S")
+
+
+def lower(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).lower()
+
+
+def split_words(text: str) -> list[str]:
+    """Every word and sign, in order, for n-grams. In scripts without spaces a character is a word."""
+    return _TOKEN.findall(lower(text))
 
 
 def words(text: str) -> list[str]:
-    """Words and symbols such as emoji; in scripts that have no spaces, overlapping pairs of characters."""
+    """For a bag of words: no signs but emoji, no single letters, and without spaces, pairs of characters."""
+    text = lower(text)
     if text.isascii():
-        return _ASCII_WORD.findall(text.lower())
-    text = unicodedata.normalize("NFKC", text).lower()
+        return _ASCII_WORD.findall(text)
     return [*_WORD.findall(text), *_PAIR.findall(text, overlapped=True)]
 
 

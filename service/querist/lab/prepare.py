@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from querist.engine.pipeline import describe_classes, fit_space
-from querist.features.arrays import Ids
 from querist.features.matrix import Features
 from querist.features.table import FeatureTable
 from querist.features.transform import FeatureTransform, Featurizer, Inputs, fit_sample
@@ -17,10 +16,6 @@ class Prepared:
     space: FeatureTransform
     table: FeatureTable
     names: Features | None
-
-
-def subset(inputs: Inputs, rows: Ids) -> Inputs:
-    return inputs.take(rows)
 
 
 def encoders_for(featurizer: Featurizer, pool: Inputs, seed: int) -> tuple[str, ...]:

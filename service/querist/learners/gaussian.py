@@ -1,131 +1,182 @@
 """The default learner: Gaussian-process regression on one-hot labels, around what the class names suggest."""
 
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass, fields, replace
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
 
-from querist.features.arrays import Arrays, Floats, Ids
-from querist.features.matrix import Features, narrowed, unit
+from querist.features.arrays import Arrays, Floats, Ids, Mask
+from querist.features.matrix import Features
 from querist.learners.calibration import sharpness
-from querist.learners.design import CONSTANT, Design, local_kernel
+from querist.learners.class_names import name_weights, suggested, trust_in
+from querist.learners.iterative import Solution, Solutions
+from querist.learners.kernel import Kernel, Weights
 from querist.learners.model import Learner, Model, Training, probabilities
+from querist.learners.regression import Regression
 from querist.learners.ridge import Ridge
+from querist.learners.view_weights import fit_weights, labels_used
 
-USUAL_TRUST = 0.8  # in the names, before any label
-TRUST_SPREAD = 0.3
-SPARSE_WEIGHTS = 2**21  # the most that a model keeps
-CHUNK = 512  # rows that are scored at a time, within the processor's cache
-SAVED = "dense", "columns", "sparse", "bias", "names", "trust", "directions", "pulls", "multi_label"
+# Labels up to which the solution is exact, and class names count. Withdrawing an early label costs the cube.
+EXACT_UP_TO = 2048
+MANY_CLASSES = 64  # from here on, twice as many, so that each class has enough labels by then
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What was fitted to the first labels."""
+
+    rows: Ids
+    targets: Mask
+    weights: Weights
+    name_weights: Floats  # of the views
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What a model knows besides its scores, for held-out predictions, ERS and the next fit."""
+
+    tuning: Tuning
+    solver: Ridge | Solution
+    solutions: Solutions
+    dual: Floats  # empty unless the solution is exact
+    left_out: Floats  # scores of the training rows
 
 
 @dataclass(frozen=True)
 class Gaussian:
-    """A score is a linear part, plus what the names suggest, plus a pull from nearby labelled documents."""
+    """Scores are `sharpness` times the sum of the regression and of what the names suggest."""
 
-    dense: Floats  # (dimensions, classes)
-    columns: Ids  # the sparse ones that have weights
-    sparse: Floats  # (1 + columns, classes), the first row zero
-    bias: Floats
+    regression: Regression
     names: Floats  # (dimensions, classes)
-    trust: float
-    directions: Floats  # (labels, dimensions); none with few classes
-    pulls: Floats  # (labels, classes)
+    trust: float  # in the names
+    sharpness: float
     multi_label: bool
-    left_out: Floats = field(default_factory=lambda: np.empty((0, 1)))  # scores of the training rows
-    ridge: Ridge = field(default_factory=Ridge)
+    fitted: Fitted | None = None  # a loaded model has none
 
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
-        values: dict[str, Any] = {name: each if each.ndim else each.item() for name, each in arrays.items()}
-        return cls(**{name: values[name] for name in SAVED})
+        regression = Regression(**{each.name: arrays[each.name] for each in fields(Regression)})
+        trust, factor = float(arrays["trust"]), float(arrays.get("sharpness", 1))  # format 1 multiplied it in
+        return cls(regression, arrays["names"], trust, factor, bool(arrays["multi_label"]))
 
     def scores(self, features: Features) -> Floats:
-        scores: Floats = narrowed(features.sparse, self.columns) @ self.sparse + self.bias
-        for start in range(0, len(features), CHUNK):
-            part = slice(start, start + CHUNK)
-            codes, scale = features.codes[part].astype(np.float32), features.scale[part, None]
-            scores[part] += codes @ self.dense * scale
-            if self.trust:
-                scores[part] += self.trust * _suggested(codes @ self.names * scale, self.multi_label)
-            if len(self.directions):
-                scores[part] += local_kernel(unit(codes), self.directions) @ self.pulls
-        return scores
+        if not self.trust:
+            return self.sharpness * self.regression.outputs(features)
+        outputs, fits = np.hsplit(self.regression.outputs(features, self.names), 2)
+        return self.sharpness * (outputs + self.trust * suggested(fits, self.multi_label))
 
     def probabilities(self, scores: Floats) -> Floats:
         return probabilities(scores, self.multi_label)
 
     def held_out(self) -> Floats:
         """Each training row's probabilities, had it been left out."""
-        return self.probabilities(self.left_out)
+        assert self.fitted
+        return self.probabilities(self.fitted.left_out)
+
+    def covariance(self, training: Training, rows: Ids, count: int) -> Floats:
+        """(rows, the first `count` of them): the posterior covariance of a class's regression."""
+        assert self.fitted
+        solver = self.fitted.solver
+        if isinstance(solver, Solution):
+            kernel = Kernel.of(training.table.take(rows), solver.weights)
+            points = solver.whitened(kernel)
+            return np.asarray(points @ points[:count].T + kernel.term_products(kernel[:count]))
+        labels = len(training.rows)
+        kernel = Kernel.of(training.table.take(np.append(training.rows, rows)), self.fitted.tuning.weights)
+        products = kernel[labels:].between(kernel[: labels + count])
+        explained = solver.whiten(products[:, :labels].T)
+        return np.asarray(products[:, labels:] - explained.T @ explained[:, :count])
 
     def arrays(self) -> Arrays:
-        return {name: np.asarray(getattr(self, name)) for name in SAVED}
+        own = {
+            name: np.asarray(getattr(self, name)) for name in ("names", "trust", "sharpness", "multi_label")
+        }
+        return vars(self.regression) | own
 
 
-def _suggested(fits: Floats, multi_label: bool) -> Floats:
-    """Class shares less their even value, from how well each name fits."""
-    classes = fits.shape[1]
-    odds = 2 * fits - 2 - float(np.log(classes)) if multi_label else 0.8 * classes**0.15 * fits
-    return np.asarray(probabilities(odds, multi_label) - 1 / (classes + multi_label))
+class GaussianLearner(Learner):
+    def compact(self, model: Model) -> Arrays:
+        """The dual, which is one number for each label and class."""
+        assert isinstance(model, Gaussian) and model.fitted
+        if not len(model.fitted.dual):
+            return model.arrays()
+        tuning, numbers = model.fitted.tuning, np.array([model.trust, model.sharpness])
+        weights = {"weights": tuning.weights.numbers(), "name_weights": tuning.name_weights}
+        return {"dual": model.fitted.dual, "numbers": numbers, **weights}
+
+    def expand(self, arrays: Arrays, training: Training) -> Model:
+        if "dual" not in arrays:
+            return self.load(arrays)
+        kernel = Kernel.of(training.table.take(training.rows), Weights.of(arrays["weights"]))
+        names = _names(training, arrays["name_weights"])
+        return _model(training, Regression.of(kernel, arrays["dual"]), names, *arrays["numbers"].tolist())
 
 
-def _trust(suggested: Floats, dual: Floats, suggested_dual: Floats) -> float:
-    """The posterior mean of the weight of what the names suggest."""
-    classes = dual.shape[1]
-    firmness = max(classes - 1, 1) / classes**2 / TRUST_SPREAD**2
-    agreement, size = float(np.vdot(suggested, dual)), float(np.vdot(suggested, suggested_dual))
-    return max(0, (agreement + firmness * USUAL_TRUST) / (size + firmness))
+def centred(targets: Mask, multi_label: bool) -> Floats:
+    """Regression targets: zero is an even chance of each class."""
+    return np.asarray(targets - np.float32(1 / (targets.shape[1] + multi_label)))
+
+
+def threshold(classes: int, multi_label: bool) -> float:
+    """The regression output that means even odds."""
+    # Regression shrinks scarce positives, so among many labels an output below one half means yes.
+    return 0.35 - 0.7 / (classes + 1) if multi_label else 0
 
 
 def _fit(training: Training, rng: Generator, previous: Model | None) -> Gaussian:
-    features = training.table.take(training.rows)  # not `training.features`, which the History would keep
-    multi_label, classes = training.multi_label, training.targets.shape[1]
-    design = Design.of(features, classes)
-    earlier = previous.ridge if isinstance(previous, Gaussian) else Ridge()
-    even = 1 / (classes + multi_label)
-    targets = training.targets - np.float32(even)
-    if training.names is None or not training.names.codes.size:
-        names, trust = np.empty((0, classes), np.float32), 0.0
-        ridge = earlier.refit(training.rows, design, targets)
-        dual = ridge.dual
+    table, rows, multi_label = training.table, training.rows, training.multi_label
+    earlier = previous.fitted if isinstance(previous, Gaussian) else None
+    targets, classes = centred(training.targets, multi_label), training.targets.shape[1]
+    tuning = _tune(training, earlier.tuning if earlier else None)
+    solutions = earlier.solutions if earlier else Solutions()
+    names, trust = _names(training, tuning.name_weights), 0.0
+    solver: Ridge | Solution
+    if len(rows) > EXACT_UP_TO * (1 + (classes >= MANY_CLASSES)):
+        solver, regression, left_out = solutions.fit(table, rows, targets, tuning.weights)
+        dual = targets[:0].copy()
     else:
-        names = np.ascontiguousarray(training.names.dense.T)
-        suggested = _suggested(features.dense @ names, multi_label)
-        ridge = earlier.refit(training.rows, design, np.hstack([targets, suggested]))
-        trust = _trust(suggested, ridge.dual[:, :classes], ridge.dual[:, classes:])
-        dual = ridge.dual[:, :classes] - trust * ridge.dual[:, classes:]
-
-    # Regression shrinks scarce positives, so among many labels an output below one half means yes.
-    shift = even - (0.35 + 0.3 * even) if multi_label else 0
-    left_out = targets - dual / ridge.precision[:, None] + shift
+        features = table.take(rows)  # not `training.features`, which the History would keep
+        kernel = Kernel.of(features, tuning.weights)
+        solver = earlier.solver if earlier and isinstance(earlier.solver, Ridge) else Ridge()
+        if len(names):
+            prior = suggested(features.dense @ names, multi_label)
+            solver = solver.refit(rows, kernel, np.hstack([targets, prior]))
+            dual, prior_dual = np.hsplit(solver.dual, 2)
+            trust = trust_in(prior, dual, prior_dual)
+            dual = dual - trust * prior_dual
+        else:
+            solver = solver.refit(rows, kernel, targets)
+            dual = solver.dual
+        regression, left_out = Regression.of(kernel, dual), targets - dual / solver.precision[:, None]
+    left_out = left_out - threshold(classes, multi_label)
     factor = sharpness(left_out, training.targets, multi_label)
-    dual = factor * dual
-    columns, sparse = _sparse_weights(design, dual)
-    return Gaussian(
-        dense=design.dense.T @ dual / design.length,
-        columns=columns,
-        sparse=sparse,
-        bias=CONSTANT * dual.sum(axis=0) + factor * shift,
-        names=names,
-        trust=factor * trust,
-        directions=design.directions,
-        pulls=design.locality * dual[: len(design.directions)],
-        multi_label=multi_label,
-        left_out=factor * left_out,
-        ridge=ridge,
-    )
+    fitted = Fitted(tuning, solver, solutions, dual, factor * left_out)
+    return replace(_model(training, regression, names, trust, factor), fitted=fitted)
 
 
-def _sparse_weights(design: Design, dual: Floats) -> tuple[Ids, Floats]:
-    """Of the columns that most labelled rows use, if there is no room for all."""
-    columns, sparse, room = design.columns, design.sparse, SPARSE_WEIGHTS // dual.shape[1]
-    if len(columns) > room:
-        kept = np.sort(np.argsort(-np.bincount(sparse.indices)[1:], kind="stable")[:room])
-        columns, sparse = columns[kept], sparse[:, np.append(0, kept + 1)]
-    return columns, sparse.T @ (dual / design.length)
+def _model(
+    training: Training, regression: Regression, names: Floats, trust: float, factor: float
+) -> Gaussian:
+    bias = regression.bias - threshold(len(regression.bias), training.multi_label)
+    return Gaussian(replace(regression, bias=bias).pruned(), names, trust, factor, training.multi_label)
+
+
+def _tune(training: Training, earlier: Tuning | None) -> Tuning:
+    count = labels_used(len(training.rows))
+    rows, targets = training.rows[:count], training.targets[:count]
+    if earlier and np.array_equal(earlier.rows, rows) and np.array_equal(earlier.targets, targets):
+        return earlier
+    features, centre = training.table.take(rows), centred(targets, training.multi_label)
+    return Tuning(rows, targets, fit_weights(features, centre), name_weights(training, features, centre))
+
+
+def _names(training: Training, weights: Floats) -> Floats:
+    """(dimensions, classes); no rows if the names say nothing."""
+    if training.names is None or not training.names.codes.size:
+        return np.empty((0, training.targets.shape[1]), np.float32)
+    return np.ascontiguousarray((training.names.dense * np.repeat(weights, training.table.whole.widths)).T)
 
 
 def auto() -> Learner:
-    return Learner(_fit, Gaussian.load)
+    return GaussianLearner(_fit, Gaussian.load)

@@ -1,43 +1,148 @@
-"""Ridge regression on more labels than a factor can hold. Each function returns a dual and precisions."""
+"""Ridge regression on more labels than a factor can hold, at a cost that is linear in them.
+
+Whole blocks of labels are solved for by conjugate gradients, with the local kernel approximated through a
+few of the rows (Nyström). Later, corrected and withdrawn labels then move that solution by one small step.
+"""
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.random import default_rng
+from scipy.sparse.linalg import LinearOperator, cg
 
-from querist.features.arrays import Floats
-from querist.learners.design import NOISE, Design
+from querist.features.arrays import Floats, Ids, Mask
+from querist.features.table import FeatureTable
+from querist.learners.kernel import NOISE, Kernel, Weights, local_kernel
+from querist.learners.regression import Regression
 
+BLOCK = 256  # labels between two solutions: more makes those rarer, and the step dearer
+EDITS = 128  # corrected or withdrawn labels that a step may take in
+CENTRES = 512  # rows that stand for the local kernel
+TOLERANCE = 0.01  # of the residual's length, beside the targets'
 ITERATIONS = 100
-TOLERANCE = 1e-4  # the share of the targets' energy that may remain
-DAMPING = 4.0  # noise of the newest labels: it stands for all that the earlier ones have settled
+KEPT = 3  # solutions; the quality figures fit parts of the labels between two rounds
 
 
-def solve(design: Design, targets: Floats) -> tuple[Floats, Floats]:
-    """Conjugate gradients; the precision is its mean, from a random probe (Hutchinson, 1989)."""
-    # The preconditioner inverts the leading dense columns exactly, and takes the rest for noise.
-    leading = design.dense[:, :256]
-    inner = np.linalg.inv(leading.T @ leading + 2 * NOISE * np.eye(leading.shape[1]))
-    inner = inner.astype(np.float32)
+@dataclass(frozen=True)
+class Basis:
+    """The kernel's dense, constant and local parts as explicit columns."""
 
-    probe = default_rng(0).choice(np.array([-1, 1], np.float32), len(targets))
-    residual = np.column_stack([targets, probe])
-    dual, direction = np.zeros_like(residual), np.zeros_like(residual)
-    before, enough = np.ones(1, np.float32), TOLERANCE * np.vdot(residual, residual)
-    for _ in range(ITERATIONS):
-        eased = residual - leading @ (inner @ (leading.T @ residual))
-        error = np.einsum("nc,nc->c", residual, eased) + 1e-20
-        direction, before = eased + error / before * direction, error
-        moved = design.covary(direction)
-        length = error / (np.einsum("nc,nc->c", direction, moved) + 1e-20)
-        dual += length * direction
-        residual -= length * moved
-        if np.vdot(residual, residual) < enough:
-            break
-    return dual[:, :-1], np.full(len(dual), probe @ dual[:, -1] / len(dual))
+    centres: Floats  # directions
+    mix: Floats  # (centres, centres)
+
+    @classmethod
+    def of(cls, kernel: Kernel) -> Self:
+        centres = kernel.directions[:: max(1, len(kernel) // CENTRES)][:CENTRES].copy()
+        values, vectors = np.linalg.eigh(local_kernel(centres, centres))
+        return cls(centres, vectors * np.sqrt(kernel.weights.local / values.clip(0.01), dtype=np.float32))
+
+    def columns(self, kernel: Kernel) -> Floats:
+        parts = [kernel.dense, np.full((len(kernel), 1), kernel.weights.constant**0.5, np.float32)]
+        if len(self.centres):
+            parts.append(local_kernel(kernel.directions, self.centres) @ self.mix)
+        return np.hstack(parts)
+
+    def regression(self, kernel: Kernel, coefficients: Floats, dual: Floats) -> Regression:
+        """From the coefficients of these columns, and the dual of the sparse ones."""
+        dense, constant, local = np.split(coefficients, [len(kernel.stretch), len(kernel.stretch) + 1])
+        sparse, bias = kernel.sparse_weights(dual), kernel.weights.constant**0.5 * constant[0]
+        dense = dense * kernel.stretch[:, None]
+        return Regression(dense, kernel.columns, sparse, bias, self.centres, self.mix @ local)
 
 
-def step(design: Design, targets: Floats, settled: Floats) -> tuple[Floats, Floats]:
-    """For the few rows after those whose dual is `settled`: a damped fit to what that gets wrong."""
-    count, newest = len(settled), design.part(slice(len(settled), None))
-    errors = (targets - design.covary(np.pad(settled, ((0, len(targets) - count), (0, 0)))))[count:]
-    inverse = np.linalg.inv(newest.kernel(0, len(errors)) + DAMPING * np.eye(len(errors), dtype=np.float32))
-    return inverse @ errors, inverse.diagonal()
+@dataclass(frozen=True)
+class Solution:
+    rows: Ids
+    targets: Floats
+    weights: Weights
+    basis: Basis
+    spread: Floats  # a factor of the posterior covariance of the basis's coefficients
+    regression: Regression
+    left_out: Floats  # each row's outputs, had it been left out
+
+    @classmethod
+    def of(cls, table: FeatureTable, rows: Ids, targets: Floats, weights: Weights) -> Self:
+        kernel = Kernel.of(table.take(rows), weights)
+        basis, terms = Basis.of(kernel), kernel.sparse
+        columns = basis.columns(kernel)
+        # The preconditioner inverts the basis's part exactly, and takes the terms for more noise.
+        noise = NOISE + float(np.square(terms.data).sum()) / len(rows)
+        gram = (columns.T @ columns).astype(np.float64) / noise + np.eye(columns.shape[1])
+        spread = np.linalg.inv(np.linalg.cholesky(gram)).T.astype(np.float32)
+        # A random column gives the mean diagonal of the inverse (Hutchinson, 1989), for leave-one-out.
+        probe = default_rng(0).choice(np.array([-1, 1], np.float32), len(rows))
+        sides = np.column_stack([targets, probe * np.float32(targets.std() or 1)])
+
+        def covary(flat: Floats) -> Floats:
+            dual = flat.reshape(sides.shape)
+            return np.ravel(columns @ (columns.T @ dual) + terms @ (terms.T @ dual) + NOISE * dual)
+
+        def precondition(flat: Floats) -> Floats:
+            residual = flat.reshape(sides.shape)
+            return np.ravel(residual - columns @ (spread @ (spread.T @ (columns.T @ residual)) / noise))
+
+        matrix, inverse = (
+            LinearOperator((sides.size,) * 2, f, dtype=np.float32) for f in (covary, precondition)
+        )
+        solved = cg(matrix, sides.ravel(), rtol=TOLERANCE, maxiter=ITERATIONS, M=inverse)[0]
+        solved = solved.reshape(sides.shape)
+        dual, precision = solved[:, :-1], np.vdot(solved[:, -1], sides[:, -1]) / np.vdot(*[sides[:, -1]] * 2)
+        regression = basis.regression(kernel, columns.T @ dual, dual)
+        return cls(rows, targets, weights, basis, spread, regression, targets - dual / precision)
+
+    def whitened(self, kernel: Kernel) -> Floats:
+        """Rows whose inner products are the posterior covariance, less that of the terms."""
+        return np.asarray(self.basis.columns(kernel) @ self.spread)
+
+    def moved(self, table: FeatureTable, rows: Ids, targets: Floats) -> tuple[Regression, Floats] | None:
+        """The regression on these labels, with their left-out outputs; None if they differ by too much."""
+        places = np.full(max(rows.max(), self.rows.max()) + 1, -1)
+        places[self.rows] = np.arange(len(self.rows))
+        places = places[rows]
+        old: Mask = places >= 0
+        wanted = self.left_out.copy()  # a label that equals its left-out output has no effect
+        wanted[places[old]] = targets[old]
+        edited = np.flatnonzero((wanted != self.targets).any(axis=1))
+        if (
+            len(edited) > EDITS
+            or (~old).sum() >= BLOCK + len(edited)
+            or not table.has(self.rows[edited]).all()
+        ):
+            return None
+        features, new = table.take(np.append(rows[~old], self.rows[edited])), int((~old).sum())
+        errors = np.vstack(
+            [targets[~old] - self.regression.outputs(features[:new]), wanted[edited] - self.targets[edited]]
+        )
+        kernel = Kernel.of(features, self.weights)
+        points = self.whitened(kernel)
+        noise = NOISE * np.eye(len(points), dtype=np.float32)
+        inverse = np.linalg.inv(points @ points.T + kernel.term_products(kernel) + noise)
+        dual = inverse @ errors
+        step = self.basis.regression(kernel, self.spread @ (points.T @ dual), dual)
+        left_out = self.left_out[places]
+        left_out[~old] = targets[~old] - (dual / inverse.diagonal()[:, None])[:new]
+        return self.regression.plus(step), left_out
+
+
+class Solutions:
+    """The latest solutions on one table, which its models share."""
+
+    def __init__(self) -> None:
+        self._latest: list[Solution] = []
+
+    def fit(
+        self, table: FeatureTable, rows: Ids, targets: Floats, weights: Weights
+    ) -> tuple[Solution, Regression, Floats]:
+        """An earlier solution serves if it is of as many blocks, whichever weights it had."""
+        count = len(rows) - len(rows) % BLOCK
+        for solution in self._latest:
+            fits = solution.targets.shape == (count, targets.shape[1])
+            if fits and (moved := solution.moved(table, rows, targets)):
+                break
+        else:
+            solution = Solution.of(table, rows[:count], targets[:count], weights)
+            moved = solution.moved(table, rows, targets)
+        assert moved
+        self._latest = [solution, *(each for each in self._latest if each is not solution)][:KEPT]
+        return solution, *moved

@@ -6,10 +6,9 @@ import numpy as np
 from scipy.linalg.lapack import spotrf, strtri
 
 from querist.features.arrays import NO_IDS, Floats, Ids
-from querist.learners.design import EXACT_UP_TO, NOISE, Design
-from querist.learners.iterative import solve, step
+from querist.learners.kernel import NOISE, Kernel, Weights
 
-BLOCK = 128  # rows of the factor that are stored together, and labels between two iterative solutions
+BLOCK = 128  # rows of the factor that are stored together: a new label copies one block
 
 
 @dataclass(frozen=True)
@@ -17,24 +16,22 @@ class Ridge:
     """`dual` solves (kernel + noise) @ dual = targets."""
 
     rows: Ids = field(default_factory=lambda: NO_IDS)  # with `targets`: what a later fit may build on
-    kernel: tuple[float, float] = 0, 0  # the design's length and locality
+    weights: Weights | None = None
     targets: Floats = field(default_factory=lambda: np.empty((0, 0)))
     dual: Floats = field(default_factory=lambda: np.empty((0, 0)))
     precision: Floats = field(default_factory=lambda: np.empty(0))  # diagonal of the matrix's inverse
     blocks: tuple[Floats, ...] = ()  # its inverse Cholesky factor, up to the diagonal; models share them
 
-    def refit(self, rows: Ids, design: Design, targets: Floats) -> "Ridge":
+    def refit(self, rows: Ids, kernel: Kernel, targets: Floats) -> "Ridge":
         """Keeps the factor of the rows that both have in front."""
-        if len(rows) > EXACT_UP_TO:
-            return self._approximate(rows, design, targets)
-        kernel = design.length, design.locality
-        shared = min(len(rows), len(self.rows)) if kernel == self.kernel and self.blocks else 0
+        shared = min(len(rows), len(self.rows)) if kernel.weights == self.weights else 0
         shared = int(np.append(rows[:shared] != self.rows[:shared], True).argmax())
         blocks = [
             block[: shared - i * BLOCK, :shared] for i, block in enumerate(self.blocks) if i * BLOCK < shared
         ]
         while (start := sum(map(len, blocks))) < len(rows):
-            _extend(blocks, design.kernel(start, min(start - start % BLOCK + BLOCK, len(rows))))
+            end = min(start - start % BLOCK + BLOCK, len(rows))
+            _extend(blocks, kernel[:end].between(kernel[start:end]))
 
         dual, precision, done = np.zeros_like(targets), np.zeros(len(rows), np.float32), 0
         if len(self.rows) == shared and self._solves(targets[:shared]):
@@ -44,17 +41,11 @@ class Ridge:
             end = new.shape[1]
             dual[:end] += new.T @ (new @ targets[:end])
             precision[:end] += np.einsum("ij,ij->j", new, new)
-        return Ridge(rows, kernel, targets, dual, precision, tuple(blocks))
+        return Ridge(rows, kernel.weights, targets, dual, precision, tuple(blocks))
 
-    def _approximate(self, rows: Ids, design: Design, targets: Floats) -> "Ridge":
-        """Whole blocks of labels are solved for, unless this has done so; the rest move that a little."""
-        count = len(rows) - len(rows) % BLOCK
-        if not self.blocks and np.array_equal(self.rows, rows[:count]) and self._solves(targets[:count]):
-            settled = self.dual[:count], self.precision[:count]
-        else:
-            settled = solve(design.part(slice(count)), targets[:count])
-        dual, precision = map(np.concatenate, zip(settled, step(design, targets, settled[0]), strict=True))
-        return Ridge(rows[:count], (0, 0), targets[:count], dual, precision)
+    def whiten(self, products: Floats) -> Floats:
+        """Turns a (rows, n) kernel into columns whose products are the covariance that the rows explain."""
+        return np.vstack([products[:0], *(block @ products[: block.shape[1]] for block in self.blocks)])
 
     def _solves(self, targets: Floats) -> bool:
         return self.targets.shape == targets.shape and np.abs(targets - self.targets).max(initial=0) < 1e-5

@@ -13,10 +13,10 @@ from numpy.random import Generator
 from querist.features.arrays import NO_IDS, Floats, Ids
 from querist.strategies.greedy import covering, informing
 from querist.strategies.measures import gaps
+from querist.strategies.points import RandomProjection
 from querist.strategies.pool import Memory, Plan, Policy, Pool
 from querist.strategies.rare import GOLDEN, sought
 from querist.strategies.repeats import Repeats
-from querist.strategies.sketch import Sketch
 
 WINDOW = 2048  # candidates that are scored at a time
 WINDOWS = 8  # the most that are ranked, in search of documents that repeat no other
@@ -25,7 +25,7 @@ PICKS = 20  # greedy ones; the rest follow by margin
 FIRST_STEP, STEP = 40, 256  # documents that are checked for repeats at a time
 AXES = 64  # along which variance is measured, and one more for each class
 
-Ranker = Callable[[Pool, Ids, Sketch, Floats], Ids]
+Ranker = Callable[[Pool, Ids, RandomProjection, Floats], Ids]
 """Orders the first window, given the points that are labelled or being labelled."""
 
 
@@ -47,12 +47,12 @@ def _select(rank: Ranker, pool: Pool, k: int, rng: Generator) -> Ids:
     shuffled = partial(_stretch, pool.ids, int(rng.integers(len(pool.ids))))
     skipped = np.array(sorted(pool.history.label_log.skipped), np.int64)
     served = np.concatenate([labelled, pool.pending, skipped[table.has(skipped)]])
-    sketch = Sketch.fit(table, np.append(shuffled(0, 128), served[:32]))
-    points = sketch.points(served)
-    repeats = Repeats(sketch, served, points)
+    projection = RandomProjection.fit(table, np.append(shuffled(0, 128), served[:32]))
+    points = projection.points(served)
+    repeats = Repeats(projection, served, points)
 
     window = _window(*pool.fit.training.targets.shape)
-    first = rank(pool, shuffled(0, window), sketch, points[: len(labelled) + len(pool.pending)])
+    first = rank(pool, shuffled(0, window), projection, points[: len(labelled) + len(pool.pending)])
     starts = range(window, min(len(pool.ids), WINDOWS * window), window)
     later = (_by_margin(pool, shuffled(start, window)) for start in starts)
     fresh, repeated, missing = [], [], k
@@ -87,22 +87,22 @@ def _by_margin(pool: Pool, rows: Ids) -> Ids:
     return rows[np.argsort(gaps(scores, pool.fit.training.multi_label, 0), kind="stable")]
 
 
-def _by_coverage(pool: Pool, rows: Ids, sketch: Sketch, known: Floats) -> Ids:
-    sample = sketch.points(rows[: WINDOW // 2])
+def _by_coverage(pool: Pool, rows: Ids, projection: RandomProjection, known: Floats) -> Ids:
+    sample = projection.points(rows[: WINDOW // 2])
     return _promoted(rows, rows[list(islice(covering(sample[:SHORTLIST], sample, known), PICKS))])
 
 
-def _by_information(pool: Pool, rows: Ids, sketch: Sketch, known: Floats) -> Ids:
+def _by_information(pool: Pool, rows: Ids, projection: RandomProjection, known: Floats) -> Ids:
     training, window = pool.fit.training, pool.only(rows)
     scores = pool.fit.model.scores(window.features)
     margins = gaps(scores, training.multi_label, 0)
     order = np.argsort(margins, kind="stable")
     excess = margins[order] - margins[order[0]]
     doubts = np.exp(-excess[:SHORTLIST] / (excess[len(rows) // 2] + 1e-9)).astype(np.float32)
-    points = sketch.points(rows[order[:SHORTLIST]])
+    points = projection.points(rows[order[:SHORTLIST]])
     widest = np.argsort(-np.einsum("nd,nd->d", points, points))[: AXES + scores.shape[1]]
     picks = order[list(islice(informing(points[:, widest], doubts, known[:, widest]), PICKS))].tolist()
-    for place, pick in sought(window, scores, sketch, known, PICKS).items():
+    for place, pick in sought(window, scores, projection, known, PICKS).items():
         picks.insert(place, pick)
     return _promoted(rows[order], rows[list(dict.fromkeys(picks))])
 

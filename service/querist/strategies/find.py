@@ -11,8 +11,8 @@ from querist.features.matrix import Features
 from querist.learners.balanced import BalancedRidge
 from querist.strategies.compose import always
 from querist.strategies.greedy import covering
+from querist.strategies.points import RandomProjection
 from querist.strategies.pool import Policy, Pool, lowest
-from querist.strategies.sketch import Sketch
 
 FIND = "find"  # the reason of its queries
 GOLDEN = 0.6180339887  # its multiples spread evenly between whole numbers
@@ -88,6 +88,6 @@ def _unlike(pool: Pool, served: Ids, count: int, rng: Generator) -> list[int]:
     if not count:
         return []
     sample = rng.choice(pool.ids, min(SAMPLE, len(pool.ids)), replace=False)
-    sketch = Sketch.fit(pool.history.table, sample)
-    points, known = sketch.points(sample), sketch.points(served[:: len(served) // REMEMBERED + 1])
+    projection = RandomProjection.fit(pool.history.table, sample)
+    points, known = projection.points(sample), projection.points(served[:: len(served) // REMEMBERED + 1])
     return [int(sample[pick]) for pick in islice(covering(points[:CANDIDATES], points, known), count)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from querist.features.arrays import Floats
-from querist.strategies.sketch import squared_distances
+from querist.strategies.points import squared_distances
 
 NOISE = 0.5  # variance of a label
 DECAY = 2.0  # closeness falls by a factor of e to this power for each unit of squared distance

@@ -4,8 +4,8 @@ import numpy as np
 
 from querist.features.arrays import Floats, Ids
 from querist.features.matrix import unit
+from querist.strategies.points import RandomProjection
 from querist.strategies.pool import Pool
-from querist.strategies.sketch import Sketch
 
 GOLDEN = 0.6180339887  # its multiples spread evenly between whole numbers
 MOST = 0.8  # of the queries
@@ -15,7 +15,9 @@ NAME_TRIAL = 40  # labels, after which novelty counts as much as a name that has
 REMEMBERED = 256  # labelled points that a novel one keeps away from
 
 
-def sought(window: Pool, scores: Floats, sketch: Sketch, known: Floats, count: int) -> dict[int, int]:
+def sought(
+    window: Pool, scores: Floats, projection: RandomProjection, known: Floats, count: int
+) -> dict[int, int]:
     """The places among the first `count` queries that go to a rare class, each with its pick in `window`."""
     training, rows = window.fit.training, window.ids
     labels, classes = len(training.rows), max(training.targets.shape[1], 2)
@@ -27,7 +29,7 @@ def sought(window: Pool, scores: Floats, sketch: Sketch, known: Floats, count: i
     if training.names is None and not found[rare].any():
         share /= 2  # with nothing to go by, doubt finds the class as often
     promise = _promise(window, scores, rare)
-    novelty = None if found[rare].all() else _Novelty(sketch.points(rows), known[-REMEMBERED:])
+    novelty = None if found[rare].all() else _Novelty(projection.points(rows), known[-REMEMBERED:])
     picks = {}
     for place in range(min(count, len(rows))):
         if (turn := (labels + place) * GOLDEN % 1 / share) < 1:

@@ -4,20 +4,20 @@ import numpy as np
 
 from querist.features.arrays import Floats, Ids, Mask
 from querist.features.matrix import Features
-from querist.strategies.sketch import Sketch, squared_distances
+from querist.strategies.points import RandomProjection, squared_distances
 
 NEAR = 0.25  # squared distance, as a share of a document's from the centre of the pool
 
 
 class Repeats:
-    def __init__(self, sketch: Sketch, rows: Ids, points: Floats) -> None:
-        """`rows` have had their turn, and `points` are their sketches."""
-        self._sketch, self._rows, self._points = sketch, rows, points
+    def __init__(self, projection: RandomProjection, rows: Ids, points: Floats) -> None:
+        """`rows` have had their turn, and `points` are their projections."""
+        self._projection, self._rows, self._points = projection, rows, points
         self._near = NEAR * 1e-3 ** (2 / points.shape[1])  # in few dimensions, distinct points lie close
 
     def among(self, rows: Ids) -> Mask:
         """Which of these repeat an earlier one, of this call or before. The others are remembered."""
-        known, points = len(self._rows), self._sketch.points(rows)
+        known, points = len(self._rows), self._projection.points(rows)
         every_row, every_point = np.append(self._rows, rows), np.vstack([self._points, points])
         distances = squared_distances(points, every_point)
         distances[:, known:][~np.tri(len(rows), k=-1, dtype=np.bool_)] = np.inf
@@ -32,7 +32,7 @@ class Repeats:
 
     def _alike(self, rows: Ids, others: Ids) -> Mask:
         """Pair by pair, on the whole features."""
-        first, second = self._sketch.table.take(rows), self._sketch.table.take(others)
+        first, second = self._projection.table.take(rows), self._projection.table.take(others)
         apart = Features.of(first.dense - second.dense, first.sparse - second.sparse, exact=True).lengths
-        alike: Mask = apart <= self._near**0.5 * np.minimum(first.lengths, self._sketch.spread)
+        alike: Mask = apart <= self._near**0.5 * np.minimum(first.lengths, self._projection.spread)
         return alike

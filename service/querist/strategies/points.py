@@ -8,11 +8,11 @@ import numpy as np
 from querist.features.arrays import Floats, Ids
 from querist.features.table import FeatureTable
 
-WIDTH = 192
+WIDTH = 192  # dimensions: more keep distances truer, and slow every round
 
 
 @dataclass(frozen=True)
-class Sketch:
+class RandomProjection:
     """Points lie around the origin, at a distance of about one."""
 
     table: FeatureTable
@@ -34,7 +34,10 @@ class Sketch:
 
 
 def _folded(table: FeatureTable, rows: Ids) -> Floats:
-    """The dense block, or failing that the sparse one, with columns summed into at most WIDTH."""
+    """The leading axes of each view; else the dense block, or the sparse one, summed into WIDTH columns."""
+    if (views := table.whole.views) and sum(views) > WIDTH:
+        leading = [np.arange(width) < WIDTH * width // sum(views) for width in views]
+        return table.dense(rows, np.flatnonzero(np.concatenate(leading)))
     if columns := table.whole.codes.shape[1]:
         dense = table.dense(rows)
         for start in range(WIDTH, columns, WIDTH):

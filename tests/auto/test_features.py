@@ -9,9 +9,8 @@ from querist.engine.pipeline import as_inputs, describe_classes
 from querist.features import ngrams
 from querist.features.arrays import generator, pack, unpack
 from querist.features.auto import auto
-from querist.features.encoder import DEFAULT_ENCODER
+from querist.features.encoder_choice import choose_encoders
 from querist.features.transform import Inputs
-from querist.lab.prepare import subset
 from querist.sessions.settings import SessionSettings
 from synthetic import topic_texts
 
@@ -21,6 +20,11 @@ SUBJECTS = {
 }
 REMARKS = ["I loved {}", "Tell me about {}", "{} was on my mind", "We discussed {} today", "Who wants {}?"]
 SENTENCES = [remark.format(each) for group in SUBJECTS.values() for each in group for remark in REMARKS]
+
+
+@pytest.fixture(params=[0, 2], ids="{} encoders".format)
+def encoder(request):
+    return choose_encoders(SENTENCES, 50)[: request.param]
 
 
 def fitted(inputs):
@@ -58,24 +62,22 @@ def test_words_of_any_script(text, words):
     assert ngrams.split_words(text) == words
 
 
-@pytest.mark.parametrize("encoder", [None, DEFAULT_ENCODER])
 def test_a_row_is_the_same_alone_in_a_batch_and_after_loading(encoder):
     inputs = as_inputs(SENTENCES, None, encoder)
     space = fitted(inputs)
     together, loaded = space.transform(inputs), auto().load(unpack(pack(space.arrays())))
     for row in np.arange(len(SENTENCES))[:, None]:
-        assert_same(loaded.transform(subset(inputs, row)), together[row])
+        assert_same(loaded.transform(inputs.take(row)), together[row])
     assert b"football" not in pack(space.arrays())
 
 
-@pytest.mark.parametrize("encoder", [None, DEFAULT_ENCODER])
 @pytest.mark.parametrize("texts", [[""], ["one"], ["a", "b"], ["", " ", "\ud7ff\x02"], ["the same"] * 60])
 def test_degenerate_pools(texts, encoder):
     space = fitted(as_inputs(texts, None, encoder))
     features = space.transform(as_inputs([*texts, "unseen words", ""], None, encoder))
     assert (features.lengths < 1.01).all()
     assert space.transform(as_inputs([], None, encoder)).codes.shape == (0, features.codes.shape[1])
-    assert np.isfinite(describe_classes(SessionSettings(classes=["yes", "no"]), space, encoder).dense).all()
+    assert np.isfinite(describe_classes(SessionSettings(classes=["yes", "no"]), space).dense).all()
 
 
 def test_terms_name_the_columns_of_a_text():
@@ -93,8 +95,8 @@ def test_a_long_document_keeps_only_its_strongest_terms():
 
 
 def test_names_sort_documents_before_any_label():
-    inputs = as_inputs(SENTENCES, None, DEFAULT_ENCODER)
+    inputs = as_inputs(SENTENCES, None, choose_encoders(SENTENCES, 50))
     space = fitted(inputs)
-    names = describe_classes(SessionSettings(classes=list(SUBJECTS)), space, DEFAULT_ENCODER)
+    names = describe_classes(SessionSettings(classes=list(SUBJECTS)), space)
     assert space.transform(inputs).dot(names).argmax(axis=1).tolist() == [0] * 25 + [1] * 25
-    assert describe_classes(SessionSettings(classes=["class 0", "class 1"]), space, DEFAULT_ENCODER) is None
+    assert describe_classes(SessionSettings(classes=["class 0", "class 1"]), space) is None
