@@ -11,6 +11,7 @@ from querist.errors import Invalid
 from querist.features.encoder import DEFAULT_ENCODER
 from querist.features.transform import Featurizer
 from querist.learners.model import Learner
+from querist.learners.weak import WeakLearner
 from querist.sessions.settings import AUTO, Choice, SessionSettings
 from querist.strategies.compose import always, once_learnt, prefiltered
 from querist.strategies.ers import MOST_CANDIDATES, ers
@@ -47,7 +48,7 @@ def resolve(settings: SessionSettings) -> Recipe:
         )
     return Recipe(
         FEATURES[features.name].build(**features.parameters),
-        LEARNERS[learner.name].build(**learner.parameters),
+        WeakLearner.of(LEARNERS[learner.name].build(**learner.parameters)),
         _policy(strategy),
         {"strategy": strategy, "learner": learner, "features": features},
     )

@@ -13,6 +13,7 @@ from querist.features.arrays import Arrays, Floats, Ids, Mask
 from querist.features.matrix import Features
 from querist.learners.model import Learner, Model
 from querist.learners.tasks import Task, Tasks, learner
+from querist.learners.weak import base_model
 
 Smoothing = Annotated[float, Field(ge=1e-3, le=1e3, description="Added to the count of every term")]
 DENSE_WEIGHTS = 2**22  # up to this many, they are spread out for a faster product
@@ -93,6 +94,7 @@ def _dense_weights(bayes: NaiveBayes) -> Floats:
 
 def bayes_tasks(model: Model) -> list[tuple[int, Task, NaiveBayes]]:
     """The numbered tasks of a naive Bayes model that have a classifier."""
+    model = base_model(model)
     assert isinstance(model, Tasks)
     return [
         (number, task, task.classifier)

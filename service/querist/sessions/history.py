@@ -12,7 +12,9 @@ from querist.features.arrays import Arrays, Floats, generator, held_bytes
 from querist.features.matrix import Features
 from querist.features.table import FeatureTable
 from querist.learners.model import Learner, Model, Training
+from querist.learners.weak import WeakTraining
 from querist.sessions.label_log import LabelLog
+from querist.sessions.weak_sources import WeakSources
 
 DEPTH = 20  # the most rounds that a strategy or a user can look back
 
@@ -23,6 +25,11 @@ class Fit:
     training: Training
     model: Model
     restored: bool = False  # from its stored form, so it can only predict
+
+    @property
+    def trained(self) -> bool:
+        """Whether the model has learnt from any label, if only a weak one."""
+        return bool(len(self.training.rows)) or isinstance(self.training, WeakTraining)
 
     def proba(self, features: Features) -> Floats:
         return self.model.probabilities(self.model.scores(features))
@@ -43,6 +50,7 @@ class History:
         # From a `seq` and its number of training rows: what `Learner.compact` gave, if that was stored.
         self.stored: Callable[[int, int], Arrays | None] = lambda seq, rows: None
         self._fits: dict[int, Fit] = {}
+        self._weak = WeakSources(label_log, table, seed)
 
     @property
     def fits(self) -> list[Fit]:
@@ -75,11 +83,14 @@ class History:
         rows, targets = self.label_log.at(seq)
         usable = self.table.has(rows)
         fits = self._fits
-        if (fit := fits.get(seq)) and len(fit.training.rows) == usable.sum() and restore >= fit.restored:
+        fit = fits.get(seq)
+        current = fit and len(fit.training.rows) == usable.sum() and self._weak.are_in(fit.training, seq)
+        if fit and current and restore >= fit.restored:
             return fit
         training = Training(
             rows[usable], targets[usable], self.label_log.multi_label, self.table, self.names, self.sought
         )
+        training = self._weak.add_to(training, seq)
         if restore and (arrays := self.stored(seq, len(training.rows))):
             fit = Fit(seq, training, self.learner.expand(arrays, training), restored=True)
         else:
