@@ -43,7 +43,9 @@ class Classifier:
         if resolve(self.settings).featurizer.vectors != (vectors is not None):
             raise Invalid(f"This model takes {'`vectors`' if vectors is None else 'texts'}.")
         inputs = as_inputs(
-            texts if vectors is None else [""] * len(vectors), vectors, self.encoder or self.space.encoders
+            texts if vectors is None else [""] * len(vectors),
+            vectors,
+            self.space.encoders or [*filter(None, [self.encoder])],
         )
         scores = self.model.scores(self.space.transform(inputs))
         return as_predictions(self.settings, self.model.probabilities(scores))

@@ -79,8 +79,7 @@ class Gaussian:
         assert self.fitted
         solver = self.fitted.solver
         if isinstance(solver, Solution):
-            kernel = Kernel.of(training.table.take(rows), solver.weights)
-            points = solver.whitened(kernel)
+            points, kernel = solver.posterior(training.table.take(rows))
             return np.asarray(points @ points[:count].T + kernel.term_products(kernel[:count]))
         labels = len(training.rows)
         kernel = Kernel.of(training.table.take(np.append(training.rows, rows)), self.fitted.tuning.weights)
@@ -99,7 +98,7 @@ class GaussianLearner(Learner):
     def compact(self, model: Model) -> Arrays:
         """The dual, which is one number for each label and class."""
         assert isinstance(model, Gaussian) and model.fitted
-        if not len(model.fitted.dual):
+        if isinstance(model.fitted.solver, Solution):
             return model.arrays()
         tuning, numbers = model.fitted.tuning, np.array([model.trust, model.sharpness])
         weights = {"weights": tuning.weights.numbers(), "name_weights": tuning.name_weights}

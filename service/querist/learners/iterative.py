@@ -4,7 +4,7 @@ Whole blocks of labels are solved for by conjugate gradients, with the local ker
 few of the rows (Nyström). Later, corrected and withdrawn labels then move that solution by one small step.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -12,13 +12,16 @@ from numpy.random import default_rng
 from scipy.sparse.linalg import LinearOperator, cg
 
 from querist.features.arrays import Floats, Ids, Mask
+from querist.features.columns import weigh_columns
+from querist.features.matrix import Features
 from querist.features.table import FeatureTable
 from querist.learners.kernel import NOISE, Kernel, Weights, local_kernel
 from querist.learners.regression import Regression
 
 BLOCK = 256  # labels between two solutions: more makes those rarer, and the step dearer
 EDITS = 128  # corrected or withdrawn labels that a step may take in
-CENTRES = 512  # rows that stand for the local kernel
+CENTRES = 1024  # rows that stand for the local kernel: 512 lose 1.5 points on Banking77, and halve the time
+CENTRE_PRODUCTS = 2**25  # of centres and rows, at most; each takes 4 bytes
 TOLERANCE = 0.01  # of the residual's length, beside the targets'
 ITERATIONS = 100
 KEPT = 3  # solutions; the quality figures fit parts of the labels between two rounds
@@ -33,7 +36,8 @@ class Basis:
 
     @classmethod
     def of(cls, kernel: Kernel) -> Self:
-        centres = kernel.directions[:: max(1, len(kernel) // CENTRES)][:CENTRES].copy()
+        count = min(len(kernel.directions), CENTRES, CENTRE_PRODUCTS // len(kernel))
+        centres = kernel.directions[np.linspace(0, len(kernel) - 1, count, dtype=int)]
         values, vectors = np.linalg.eigh(local_kernel(centres, centres))
         return cls(centres, vectors * np.sqrt(kernel.weights.local / values.clip(0.01), dtype=np.float32))
 
@@ -58,6 +62,7 @@ class Solution:
     weights: Weights
     basis: Basis
     spread: Floats  # a factor of the posterior covariance of the basis's coefficients
+    term_spread: Floats  # roughly, the posterior deviation of each sparse column's weight
     regression: Regression
     left_out: Floats  # each row's outputs, had it been left out
 
@@ -89,11 +94,19 @@ class Solution:
         solved = solved.reshape(sides.shape)
         dual, precision = solved[:, :-1], np.vdot(solved[:, -1], sides[:, -1]) / np.vdot(*[sides[:, -1]] * 2)
         regression = basis.regression(kernel, columns.T @ dual, dual)
-        return cls(rows, targets, weights, basis, spread, regression, targets - dual / precision)
+        uses = np.bincount(terms.indices, np.square(terms.data), terms.shape[1])[1:]
+        term_spread = np.ones(table.whole.sparse.shape[1], np.float32)
+        term_spread[kernel.columns] = (1 + uses / noise) ** -0.5
+        return cls(rows, targets, weights, basis, spread, term_spread, regression, targets - dual / precision)
 
-    def whitened(self, kernel: Kernel) -> Floats:
-        """Rows whose inner products are the posterior covariance, less that of the terms."""
-        return np.asarray(self.basis.columns(kernel) @ self.spread)
+    def posterior(self, features: Features) -> tuple[Floats, Kernel]:
+        """Points and a kernel: their products and its term products sum to the posterior covariance."""
+        kernel = Kernel.of(features, self.weights)
+        return self.basis.columns(kernel) @ self.spread, self._shrunk(kernel)
+
+    def _shrunk(self, kernel: Kernel) -> Kernel:
+        spread = np.append(np.float32(1), self.term_spread[kernel.columns])
+        return replace(kernel, sparse=weigh_columns(kernel.sparse, spread))
 
     def moved(self, table: FeatureTable, rows: Ids, targets: Floats) -> tuple[Regression, Floats] | None:
         """The regression on these labels, with their left-out outputs; None if they differ by too much."""
@@ -114,12 +127,11 @@ class Solution:
         errors = np.vstack(
             [targets[~old] - self.regression.outputs(features[:new]), wanted[edited] - self.targets[edited]]
         )
-        kernel = Kernel.of(features, self.weights)
-        points = self.whitened(kernel)
+        points, kernel = self.posterior(features)
         noise = NOISE * np.eye(len(points), dtype=np.float32)
         inverse = np.linalg.inv(points @ points.T + kernel.term_products(kernel) + noise)
         dual = inverse @ errors
-        step = self.basis.regression(kernel, self.spread @ (points.T @ dual), dual)
+        step = self.basis.regression(self._shrunk(kernel), self.spread @ (points.T @ dual), dual)
         left_out = self.left_out[places]
         left_out[~old] = targets[~old] - (dual / inverse.diagonal()[:, None])[:new]
         return self.regression.plus(step), left_out

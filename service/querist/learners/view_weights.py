@@ -36,7 +36,9 @@ def fit_weights(features: Features, targets: Floats) -> Weights:
     if not features.views or len(features) < 8:
         return usual
     kernel = Kernel.of(features, usual)
-    parts: list[Floats] = [view @ view.T for view in np.split(kernel.dense, np.cumsum(features.widths)[:-1], axis=1)]
+    parts: list[Floats] = [
+        view @ view.T for view in np.split(kernel.dense, np.cumsum(features.widths)[:-1], axis=1)
+    ]
     parts.append(kernel.term_products(kernel))
     parts.append(local * local_kernel(kernel.directions, kernel.directions) if local else 0 * parts[0])
     *views, terms, locality = _likeliest(np.array(parts), targets).tolist()

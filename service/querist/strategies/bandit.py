@@ -14,10 +14,10 @@ from numpy.random import Generator
 
 from querist.features.arrays import lottery
 from querist.learners.model import decide
-from querist.quality.scores import cem
 from querist.sessions.history import History
 from querist.sessions.label_log import LabelLog
 from querist.strategies.compose import ARM, RANDOM
+from querist.strategies.measures import cem
 from querist.strategies.pool import Memory, Plan, Policy, Pool, lowest
 
 WINDOW = 100  # the latest requests of labels that count towards an arm's reward

@@ -1,8 +1,9 @@
 """Measures of doubt and disagreement. With overlapping labels, each class is a yes-or-no question."""
 
 import numpy as np
+from scipy.special import entr
 
-from querist.features.arrays import Floats
+from querist.features.arrays import Floats, Mask
 from querist.strategies.pool import Pool
 
 TINY = 1e-30
@@ -18,6 +19,13 @@ def entropies(proba: Floats, multi_label: bool) -> Floats:
     terms = plogp(proba) + plogp(1 - proba) if multi_label else plogp(proba)
     total: Floats = -np.einsum("...c->...", terms)
     return total
+
+
+def cem(predicted: Mask, multi_label: bool) -> float:
+    """The entropy of the predicted class shares (Davy 2009, eq. 7.5), as a share of the most there can be."""
+    shares = predicted.mean(axis=0)
+    outcomes = np.stack([shares, 1 - shares]) if multi_label else shares
+    return float(entr(outcomes).sum(axis=0).mean() / np.log(len(outcomes)))
 
 
 def gaps(values: Floats, multi_label: bool, undecided: float) -> Floats:
