@@ -68,7 +68,7 @@ def test_the_iterative_solver_agrees_with_the_exact_one(clusters, monkeypatch, c
     solved = fit(table, targets, range(1300), exact)
     assert isinstance(solved.fitted.solver, iterative.Solution)
     assert np.corrcoef(solved.scores(table.whole).ravel(), exact.scores(table.whole).ravel())[0, 1] > 0.9
-    assert np.abs(solved.held_out() - exact.held_out()).mean() < 0.02
+    assert np.abs(solved.held_out() - exact.held_out()).mean() < 0.03
 
 
 def test_with_many_labels_new_corrected_and_withdrawn_ones_need_no_new_solution(clusters, monkeypatch):

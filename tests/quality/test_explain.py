@@ -1,4 +1,3 @@
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -20,7 +19,7 @@ TEXTS = [
 @pytest.fixture(params=[False, True], ids=["single", "multi"])
 def explained(request):
     settings = SessionSettings(classes=["sport", "money"], multi_label=request.param)
-    prepared = prepare(settings, replace(auto_features(), encoder=None), Inputs(TEXTS))
+    prepared = prepare(settings, auto_features(), Inputs(TEXTS))
     targets = np.repeat(np.eye(2, dtype=bool), 3, axis=0)
     training = Training(np.arange(6) + 6, targets, settings.multi_label, prepared.table)
     fit = Fit(6, training, auto_learner().fit(training, np.random.default_rng(0), None))
