@@ -1,9 +1,15 @@
 """Commands that run the service."""
 
+import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+from querist.errors import Unsupported
+
+if TYPE_CHECKING:
+    from querist.runtime.settings import Settings
 
 _host = click.option("--host", help="Address to listen on.  [default: 127.0.0.1]")
 _port = click.option("--port", type=click.IntRange(1, 65535), help="[default: 8000]")
@@ -11,6 +17,14 @@ _public_url = click.option("--public-url", metavar="URL", help="Where other peop
 _data_dir = click.option(
     "--data-dir", type=click.Path(file_okay=False, path_type=Path), help="Keeps data and key."
 )
+
+
+def _settings(**given: Any) -> "Settings":
+    from querist.runtime.settings import load_settings
+
+    if os.name != "posix":
+        raise Unsupported("The service runs on Linux and macOS. On Windows, use WSL 2 or Docker.")
+    return load_settings(**given)
 
 
 @click.command()
@@ -26,9 +40,8 @@ def serve(sample: bool, **given: Any) -> None:
     """Run the API, the workers and, without QUERIST_REDIS_URL, a private Redis."""
     from querist.cli import local_service
     from querist.runtime.logs import configure_logs
-    from querist.runtime.settings import load_settings
 
-    settings = load_settings(**given)
+    settings = _settings(**given)
     configure_logs(settings.log_level)
     local_service.serve(settings, sample)
 
@@ -41,9 +54,8 @@ def serve(sample: bool, **given: Any) -> None:
 def api(**given: Any) -> None:
     """Run one API replica, on the Redis at QUERIST_REDIS_URL."""
     from querist.runtime import processes
-    from querist.runtime.settings import load_settings
 
-    processes.become(processes.api(load_settings(**given)))
+    processes.become(processes.api(_settings(**given)))
 
 
 @click.command()
@@ -52,10 +64,9 @@ def worker(queue: str | None) -> None:
     """Run a worker process for each queue, on the Redis at QUERIST_REDIS_URL."""
     from querist.runtime import processes
     from querist.runtime.logs import configure_logs
-    from querist.runtime.settings import load_settings
     from querist.runtime.supervisor import Supervisor
 
-    settings = load_settings()
+    settings = _settings()
     if queue:
         processes.become(processes.worker(settings, queue))
     configure_logs(settings.log_level)
