@@ -1,6 +1,6 @@
 """Times the real service over HTTP, beside its peers in-process. Prints the tables of docs/performance.md.
 
-usage: python benchmarks/speed.py DATA [STEP ...] [--keep DIR]
+usage: python benchmarks/speed.py DATA [STEP ...] [--keep DIR] [--texts sentences]
 Needs the `dev` and `peers` dependency groups, and an otherwise idle machine.
 """
 
@@ -15,7 +15,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from harness import Service
-from timing import crowd, survey, targets
+from timing import crowd, stalls, survey, targets
 from timing.rig import Rig
 
 STEPS = {
@@ -29,6 +29,7 @@ STEPS = {
     "variants": targets.variants,
     "busy": targets.busy,
     "crowd": crowd.crowd,
+    "stalls": stalls.stalls,
     "interfaces": survey.interfaces,
     "strategies": survey.strategies,
     "million": targets.million,
@@ -43,12 +44,15 @@ def main():
     parser.add_argument("steps", nargs="*", help=f"default: all of {', '.join(STEPS)}")
     parser.add_argument("--keep", type=Path, help="a data folder that outlives the run, with its embeddings")
     parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument(
+        "--texts", choices=["reviews", "sentences"], default="reviews", help="what pools are made of"
+    )
     arguments = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as scratch,
         Service(arguments.keep or Path(scratch, "data"), workers=arguments.workers) as service,
     ):
-        rig = Rig(service, arguments.data, Path(scratch))
+        rig = Rig(service, arguments.data, Path(scratch), arguments.texts)
         for step in arguments.steps or STEPS:
             STEPS[step](rig)
 

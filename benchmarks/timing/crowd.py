@@ -52,7 +52,7 @@ def crowd(rig):
     sessions = [f"crowd-{n}" for n in range(SESSIONS)]
     for n, session in enumerate(sessions):
         rig.drop(session)
-        rig.session(session, rig.reviews[n * POOL : (n + 1) * POOL], wait=False)
+        rig.session(session, rig.documents[n * POOL : (n + 1) * POOL], wait=False)
     for session in sessions:
         rig.label_up_to(session, 200)
     served, turns, before = Counter(), [], _lags(rig)

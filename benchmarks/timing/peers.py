@@ -12,10 +12,14 @@ ROUNDS = 15
 
 
 def embeddings(rig, session, documents):
-    """The service's own, so that both sides work on the same vectors."""
+    """Those of the service's first encoder, which has 384 dimensions."""
     fields = [embedding_field(each["text"]) for each in documents]
     stored = rig.service.redis.hmget(Keys(session).embeddings, fields)
-    vectors = np.frombuffer(b"".join(stored), np.int8).reshape(len(documents), -1).astype(np.float32)
+    vectors = (
+        np.frombuffer(b"".join(each[:384] for each in stored), np.int8)
+        .reshape(len(documents), -1)
+        .astype(np.float32)
+    )
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     return vectors - vectors.mean(axis=0)
 

@@ -46,7 +46,8 @@ def spread(seconds):
 
 
 class Rig:
-    def __init__(self, service, data, scratch):
+    def __init__(self, service, data, scratch, texts="reviews"):
+        self.texts = texts
         self.service, self.data, self.scratch = service, data, scratch
         self.client = Client(service.url, service.key)
         self.truth = {}
@@ -70,6 +71,11 @@ class Rig:
             }
             for each in found
         ]
+
+    @cached_property
+    def documents(self):
+        """What the pools are made of."""
+        return self.reviews if self.texts == "reviews" else self.sentences(len(self.reviews))
 
     def sentences(self, count):
         split = (
@@ -133,8 +139,8 @@ class Rig:
         while missing > 0:
             missing -= self.answer(id, self.ask(id, min(missing, max(10, labels // 50))))
 
-    def reviews_session(self, size):
-        return self.session(f"reviews-{size}", self.reviews[:size])
+    def pool_session(self, size):
+        return self.session(f"pool-{size}", self.documents[:size])
 
     def ask(self, session, count=1):
         reply = self.post(session, "queries", annotator="timer", count=count, wait=30)

@@ -8,6 +8,7 @@ from urllib.parse import quote
 import numpy as np
 
 from querist.engine.methods import catalogue
+from querist.engine.registry import STRATEGIES
 from querist.errors import Invalid
 from timing.rig import duration, row, timed
 
@@ -21,13 +22,12 @@ def median(action):
 
 
 def strategies(rig):
-    """Each with the learner and the features that naming it picks."""
-    names = [each["name"] for each in catalogue()["strategies"] if each["name"] != "auto"]
+    """Those that work on the default learner and features."""
+    every = [each["name"] for each in catalogue()["strategies"] if each["name"] not in ("auto", "find")]
+    names = [name for name in every if not STRATEGIES[name].needs_bayes]
     figures = {name: [] for name in names}
     for size in SIZES:
-        session = rig.client.session(
-            rig.session(f"survey-{size}", rig.reviews[:size], strategy="uncertainty")
-        )
+        session = rig.client.session(rig.pool_session(size))
         for name in names:
             try:
                 session.update(strategy=name)
@@ -36,7 +36,7 @@ def strategies(rig):
                 continue
             session.wait_until_ready()
             figures[name].append(duration(np.median(rig.turns(session.id, 9))))
-        session.delete()
+        session.update(strategy="auto")
     for name, cells in figures.items():
         row(f"`{name}`", *cells)
 
@@ -101,6 +101,8 @@ def _interfaces(rig, id):
             for name in ("jsonl", "csv", "label-studio", "doccano")
         },
         **{f"`GET S/predictions`, {name}": get(f"/predictions?format={name}") for name in ("jsonl", "csv")},
+        "`GET S/table`, csv": get("/table?format=csv"),
+        "`GET S/documents?like=`": get(f"/documents?like={quote(ids[0])}"),
         "`GET S/model`": get("/model"),
         "`querist list`": command("list"),
         **{f"`querist {name}`": command(name, id) for name in ("status", "quality", "review")},
@@ -122,7 +124,7 @@ def _interfaces(rig, id):
 def interfaces(rig):
     figures = {}
     for size in SIZES:
-        for name, action in _interfaces(rig, rig.reviews_session(size)):
+        for name, action in _interfaces(rig, rig.pool_session(size)):
             figures.setdefault(name, []).append(median(action))
     for name, cells in figures.items():
         row(name, *cells)

@@ -3,13 +3,17 @@
 import gzip
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import cycle
+from operator import call
 
 import numpy as np
 import orjson
 
 from harness import Service, eventually
-from querist.features.encoder import DEFAULT_ENCODER, MODEL_FILES, TOKENS, _find
+from querist.features.encoder import load_encoder
+from querist.store.layout import Keys
+from querist.store.status import parse_encoders
 from timing import peers
 from timing.rig import SENTIMENT, Rig, duration, row, spread, timed
 
@@ -24,41 +28,32 @@ def start(rig):
         row("`querist serve` to ready", duration(time.perf_counter() - started))
 
 
-def _bare_onnx(texts, threads):
-    """Texts a second, already tokenised: the better of one text a call and sorted batches of 16."""
-    import onnxruntime
-    from tokenizers import Tokenizer
-
-    tokenizer = Tokenizer.from_file(str(_find(DEFAULT_ENCODER, ["tokenizer.json"])))
-    tokenizer.padding = tokenizer.truncation = None
-    encode = tokenizer.compile().encode
-    tokens = sorted((list(encode(text).ids)[:TOKENS] for text in texts), key=len)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    model = onnxruntime.InferenceSession(_find(DEFAULT_ENCODER, MODEL_FILES), options)
-
-    def run(batch):
-        ids = np.array([each + [0] * (len(batch[-1]) - len(each)) for each in batch])
-        model.run(None, {"input_ids": ids, "attention_mask": np.sign(ids), "token_type_ids": 0 * ids})
-
-    def rate(size):
-        with ThreadPoolExecutor(threads) as cores:
-            batches = [tokens[start : start + size] for start in range(0, len(tokens), size)]
-            return len(texts) / timed(lambda: list(cores.map(run, batches)))[0]
-
-    return max(rate(1), rate(16))
+def _bare_onnx(encoders, texts, threads):
+    """Texts a second through the same graphs, already tokenised, with no pooling, storage or transform."""
+    calls = [
+        partial(encoder._states, passage)
+        for encoder in map(load_encoder, encoders)
+        for text in texts
+        for passage in encoder.passages(text)
+    ]
+    with ThreadPoolExecutor(threads) as cores:
+        return len(texts) / timed(lambda: list(cores.map(call, calls)))[0]
 
 
 def encoding(rig):
     """From the upload of new texts into a ready session until it is ready again, transforming included."""
     for workers in (1, 2):
         with Service(rig.scratch / f"encoding-{workers}", workers=workers) as service:
-            own = Rig(service, rig.data, rig.scratch)
-            first, later = rig.reviews[:4_000], rig.reviews[4_000 : 4_000 + 1_792 * workers]
+            own = Rig(service, rig.data, rig.scratch, rig.texts)
+            first, later = rig.documents[:4_500], rig.documents[4_500 : 4_500 + 1_792 * workers]
             session = own.client.session(own.session("s", first, labels=10))
             seconds = timed(lambda: own.session("s", first + later, labels=0))[0]  # noqa: B023
             assert session.status().documents == len(first + later)
-        ours, bare = len(later) / seconds, _bare_onnx([each["text"] for each in later[:1_000]], workers)
+            encoders = parse_encoders(service.redis.hget(Keys("s").session, "encoders"))
+        ours, bare = (
+            len(later) / seconds,
+            _bare_onnx(encoders, [each["text"] for each in later[:1_000]], workers),
+        )
         row(
             f"Encoding, {workers} worker(s)",
             f"{ours:.0f} texts/s",
@@ -69,11 +64,11 @@ def encoding(rig):
 
 def upload(rig):
     """Leaves the large session for the steps that follow."""
-    id, file = f"reviews-{LARGE}", rig.scratch / "reviews.jsonl.gz"
-    lines = (orjson.dumps({"id": each["id"], "text": each["text"]}) for each in rig.reviews)
+    id, file = f"pool-{LARGE}", rig.scratch / "reviews.jsonl.gz"
+    lines = (orjson.dumps({"id": each["id"], "text": each["text"]}) for each in rig.documents)
     file.write_bytes(gzip.compress(b"\n".join(lines), 6))
     rig.drop(id)
-    rig.truth[id] = {each["id"]: each["label"] for each in rig.reviews}
+    rig.truth[id] = {each["id"]: each["label"] for each in rig.documents}
     session = rig.client.create_session(id, SENTIMENT)
     with ThreadPoolExecutor() as threads:
         started = time.perf_counter()
@@ -94,8 +89,8 @@ def upload(rig):
 
 def turns(rig):
     for size in (10_000, LARGE):
-        session = rig.reviews_session(size)
-        seconds, theirs = rig.turns(session), peers.rounds(rig, session, rig.reviews[:size])
+        session = rig.pool_session(size)
+        seconds, theirs = rig.turns(session), peers.rounds(rig, session, rig.documents[:size])
         listed = ", ".join(f"{peer} {duration(median)}" for peer, median in theirs.items())
         row(
             f"Turn, {size:,} documents",
@@ -106,7 +101,7 @@ def turns(rig):
 
 
 def calls(rig):
-    session = rig.reviews_session(LARGE)
+    session = rig.pool_session(LARGE)
     names = iter(range(10**9))
 
     def poll():
@@ -134,7 +129,7 @@ def calls(rig):
 
 
 def cold(rig):
-    _take_over(rig, rig.reviews_session(LARGE))
+    _take_over(rig, rig.pool_session(LARGE))
 
 
 def _take_over(rig, session):
@@ -145,7 +140,7 @@ def _take_over(rig, session):
 
 
 def memory(rig):
-    rig.turns(rig.reviews_session(LARGE), 20)
+    rig.turns(rig.pool_session(LARGE), 20)
     _memory(rig)
 
 
@@ -156,7 +151,7 @@ def _memory(rig):
 
 
 def variants(rig):
-    many = rig.session("many-labels", rig.reviews[:20_000], labels=5_000)
+    many = rig.session("many-labels", rig.documents[:20_000], labels=5_000)
     row("Turn with 5,000 labels", spread(rig.turns(many)))
     banking = rig.session(
         "banking", [each for each in rig.read("tasks/banking77") if each["split"] == "pool"]
@@ -165,8 +160,8 @@ def variants(rig):
 
 
 def busy(rig):
-    sessions = {size: rig.reviews_session(size) for size in (10_000, LARGE)}
-    new = [each | {"text": f"{time.time()} {each['text']}"} for each in rig.reviews[:20_000]]
+    sessions = {size: rig.pool_session(size) for size in (10_000, LARGE)}
+    new = [each | {"text": f"{time.time()} {each['text']}"} for each in rig.documents[:20_000]]
     other = rig.client.session(rig.session("encoding", new, wait=False))
     eventually(lambda: (progress := other.status().progress).stage == "encoding" and progress.done)
     for size, session in sessions.items():

@@ -3,7 +3,7 @@
 import unicodedata
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, StringConstraints, model_validator
 
 from querist import limits
 
@@ -22,6 +22,19 @@ class Strict(BaseModel):
     """Refuses unknown fields, so that a misspelt option is not ignored."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> Any:
+        """Lists stop at their first bad item: an error for each of a million would take seconds."""
+        parts: list[Any] = [schema := handler(source)]
+        while parts:
+            if isinstance(part := parts.pop(), dict):
+                if part.get("type") == "list" and "items_schema" in part:
+                    part["fail_fast"] = True
+                parts += part.values()
+            elif isinstance(part, list | tuple):
+                parts += part
+        return schema
 
 
 class Named(Strict):
