@@ -4,13 +4,14 @@ import csv
 import gzip
 import io
 import zipfile
+from pathlib import Path
 
 import openpyxl
 import pytest
 import xlsxwriter
 
 from querist.errors import Invalid, TooLarge
-from querist.formats import ReadOptions, read_bytes
+from querist.formats import ReadOptions, read_bytes, read_file
 from querist.sessions.documents import Document
 
 TABLE = [
@@ -143,6 +144,11 @@ def test_a_code_page_is_read_right_and_the_guess_is_named(text, encoding):
 def test_stray_bytes_do_not_garble_utf8(stray):
     with pytest.raises(Invalid, match="line 3: the file is UTF-8"):
         read_bytes("text\nLe thé du soir\n".encode() + stray)
+
+
+def test_a_stray_byte_far_into_a_large_file_is_found():
+    with pytest.raises(Invalid, match=r"line 1502: .*It�s"):
+        read_bytes(("text\n" + ("thé " * 300 + "\n") * 1500).encode() + b"It\x92s")
 
 
 def test_a_named_encoding_is_used():
@@ -370,3 +376,8 @@ def test_an_opendocument_spreadsheet():
     assert read_bytes(ods("")).documents == [Document(text="a")]
     with pytest.raises(Invalid, match="formula"):
         read_bytes(ods('<table:table-cell table:formula="of:=[.A2]"/>'))
+
+
+def test_a_workbook_of_excel_97():
+    file = read_file(Path(__file__).with_name("parcels.xls.gz"))
+    assert file.documents == [Document(id="7", text="Größe falsch", label="1")]

@@ -4,15 +4,23 @@ import csv
 import gzip
 import io
 import json
+from itertools import count
 
 import pandas
 import pyarrow
 import pytest
+from click.testing import CliRunner
 from pyarrow import parquet
 from python_calamine import CalamineWorkbook
 
-from harness import corpus, ok, refusal
+from harness import CLASSES, corpus, eventually, ok, refusal
 from querist import Client
+from querist.cli import main
+from querist.formats import ReadFile
+from querist.sessions.documents import Document
+from querist.store import batches, uploads
+from querist.store.layout import BATCHES
+from service.test_batches import Killed, with_store
 
 ADDED = ["querist_label", "querist_source", "querist_probability"]
 MAY = (
@@ -31,7 +39,7 @@ def send(session, text, **params):
 
 
 def counted(response):
-    return {name: count for name, count in ok(response).items() if count and name != "notes"}
+    return {name: n for name, n in ok(response).items() if n and name != "notes"}
 
 
 def table(session):
@@ -268,3 +276,39 @@ def test_a_file_gets_its_labels_row_for_row(new_session, client, tmp_path):
         ["food", "person"],
         ["space", "model"],
     ]
+
+
+def test_the_command_line_takes_weak_labels_and_gives_the_table(service, new_session, tmp_path):
+    def querist(*arguments):
+        environment = {"QUERIST_URL": service.url, "QUERIST_API_KEY": service.key}
+        result = CliRunner().invoke(main, list(map(str, arguments)), env=environment, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.output
+
+    id, file = new_session().id, tmp_path / "a.csv"
+    file.write_text("s,Late goal\nx,Hot soup\n")
+    reading = "--no-header", "--label-column", 1, "--map-label", "s", "sport", "--map-label", "x", ""
+    assert "Added 2" in querist("import", id, file, *reading, "--labels", "weak", "--source", "rule")
+    assert not querist("export", id)
+    assert json.loads(querist("export", id, "--weak"))["origin"] == "weak"
+    querist("export", id, "table", "-o", tmp_path / "out.parquet")
+    assert list(pandas.read_parquet(tmp_path / "out.parquet")["column 2"]) == ["Late goal", "Hot soup"]
+
+
+def test_an_upload_that_is_killed_leaves_all_or_nothing(service, new_session):
+    documents = [Document(**each) for each in corpus(2 * batches.PART_ITEMS + 1)]
+    upload = ReadFile(documents, list(range(len(documents)))).check(CLASSES, False, False)
+
+    async def add(store):
+        await uploads.add(store, await store.session(session.id), upload)
+
+    for scripts in count(2):
+        session = new_session()
+        with pytest.raises(Killed):
+            with_store(service, add, scripts)
+        if service.redis.sismember(BATCHES, session.id):  # committed
+            break
+        assert session.status()["documents"] == 0
+    assert scripts > 3
+    eventually(lambda: session.status()["labelled"] == len(documents))
+    assert session.ready()["documents"] == len(documents)

@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 @click.option(
     "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="[default: standard output]"
 )
+@click.option(
+    "--weak", is_flag=True, default=None, help="With labels: also the documents that have only weak ones."
+)
 @json_option
 @with_client
 def export(
@@ -34,25 +37,28 @@ def export(
     what: Literal["table", "labels", "predictions", "model"],
     format: str | None,
     output: Path | None,
+    weak: bool | None,
     as_json: bool,
 ) -> None:
     """Export your table with a label on every row, the labels, predictions for the pool, or the model."""
     target = client.session(session)
+    if weak and what != "labels":
+        raise click.UsageError("--weak is for the export of labels.")
     if what == "model" and (format or not output):
         raise click.UsageError("The model is a binary file: give --output, and no --format.")
     if output and str(output) != "-":
         if what != "model" and not format:
             format = _format_of(output, what)
         with progress_bar("Downloading", "B") as progress:
-            target.download(what, output, format, progress)
+            target.download(what, output, format, progress, weak=weak)
         report(as_json, {"path": str(output)}, f"Wrote the {what} of {session} to {output}.")
     elif sys.stdout.isatty():
         if format in ("xlsx", "parquet"):
             raise click.UsageError(f"{format} is a binary format: give --output.")
-        for text in codecs.iterdecode(target.stream(what, format), "utf-8-sig", errors="replace"):
+        for text in codecs.iterdecode(target.stream(what, format, weak=weak), "utf-8-sig", errors="replace"):
             say(text, nl=False)
     else:
-        for piece in target.stream(what, format):
+        for piece in target.stream(what, format, weak=weak):
             click.echo(piece, nl=False)
 
 

@@ -1,23 +1,25 @@
 """From a text file's bytes to UTF-8."""
 
 import codecs
+import io
 import re
+from collections import deque
 from typing import NamedTuple
 
 import chardet
 
 from querist.errors import Invalid
-from querist.formats.records import shown
 from querist.formats.unpack import unsupported
 
 ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1250", "iso8859-2", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
     *("cp932", "cp949", "gb18030", "big5hkscs"),
 )
 # Added to the confidence of the commonest code page. More reads a few words of Polish as Western text, and
 # less does the reverse; a few sentences outweigh it.
 _WESTERN_PRIOR = 0.02
+_PIECE = 2**20
 _TERMINAL_CODES = bytes.maketrans(b"\a\b\v\f\x1b", b"     ")  # chardet takes them for signs of a binary file
 _UTF8_ACCENT = re.compile(rb"[a-z]\xc3[\x9f-\xbc]|\xe2\x80[\x90-\xa6]")
 
@@ -29,10 +31,11 @@ class Decoded(NamedTuple):
 
 
 def decode(data: bytes, named: str | None) -> Decoded:
+    sample = _sample(data)
     guesses = chardet.detect_all(
-        data.translate(_TERMINAL_CODES),
+        sample.translate(_TERMINAL_CODES),
         ignore_threshold=True,
-        max_bytes=len(data) + 1,
+        max_bytes=_PIECE,
         include_encodings=ENCODINGS,
     )
     guess = max(
@@ -40,31 +43,44 @@ def decode(data: bytes, named: str | None) -> Decoded:
     )
     if guess["encoding"] is None:
         raise unsupported(f"binary, of type {guess['mime_type']}")
-    encoding = named or guess["encoding"]
+    encoding = named or guess["encoding"].replace("ascii", "utf-8")
     guessed = not named and not encoding.lower().startswith("utf")
-    if guessed:
-        _refuse_broken_utf8(data)
+    if guessed and _is_mostly_utf8(data, sample):
+        encoding = "utf-8"  # and so it is refused: a code page that explains a stray byte garbles the rest
     try:
-        if codecs.lookup(encoding).name != "utf-8" or named:  # most files need no copy
-            data = data.decode(encoding).encode()
+        text = io.TextIOWrapper(io.BytesIO(data), encoding, newline="")
+        pieces = iter(
+            lambda: text.read(_PIECE).encode(), b""
+        )  # Python's whole text could take four times as much
+        if codecs.lookup(encoding).name == "utf-8":
+            deque(pieces, 0)  # checked, with no copy
+        else:
+            (whole := io.BytesIO()).writelines(pieces)
+            data = whole.getvalue()
+    except UnicodeDecodeError as error:
+        at = text.buffer.tell() - len(error.object) + error.start
+        line, near = data.count(b"\n", 0, at) + 1, data[max(at - 20, 0) : at + 20].decode(encoding, "replace")
+        raise Invalid(
+            f"line {line}: the file is {encoding.upper()}, but a character near {near!r} is not; "
+            "type it again, and save the file as UTF-8"
+        ) from error
     except (UnicodeError, LookupError) as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise Invalid(f"line {line}: the file is not {encoding} text ({error}); save it as UTF-8") from error
+        raise Invalid(f"the file cannot be read as {encoding!r} ({error}); save it as UTF-8") from error
     return Decoded(data.removeprefix(codecs.BOM_UTF8), encoding, _doubt(data, encoding) if guessed else None)
 
 
-def _refuse_broken_utf8(data: bytes) -> None:
-    """A code page that explains one stray byte would garble every accent around it."""
-    text = data.decode(errors="replace")
+def _sample(data: bytes) -> bytes:
+    """A little more than a piece, from shortly before the first byte that is not ASCII."""
+    starts = range(0, len(data), _PIECE // 4)
+    start = next((at for at in starts if not data[at : at + _PIECE // 4].isascii()), 0)
+    return data[start : start + _PIECE + 1]
+
+
+def _is_mostly_utf8(data: bytes, sample: bytes) -> bool:
+    text = sample.decode(errors="replace")
     stray = text.count("\ufffd")
     valid = len(text) - len(text.encode("ascii", "ignore")) - stray
-    if stray and (valid >= stray or (stray * 10 < len(text) and _UTF8_ACCENT.search(data))):
-        at = text.index("\ufffd")
-        line = text.count("\n", 0, at) + 1
-        raise Invalid(
-            f"line {line}: the file is UTF-8, but near {shown(text[max(at - 20, 0) : at + 20])} a "
-            "character is in another encoding; type it again, and save the file as UTF-8"
-        )
+    return stray > 0 and (valid >= stray or (stray * 10 < len(text) and bool(_UTF8_ACCENT.search(data))))
 
 
 def _doubt(data: bytes, encoding: str) -> str | None:

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from querist.errors import Invalid, QueristError, Unsupported
 from querist.formats.decoding import decode
 from querist.formats.options import ReadOptions
-from querist.formats.records import Numbered, Records, RowOf, limited, listed, of_objects
+from querist.formats.records import Numbered, Records, RowOf, check_counts, limited, listed, of_objects
 from querist.formats.unpack import files_in
 from querist.sessions.settings import fold
 
@@ -17,7 +17,8 @@ _SPLITS = {"train", "test"}
 
 def read_folder(data: bytes, options: ReadOptions) -> Records:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        paths = {name: PurePosixPath(name.replace("\\", "/")) for name in sorted(files_in(archive))}
+        check_counts(len(names := files_in(archive)), 0, options)
+        paths = {name: PurePosixPath(name.replace("\\", "/")) for name in sorted(names)}
         texts = {name: path for name, path in paths.items() if _is_text(path)}
         if 2 * len(texts) <= len(paths):
             raise Unsupported(

@@ -15,7 +15,7 @@ from querist.formats.folders import read_folder
 from querist.formats.header import Header, lacks_header
 from querist.formats.objects import is_json, read_json
 from querist.formats.options import ReadOptions, as_list
-from querist.formats.records import Records, limited, of_objects
+from querist.formats.records import Records, check_counts, limited, of_objects
 from querist.formats.references import read_references
 from querist.formats.tables import read_delimited, sniff
 from querist.formats.tools import from_tools
@@ -97,16 +97,14 @@ def open_bytes(data: bytes, content_type: str | None, filename: str | None, opti
     said = _BY_SUFFIX.get(PurePath(file.name).suffix.lower()) or _said_by(content_type or "")
     data, encoding, doubt = decode(file.data, options.encoding)
     del file
-    try:
-        records = _parse(fenced[1] if (fenced := _FENCED.fullmatch(data)) else data, said, options)
-    except UnicodeDecodeError as error:
-        raise Invalid("the file is not valid UTF-8; save it as UTF-8, or name its encoding") from error
+    records = _parse(fenced[1] if (fenced := _FENCED.fullmatch(data)) else data, said, options)
     records.encoding = encoding
     records.notes += [doubt] if doubt else []
     return records
 
 
 def _parse(data: bytes, said: str | None, options: ReadOptions) -> Records:
+    check_counts(0, max(data.count(b"\n"), data.count(b"\r")), options)  # even blank lines take time
     if references := read_references(data, options):
         return references
     if markup := _MARKUP.match(data):

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 from querist.errors import Invalid
 from querist.formats.options import ReadOptions
-from querist.formats.records import Record, Records, check_counts, limited, of_objects
+from querist.formats.records import Record, Records, limited, of_objects
 
 Fields = Mapping[str, Iterable[str]]
 
@@ -60,7 +60,6 @@ def read_references(data: bytes, options: ReadOptions) -> Records | None:
     parse = next((parse for sign, parse in _KINDS if re.search(sign, data[:20_000])), None)
     if parse is None:
         return None
-    check_counts(0, data.count(b"\n"), options)
     text = data.decode().replace("\r\n", "\n").replace("\r", "\n")
     text = _RETYPED_TAG.sub(r"\1-", text.replace("\xa0", " "))
     records = of_objects(limited(enumerate(map(_record, parse(text)), 1), options))

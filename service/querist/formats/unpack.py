@@ -5,7 +5,7 @@ import re
 import zipfile
 import zlib
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 from isal import igzip, isal_zlib
 
@@ -54,7 +54,7 @@ def unpack(data: bytes, name: str, max_bytes: int | None) -> Unpacked:
             check_size(len(data), max_bytes)
             if data.startswith(_GZIP):
                 with igzip.open(io.BytesIO(data)) as stream:  # type: ignore[no-untyped-call]
-                    data = stream.read(-1 if max_bytes is None else max_bytes + 1)
+                    data = _read(stream, max_bytes)
                 name = re.sub(r"(?i)\.gz(ip)?$", "", name)
             elif data.startswith(_ZIP):
                 with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -63,7 +63,7 @@ def unpack(data: bytes, name: str, max_bytes: int | None) -> Unpacked:
                         return Unpacked(data, name, "workbook")
                     if len(names := files_in(archive)) != 1:
                         return Unpacked(data, name, "folder")
-                    name, data = names[0], archive.read(names[0])
+                    name, data = names[0], _read(archive.open(names[0]), max_bytes)
             elif data.startswith(_OLD_OFFICE):
                 return Unpacked(data, name, "workbook")
             else:
@@ -73,6 +73,14 @@ def unpack(data: bytes, name: str, max_bytes: int | None) -> Unpacked:
             f"the compressed file is damaged, cut short or locked ({error}); save it again"
         ) from error
     raise unsupported("an archive of archives")
+
+
+def _read(stream: IO[bytes], max_bytes: int | None) -> bytes:
+    """In pieces, since reading all at once takes three times the memory."""
+    whole = io.BytesIO()
+    while whole.write(stream.read(2**20)):
+        check_size(whole.tell(), max_bytes)
+    return whole.getvalue()
 
 
 def is_packed(data: bytes) -> bool:

@@ -14,7 +14,6 @@ from querist.sessions.settings import Strict
 DocumentId = Annotated[str, Field(min_length=1, max_length=limits.ID_CHARACTERS)]
 Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)]
 Label = str | list[str]  # a list in multi-label sessions
-Kind = Literal["label", "skip", "retract", "delete"]  # of an event in the label log
 JOINER = "\n\n"  # between the cells of several text columns
 Number = Annotated[float, Field(ge=-1e18, le=1e18)]  # its square still fits a 32-bit float
 

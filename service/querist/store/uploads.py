@@ -16,7 +16,7 @@ from querist.sessions import matching
 from querist.sessions.documents import Layout, Vector
 from querist.sessions.uploads import Checked, Entry, Names, vector_kind
 from querist.sessions.votes import IMPORT
-from querist.store import batches, texts
+from querist.store import batches, labelling, texts
 from querist.store.layout import Keys
 from querist.store.store import Session, Store
 
@@ -42,6 +42,7 @@ async def add(
     header = upload.vectors if has_content else "-", kind, source, layout
 
     async def attempt(session: Session) -> Added:
+        await labelling.mark_retractions(store, session)
         while True:
             await batches.wait(store, session.keys)
             plan = await _plan(store, session, upload, kind)

@@ -42,14 +42,19 @@ class SessionCalls:
     def status(self) -> Status:
         return Status(**self._get(""))
 
-    def stream(self, what: Download, format: str | None = None) -> Iterator[bytes]:
-        return self._connection.stream(f"{self._path}/{what}", format=format)
+    def stream(self, what: Download, format: str | None = None, **params: Any) -> Iterator[bytes]:
+        return self._connection.stream(f"{self._path}/{what}", format=format, **params)
 
     def download(
-        self, what: Download, path: Location, format: str | None = None, progress: Progress = unwatched
+        self,
+        what: Download,
+        path: Location,
+        format: str | None = None,
+        progress: Progress = unwatched,
+        **params: Any,
     ) -> Path:
-        """Writes the file whole or not at all."""
-        return save(self.stream(what, format), path, progress)
+        """Writes the file whole or not at all. `params` are those of the HTTP call, such as `weak=True`."""
+        return save(self.stream(what, format, **params), path, progress)
 
     def _read_options(self, options: FileOptions) -> "ReadOptions":
         """With what the session tells: its classes, and the columns of its earlier files."""

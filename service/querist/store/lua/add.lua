@@ -5,7 +5,6 @@
 local LAYOUTS_KEPT = 200
 local FIRST_LABEL = 5
 
-local function row_of(id) return string.match(call('HGET', IDS, id) or '', '%S+') end
 local function is_new(item) return item[2] == 'pool' or item[2] == 'test' end
 
 -- Who casts a document's nth label of this upload, if anyone does, and whether it contradicts earlier ones.
