@@ -41,7 +41,7 @@ def run_round(
 
     proba = np.full((len(ranked), len(state.settings.classes)), np.nan, np.float32)
     shown = state.table.has(ranked) & np.array([reason != AUDIT for reason in reasons], np.bool_)
-    if len(fit.training.rows) and shown.any():
+    if fit.trained and shown.any():
         proba[shown] = fit.proba(state.table.take(ranked[shown]))
     seconds = {"learn": learnt - started, "select": selected - learnt, "predict": perf_counter() - selected}
     return Ranking(ranked, reasons, proba, seconds)

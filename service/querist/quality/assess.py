@@ -9,13 +9,14 @@ from querist.quality.estimate import accuracy, confidence
 from querist.quality.predicted import Predicted
 from querist.quality.progress import Progress
 from querist.quality.sample import Samples
-from querist.quality.scores import cem, held_out_scores
+from querist.quality.scores import held_out_scores
 from querist.quality.screening import assess_search
 from querist.quality.sources import sources
 from querist.quality.stopping import Evidence, advise, spent
 from querist.schemas.quality import Advice, ClassScores, Missing, Quality
 from querist.sessions.state import SessionState
 from querist.sessions.timeline import Flag
+from querist.strategies.measures import cem
 
 _UNLEARNT = Missing(kind="labels", message="There is no model yet.")
 NO_MODEL = Advice(advised=False, reason=_UNLEARNT.message, missing=[_UNLEARNT])
