@@ -19,7 +19,7 @@ CLASSES, DIMENSIONS, TURNS = 28, 192, 5
 
 def cost() -> None:
     """Median CPU milliseconds. Nearly the whole pool is labelled, by people or by an import."""
-    row("Labels", ["round", "quality figures", "both"])
+    row("Labels", ["round", "quality figures", "both", "both, the first time"])
     for labels, imported in (4000, False), (16_000, False), (100_000, True):
         rng, size = np.random.default_rng(0), labels + 500
         classes = rng.integers(CLASSES, size=size)
@@ -39,5 +39,6 @@ def cost() -> None:
             times.append((ranked - started, process_time() - ranked, process_time() - started))
             answer(state, truth, ranking.rows[:1], ranking.reasons[:1])
         row(
-            f"{labels:,}{' imported' * imported}", [f"{1000 * each:.0f}" for each in np.median(times, axis=0)]
+            f"{labels:,}{' imported' * imported}",
+            [f"{1000 * each:.0f}" for each in (*np.median(times, axis=0), times[0][2])],
         )

@@ -41,7 +41,8 @@ def estimates(tasks: dict[str, Sessions], seeds: int) -> None:
 
 def _estimate(state: RoundState, sessions: Sessions) -> Estimate:
     quality, counts = now(state), Counts.of(pool_predictions(state), sessions.truth)
-    assert (accuracy := quality.accuracy)
+    accuracy = quality.accuracy
+    assert accuracy
     truths = counts.hits.sum() / state.size, sessions.accuracy(state)
     true_scores = counts.by_class(state.settings.class_names, [0] * len(quality.classes))
     by_class = [
