@@ -102,9 +102,14 @@ def test_a_large_poll_is_served_in_steps_and_leaves_no_demand(large, service):
     ids = [query["id"] for query in queries]
     assert len(set(ids)) == SIZE - 1
     assert not service.redis.exists(Keys(large.id).demand)
-    assert large.ids("bob", count=2) == list(large.truth.keys() - ids)
+    large.label({ids.pop(): "food"})
+    assert (
+        large.poll("bob")["queries"][0]["suggestion"] == "food"
+    )  # from a ranking that leaves the leases out
+    assert len(service.redis.hget(Keys(large.id).ranking, "rows")) // 4 < 32
+    assert large.ids("bob", count=2) == list(large.truth.keys() - {query["id"] for query in queries})
     assert large.ids(count=SIZE, wait=0) == ids
-    assert ok(large.post("/releases", annotator="ann")) == {"released": SIZE - 1}
+    assert ok(large.post("/releases", annotator="ann")) == {"released": SIZE - 2}
 
 
 def test_a_poll_passes_over_an_annotators_skips_only_once(large, service):

@@ -24,16 +24,22 @@ local function holds(annotator, row)
   return entry and string.sub(entry, 1, 40) == redis.sha1hex(annotator)
 end
 
--- What a round needs to know of the leases: the newest queries that are out, as { row, reason }, and if there
--- are more leases than those, a bitmap of all. More queries here spread batches better, and slow each round.
+-- What a round needs to know of the leases: the queries that are out, as { row, reason }. Of very many it gets
+-- only each holder's newest, and a bitmap of all. More queries here spread batches better, and slow each round.
 local function pending_queries()
-  local most, pending = 256, {}
+  local most, most_each = 256, 8
   local newest = call('ZREVRANGEBYSCORE', LEASES, '+inf', NOW, 'LIMIT', 0, most)
-  local reasons = #newest > 0 and call('HMGET', SERVED, unpack(newest))
-  for i = #newest, 1, -1 do
-    if reasons[i] then pending[#pending + 1] = { tonumber(newest[i]), reasons[i] } end
+  if #newest == 0 then return { {}, '' } end
+  local reasons = call('HMGET', SERVED, unpack(newest))
+  local holders, counts, pending = #newest == most and call('HMGET', HOLDERS, unpack(newest)), {}, {}
+  for i, row in ipairs(newest) do
+    local holder = holders and string.sub(holders[i], 1, 40)
+    if holder then counts[holder] = (counts[holder] or 0) + 1 end
+    if reasons[i] and not (holder and counts[holder] > most_each) then
+      table.insert(pending, 1, { tonumber(row), reasons[i] })
+    end
   end
-  return { pending, #newest == most and call('GET', LEASED) or '' }
+  return { pending, holders and call('GET', LEASED) or '' }
 end
 
 -- The rows that an annotator holds, oldest first.
