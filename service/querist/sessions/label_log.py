@@ -1,5 +1,6 @@
 """The label log, folded into the labels that held at any point of it."""
 
+from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ __all__ = ["AUDIT", "REVIEW", "Classes", "Event", "LabelLog"]
 
 AUDIT = "audit"  # the reason of a query that was drawn at random, to measure quality
 REVIEW = "review"  # the reason of an answer to the review list, which is not a query
+LATEST_SKIPS = 128  # whose near-copies a strategy avoids; each one more costs every round time
 
 
 class Event(NamedTuple):
@@ -49,6 +51,7 @@ class LabelLog:
         self.audits = 0  # among `reasons`
         self.test_labels: dict[int, Classes] = {}
         self._classes = classes
+        self._latest_skips: deque[int] = deque(maxlen=LATEST_SKIPS)
 
     def __len__(self) -> int:
         return len(self.events)
@@ -66,6 +69,10 @@ class LabelLog:
         """Labelled pool rows after `seq` events, in order of first labelling, and (rows, classes) targets."""
         return self.labels.at(seq)
 
+    def latest_skipped(self) -> list[int]:
+        """The rows of the latest skips that are still `skipped`, ascending."""
+        return sorted(self.skipped.intersection(self._latest_skips))
+
     def _apply(self, event: Event) -> bool:
         """Whether the event changed a timeline."""
         row, now = event.row, len(self.events)
@@ -81,6 +88,8 @@ class LabelLog:
             return self._settle(row, Votes()) or any(dropped)
 
         votes = self.documents.get(row) or self.documents.setdefault(row, Votes())
+        if event.kind == "skip":
+            self._latest_skips.append(row)
         votes.apply(event.kind, event.annotator, event.classes)
         if event.origin != "weak":
             return self._settle(row, votes)
