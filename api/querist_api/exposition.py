@@ -12,7 +12,8 @@ from prometheus_client.registry import Collector
 
 from querist.runtime.metrics import BUCKETS, COUNTERS, HISTOGRAMS
 from querist.schemas.keys import Grant
-from querist.store import monitoring, sessions
+from querist.schemas.predictions import Drift
+from querist.store import drift, monitoring, sessions
 from querist.store.connection import RedisError
 from querist.store.status import SessionStatus
 from querist_api.services import Services
@@ -38,6 +39,11 @@ GAUGES: dict[str, tuple[str, tuple[str, ...]]] = {
     "stop_advised": ("1 when stopping is advised.", ("session",)),
     "found_documents": ("Labelled documents of the class that `find` names.", ("session",)),
     "recall": ("Estimated share of that class that is found, and its lower bound.", ("session", "bound")),
+    "served_version": ("The saved version that is served, or 0 for the newest model.", ("session",)),
+    "recent_predictions": ("Predictions of the served model in this hour and the last.", ("session",)),
+    "novel_share": ("Share of those that were novel.", ("session",)),
+    "accepted_share": ("Share that were accepted, of those with a target precision.", ("session",)),
+    "drifting": ("1 while too many recent predictions are novel.", ("session",)),
     "fpl_plays": ("Rounds credited to an arm.", ("session", "arm")),
     "fpl_reward": ("An arm's mean reward.", ("session", "arm")),
     "fpl_chosen": ("1 for the arm of the latest round.", ("session", "arm")),
@@ -70,8 +76,12 @@ async def scrape(services: Services, grant: Grant) -> bytes:
     samples += [("workers", (queue,), n) for queue, n in (await monitoring.workers(store)).items()]
     samples += [("queue_depth", (queue,), n) for queue, n in (await monitoring.queue_depths(store)).items()]
     statuses = [status for status in await sessions.every_status(store) if grant.covers(status.id)]
-    for status, (lag, quality) in zip(statuses, await monitoring.vitals(store, statuses), strict=True):
-        own = (*_of_session(status, lag), *_of_quality(quality))
+    vitals, drifts = (
+        await monitoring.vitals(store, statuses),
+        await drift.read(store, [s.id for s in statuses]),
+    )
+    for status, (lag, quality), stream in zip(statuses, vitals, drifts, strict=True):
+        own = (*_of_session(status, lag), *_of_quality(quality), *_of_serving(status, stream))
         samples += [(name, (status.id, *labels), value) for name, labels, value in own]
 
     gauges = {
@@ -117,6 +127,15 @@ def _of_session(status: SessionStatus, lag: float) -> Iterator[Sample]:
         yield "fpl_plays", (arm,), record["plays"]
         yield "fpl_reward", (arm,), record["reward"]
         yield "fpl_chosen", (arm,), arm == status.memory.get("chosen")
+
+
+def _of_serving(status: SessionStatus, stream: Drift) -> Iterator[Sample]:
+    serving, recent = status.definition.settings.serving, stream.recent
+    yield "served_version", (), 0 if serving == "latest" else serving
+    yield "recent_predictions", (), recent.predictions
+    yield "novel_share", (), recent.novel / recent.predictions if recent.predictions else None
+    yield "accepted_share", (), recent.accepted / recent.targeted if recent.targeted else None
+    yield "drifting", (), stream.drifting
 
 
 def _of_quality(quality: dict[str, Any]) -> Iterator[Sample]:

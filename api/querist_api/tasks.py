@@ -45,12 +45,12 @@ class Tasks:
         self._threads = ThreadPoolExecutor(THREADS, "tasks")
         self._turns: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
-    async def call(self, name: str, session: str, **arguments: Any) -> Result:
-        """Run querist.NAME(session, version, ...) once a round has taken in the labels given so far."""
+    async def call(self, name: str, session: str, patient: bool = True, /, **arguments: Any) -> Result:
+        """Run querist.NAME(session, version, ...); if `patient`, once a round has taken in every label."""
         async with self._turn(session):
             deadline = monotonic() + CALL_SECONDS
             while True:
-                status = await self._until_warm(session, deadline)
+                status = await self._until_warm(session, deadline, patient)
                 try:
                     arguments["version"] = status.version
                     return Result(
@@ -74,10 +74,10 @@ class Tasks:
     def _turn(self, session: str) -> asyncio.Semaphore:
         return self._turns.setdefault(session, asyncio.Semaphore(AT_ONCE))
 
-    async def _until_warm(self, session: str, deadline: float) -> SessionStatus:
+    async def _until_warm(self, session: str, deadline: float, patient: bool) -> SessionStatus:
         with self._notifications.watch(session) as changed:
             status, started = await sessions.status(self._store, session), monotonic()
-            tick = status.counters["tick"]
+            tick = status.counters["tick"] if patient else 0
             while True:
                 if not status.live:
                     raise NoModel

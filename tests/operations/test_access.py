@@ -12,6 +12,7 @@ WRITER = ANNOTATOR | {
     *("create_session", "change_session", "add_documents", "get_document", "delete_document", "get_history"),
     *("export_labels", "list_events", "get_team", "get_review", "preview_file"),
     *("predict", "export_predictions", "export_model", "get_label_studio"),
+    *("save_model", "list_models", "get_model", "delete_model", "compare_models", "get_drift"),
 }
 ALLOWED = {"writer": WRITER, "annotator": ANNOTATOR, "monitor": EVERY_KEY | {"metrics"}}
 KEY_MANAGEMENT = {"list_keys", "revoke_key", "list_sign_in_links", "withdraw_sign_in_link"}

@@ -14,6 +14,7 @@ from querist.quality.curve import by_labels, checkpoints, point_of
 from querist.quality.review import review_page
 from querist.runtime.celery_app import NotWarm
 from querist.runtime.metrics import FAILURES
+from querist.schemas.quality import Quality
 from querist.store import quality
 from querist.store.connection import RedisError
 from querist_workers.cache import SessionCache
@@ -64,6 +65,10 @@ def report(context: Context, snapshot: Snapshot, seconds: float = CURVE_SECONDS_
         context.store, snapshot.session, snapshot.version, basis, snapshot.point, whole, new, partial
     )
     return whole
+
+
+def quality_at(snapshot: Snapshot, seq: int) -> Quality:
+    return assess(snapshot.state, seq, _test_set(snapshot))
 
 
 def review(snapshot: Snapshot, count: int, offset: int) -> dict[str, Any]:

@@ -55,7 +55,7 @@ def catch_up(
     entries = [Entry.parse(line) for line in changes.entries] if changes.first == len(label_log) else []
     entries += store.log(session, len(label_log) + len(entries), changes.seq)
     label_log.extend(entry.event(definition) for entry in entries)
-    state.size = changes.rows
+    state.size, state.kept = changes.rows, changes.kept
     if _transform_labelled(state, features, entries):
         covered = changes.seq
     point = point_of(version, changes.seq, changes.rows, changes.epoch, changes.blocks)

@@ -1,13 +1,14 @@
-"""What the newest model and the History say of documents, and the model file."""
+"""What a model and the History say of documents, and the model file."""
 
 from typing import Any
 
 import numpy as np
 
-from querist.engine.model_file import Classifier
 from querist.engine.pipeline import as_inputs
-from querist.engine.predictions import as_predictions
+from querist.engine.predictions import as_labels, as_predictions
+from querist.engine.serving import ServedModel
 from querist.errors import Conflict
+from querist.features.arrays import Floats, Mask
 from querist.features.matrix import Features
 from querist.features.similar import nearest
 from querist.learners.model import decide
@@ -16,52 +17,71 @@ from querist.sessions.history import DEPTH
 from querist.store import downloads
 from querist.store.records import parse_vector
 from querist_workers.context import Context
+from querist_workers.inputs import read_inputs
 from querist_workers.snapshot import Snapshot
 
 MOST_LIKE = 1_000  # documents that `like` lists
 
 
+def predict_latest(context: Context, snapshot: Snapshot, **request: Any) -> dict[str, Any]:
+    """As `predict`, with what names the model. Plain predictions of rows use the features in memory."""
+    rows = request.get("rows")
+    if rows is not None and not request.get("flags"):
+        result = _result(snapshot.features.proba(snapshot.fit, np.array(rows, np.int64)), {}, [])
+    else:
+        result = predict(context, snapshot.session, snapshot.served(), **request)
+    return result | {"pin": snapshot.pin, "seq": snapshot.fit.seq, "covered": snapshot.covered}
+
+
 def predict(
     context: Context,
-    snapshot: Snapshot,
+    session: str,
+    model: ServedModel,
     texts: list[str] | None = None,
     vectors: list[Any] | None = None,
     rows: list[int] | None = None,
+    flags: bool = False,
+    precision: float | None = None,
     explain: bool = False,
 ) -> dict[str, Any]:
-    """`proba` is (n, classes) in 64-bit floats; explanations name their neighbours by row."""
-    warm, fit, explanations = snapshot.features, snapshot.fit, []
+    classifier = model.classifier
     context.saw_texts |= bool(texts)
-    if rows is not None and not explain:
-        proba = warm.proba(fit, np.array(rows, np.int64))
-    else:
-        if rows is not None:
-            stored = context.store.documents(snapshot.session, rows)
-            if len(stored) < len(set(rows)):
-                raise Conflict("One of these documents was deleted just now. Leave it out.")
-            texts, vectors = ([stored[row][field] for row in rows] for field in ("text", "vector"))
+    if rows is not None and not flags:  # a download, which a deletion must not break off
+        found, inputs = read_inputs(context, session, rows, classifier.encoders)
+        proba: Floats = np.zeros((len(rows), len(classifier.classes)))
+        proba[np.isin(rows, found)] = model.fit.proba(classifier.transform.transform(inputs))
+        return _result(proba, {}, [])
+    if rows is None:
         texts = texts or [""] * len(vectors or ())
-        features = warm.space.transform(as_inputs(texts, [*map(parse_vector, vectors or ())], warm.encoders))
-        proba = fit.proba(features)
-        explanations = [
-            _explanation(snapshot, text, features[i : i + 1]) for i, text in enumerate(texts) if explain
-        ]
-    packed = proba.astype("<f8").tobytes()
-    return {"proba": packed, "explanations": explanations, "fresh": snapshot.fresh, "pin": snapshot.pin}
+        inputs = as_inputs(texts, [*map(parse_vector, vectors or ())], classifier.encoders)
+    else:
+        found, inputs = read_inputs(context, session, sorted(set(rows)), classifier.encoders)
+        if len(found) < len(set(rows)):
+            raise Conflict("One of these documents was deleted just now. Leave it out.")
+        inputs = inputs.take(np.searchsorted(found, rows))
+    features = classifier.transform.transform(inputs)
+    proba, marks = classifier.classify(inputs, features, precision)
+    explained = enumerate(inputs.texts if explain else ())
+    return _result(proba, marks, [_explanation(model, text, features[i : i + 1]) for i, text in explained])
 
 
-def _explanation(snapshot: Snapshot, text: str, features: Features) -> dict[str, Any]:
-    training, name = snapshot.fit.training, snapshot.definition.name
-    terms, neighbours = explain_prediction(snapshot.fit, snapshot.features.space, text, features)
+def _result(proba: Floats, flags: dict[str, Mask], explanations: list[dict[str, Any]]) -> dict[str, Any]:
+    """`proba` becomes (n, classes) 64-bit floats; explanations name their neighbours by row."""
+    listed = {name: flag.tolist() for name, flag in flags.items()}
+    return {"proba": proba.astype("<f8").tobytes(), "flags": listed, "explanations": explanations}
+
+
+def _explanation(model: ServedModel, text: str, features: Features) -> dict[str, Any]:
+    training, classifier = model.fit.training, model.classifier
+    terms, neighbours = explain_prediction(model.fit, classifier.transform, text, features)
+    targets = training.targets[[np.flatnonzero(training.rows == row)[0] for row, _ in neighbours]]
     return {
         "terms": [{"term": term, "weight": weight} for term, weight in terms],
         "neighbours": [
-            {
-                "row": row,
-                "label": name(tuple(np.flatnonzero(training.targets[training.rows == row]).tolist())),
-                "similarity": similarity,
-            }
-            for row, similarity in neighbours
+            {"row": row, "label": label, "similarity": similarity}
+            for (row, similarity), label in zip(
+                neighbours, as_labels(classifier.settings, targets), strict=True
+            )
         ],
     }
 
@@ -71,7 +91,7 @@ def past_predictions(snapshot: Snapshot, row: int) -> list[dict[str, Any]]:
     return [
         {"labels": len(fit.training.rows)} | prediction
         for fit in snapshot.state.history.recent(snapshot.seq, DEPTH)
-        if len(fit.training.rows)
+        if fit.trained
         for prediction in as_predictions(snapshot.definition.settings, fit.proba(features))
     ]
 
@@ -93,6 +113,4 @@ def select_rows(snapshot: Snapshot, like: int | None, predicted: str | None, onl
 
 
 def export_model(context: Context, snapshot: Snapshot) -> tuple[str, int]:
-    warm = snapshot.features
-    classifier = Classifier(snapshot.definition.effective, warm.space, snapshot.fit.model, None)
-    return downloads.put(context.store, classifier.to_bytes())
+    return downloads.put(context.store, snapshot.served().classifier.to_bytes())

@@ -113,7 +113,7 @@ def _models_to_store(warm: WarmSession, new_events: int) -> dict[tuple[int, int]
     assert warm.snapshot
     fit = warm.snapshot.model
     warm.allowance = min(warm.allowance + new_events * HISTORY_BYTES, MOST_ALLOWANCE)
-    if warm.stored == warm.snapshot.pin or not len(fit.training.rows) or warm.allowance < warm.model_bytes:
+    if warm.stored == warm.snapshot.pin or not fit.trained or warm.allowance < warm.model_bytes:
         return {}
     arrays = warm.snapshot.state.recipe.learner.compact(fit.model)
     warm.model_bytes = sum(array.nbytes for array in arrays.values())

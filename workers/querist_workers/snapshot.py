@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from querist.engine.definition import Definition
+from querist.engine.serving import ServedModel, served_model
 from querist.engine.state import RoundState
 from querist.errors import NoModel
 from querist.sessions.history import Fit
@@ -30,9 +31,15 @@ class Snapshot:
 
     @property
     def fit(self) -> Fit:
-        if not len(self.model.training.rows):
+        if not self.model.trained:
             raise NoModel
         return self.model
+
+    def served(self, fit: Fit | None = None) -> ServedModel:
+        """The whole of its model, or of another `fit` of the same session."""
+        fit = fit or (self.state.history.at(self.seq) if self.fit.restored else self.fit)
+        known = self.features.known_documents(self.state.kept)
+        return served_model(self.state, fit, self.definition.effective, known)
 
     @property
     def basis(self) -> str:

@@ -16,7 +16,7 @@ from querist.store import search
 from querist.store.connection import RedisError, explain
 from querist.store.lease import LeaseLost
 from querist.store.purge import purge as purge_deleted_text
-from querist_workers import assessing, features, predicting, rounds, syncing
+from querist_workers import assessing, features, predicting, rounds, syncing, versions
 from querist_workers.app import app
 from querist_workers.cache import session_cache
 from querist_workers.context import context
@@ -115,7 +115,22 @@ def purge(session: str, token: str) -> None:
 
 @with_result
 def predict(session: str, version: str, pin: str | None, hold: bool, **inputs: Any) -> dict[str, Any]:
-    return predicting.predict(context(), session_cache().pinned(session, version, pin, hold), **inputs)
+    return predicting.predict_latest(context(), session_cache().pinned(session, version, pin, hold), **inputs)
+
+
+@with_result
+def predict_saved(session: str, saved: versions.Saved, **inputs: Any) -> dict[str, Any]:
+    return predicting.predict(context(), session, versions.load(context(), session, saved)[1], **inputs)
+
+
+@with_result
+def save_model(session: str, version: str, **request: Any) -> int:
+    return versions.save(context(), session_cache().snapshot(session, version), **request)
+
+
+@with_result
+def compare_models(session: str, version: str, pair: list[versions.Saved | None]) -> dict[str, Any]:
+    return versions.compare(context(), session_cache().snapshot(session, version), pair)
 
 
 @with_result

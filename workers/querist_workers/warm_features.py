@@ -6,6 +6,7 @@ import numpy as np
 
 from querist.engine.definition import Definition
 from querist.engine.pipeline import as_inputs
+from querist.engine.serving import KnownDocuments, reference_rows
 from querist.features.arrays import Floats, Ids
 from querist.features.matrix import Features
 from querist.features.table import FeatureTable
@@ -19,17 +20,35 @@ class WarmFeatures:
     def __init__(self, context: Context, session: str, definition: Definition, epoch: str) -> None:
         featurizer = definition.recipe.featurizer
         self.context, self.session, self.epoch = context, session, epoch
-        arrays, self.provisional = epochs.read_transform(context.store, session, epoch)
+        arrays, self.provisional, self._fitted = epochs.read_transform(context.store, session, epoch)
         self._transform_bytes = sum(array.nbytes for array in arrays.values())
         self.space = featurizer.load(arrays)
         self.encoders = self.space.encoders
         empty = self.space.transform(as_inputs([], [], self.encoders))
         self.table, self.tests = FeatureTable(empty), FeatureTable(empty)  # test row -1 is row 0 of `tests`
         self.blocks = 0
+        self._seed = definition.settings.seed
+        self._known: KnownDocuments | None = None
 
     @property
     def nbytes(self) -> int:
-        return self._transform_bytes + self.table.nbytes + self.tests.nbytes
+        return (
+            self._transform_bytes
+            + self.table.nbytes
+            + self.tests.nbytes
+            + (self._known.nbytes if self._known else 0)
+        )
+
+    def known_documents(self, kept: Ids) -> KnownDocuments:
+        """What new texts are compared with to tell whether they are novel; made at the first prediction."""
+        if not self._known:
+            context, session, encoders = self.context, self.session, self.encoders
+            self._known = KnownDocuments(
+                self.space,
+                lambda rows: read_inputs(context, session, rows.tolist(), encoders),
+                reference_rows(self._seed, self._fitted, kept),
+            )
+        return self._known
 
     def load_blocks(self, count: int) -> None:
         for rows, features in epochs.read_blocks(

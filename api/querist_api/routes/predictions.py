@@ -1,35 +1,49 @@
-"""The model's predictions, and the model itself."""
+"""The model's predictions, and how many of them were novel or accepted."""
 
 from collections.abc import AsyncIterator
+from time import perf_counter
 from typing import Any, Literal
 
 import orjson
-from fastapi import Response
+from fastapi import BackgroundTasks, Response
 from fastapi.responses import StreamingResponse
 
 from querist.errors import Invalid
 from querist.formats.export import prediction_format
-from querist.schemas.predictions import Predict, Predictions
-from querist.sessions.documents import SparseVector
-from querist.store import documents, downloads, sessions, uploads
+from querist.runtime.metrics import PREDICT_SECONDS
+from querist.schemas.models import LATEST, ModelName
+from querist.schemas.predictions import Counts, Drift, Predict, Predictions
+from querist.sessions.documents import Document, SparseVector
+from querist.store import documents, drift, kept, uploads
 from querist.store.store import Session
 from querist_api.auth import Caller, SessionId, Writer, make_router
-from querist_api.polling import waiting
-from querist_api.predictor import Predictor
-from querist_api.streams import attachment, documented, download
+from querist_api.predictor import Predictor, until_learnt
+from querist_api.streams import documented, download
 
 router = make_router("/v1/sessions/{session}", "results")
 
 
 @router.post("/predict", response_model=Predictions)
-async def predict(session: SessionId, body: Predict, caller: Writer) -> Response:
-    found = await caller.session(session)
+async def predict(session: SessionId, body: Predict, caller: Writer, afterwards: BackgroundTasks) -> Response:
+    found, services = await caller.session(session), caller.services
+    serving = found.definition.settings.serving
     kind, items = await _items(caller, found, body)
-    if body.wait:
-        await _until_learnt(caller, session, body.wait)
-    predictor = Predictor(caller.services, session)
-    predictions = await predictor.predict(kind, items, body.explain, last=True) if items else []
-    reply = {"predictions": predictions, "fresh": predictor.fresh}
+    if body.wait and (body.model or serving) == LATEST:
+        await until_learnt(services, session, body.wait)
+    started = perf_counter()
+    predictor = Predictor(services, session, body.model, found=found, patient=False)
+    details = {"flags": True, "precision": body.precision, "explain": body.explain}
+    predictions = await predictor.predict(kind, items, last=True, **details)
+    services.recorder.observe(PREDICT_SECONDS, perf_counter() - started, "one" if len(items) == 1 else "many")
+    if predictor.model == serving and predictions and kind != "rows":
+        afterwards.add_task(drift.count, caller.store, found.keys, _counts(predictions))
+    reply = {
+        "predictions": predictions,
+        "fresh": predictor.fresh,
+        "model": predictor.model,
+        "seq": predictor.seq,
+        "kept": await _keep(caller, found, body, predictions) if body.keep else 0,
+    }
     return Response(orjson.dumps(reply), media_type="application/json")
 
 
@@ -46,24 +60,51 @@ async def _items(caller: Caller, session: Session, body: Predict) -> tuple[str, 
     return "vectors", [each.model_dump() if isinstance(each, SparseVector) else each for each in body.vectors]
 
 
-async def _until_learnt(caller: Caller, session: str, seconds: float) -> None:
-    async with waiting(caller.services, session, seconds) as patience:
-        status = await sessions.status(caller.store, session)
-        seq = status.seq
-        while patience.left and status.counters["labelled"] and not status.covers(seq) and not status.errors:
-            await patience.pause()
-            status = await sessions.status(caller.store, session)
+def _counts(predictions: list[dict[str, Any]]) -> Counts:
+    return Counts(
+        predictions=len(predictions),
+        novel=sum(each["novel"] for each in predictions),
+        targeted=sum("accepted" in each for each in predictions),
+        accepted=sum(each.get("accepted", False) for each in predictions),
+    )
+
+
+async def _keep(caller: Caller, session: Session, body: Predict, predictions: list[dict[str, Any]]) -> int:
+    """Add the novel and the unaccepted to the pool, and give their predictions an `id`."""
+    given = [Document(text=text) for text in body.texts or ()] + [
+        Document(vector=v) for v in body.vectors or ()
+    ]
+    doubtful = [
+        (prediction, document)
+        for prediction, document in zip(predictions, given, strict=True)
+        if (prediction["novel"] or prediction.get("accepted") is False)
+        and (body.vectors or document.text.strip())
+    ]
+    ids, added = await kept.keep(caller.store, session, [document for _, document in doubtful])
+    for (prediction, _), id in zip(doubtful, ids, strict=True):
+        prediction["id"] = id
+    return added
+
+
+@router.get("/drift")
+async def get_drift(session: SessionId, caller: Writer) -> Drift:
+    """How many of the served model's predictions for new texts were novel or accepted, hour by hour."""
+    await caller.session(session)
+    return (await drift.read(caller.store, [session]))[0]
 
 
 @router.get(
     "/predictions", response_class=StreamingResponse, responses=documented("application/x-ndjson", "text/csv")
 )
 async def export_predictions(
-    session: SessionId, caller: Writer, format: Literal["jsonl", "csv"] = "jsonl"
+    session: SessionId,
+    caller: Writer,
+    format: Literal["jsonl", "csv"] = "jsonl",
+    model: ModelName | None = None,
 ) -> StreamingResponse:
-    """For every pool document, from the model as it is when the download begins."""
+    """For every pool document, from one model: by default, the one that is served as the download begins."""
     found = await caller.session(session)
-    predictor = Predictor(caller.services, session)
+    predictor = Predictor(caller.services, session, model, found=found)
     await predictor.predict("rows", [])
 
     async def pages() -> AsyncIterator[list[dict[str, Any]]]:
@@ -71,15 +112,7 @@ async def export_predictions(
             predictions = await predictor.predict("rows", list(ids))
             yield [{"id": id} | each for id, each in zip(ids.values(), predictions, strict=True)]
 
-    writer = prediction_format(format, predictor.definition.settings.class_names)
-    return await download(f"{session}-predictions", writer, pages())
-
-
-@router.get("/model", response_class=Response, responses=documented("application/octet-stream"))
-async def export_model(session: SessionId, caller: Writer) -> Response:
-    """A file for `querist.load_model`."""
-    made = await caller.services.tasks.call("export_model", session)
-    model = await downloads.take(caller.store, *made.value)
-    return Response(
-        model, media_type="application/octet-stream", headers=attachment(f"{session}-model.safetensors")
-    )
+    writer = prediction_format(format, predictor.settings.class_names)
+    response = await download(f"{session}-predictions", writer, pages())
+    response.headers["Querist-Model"] = str(predictor.model)
+    return response

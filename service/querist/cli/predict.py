@@ -1,23 +1,39 @@
-"""The command that predicts labels."""
+"""The commands that predict labels, and that show drift."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from querist.cli.models import MODEL
 from querist.cli.options import FILE, json_option, with_client
 from querist.cli.output import TEXT_WIDTH, cell, counted, one_line, progress_bar, report, say, table
 from querist.cli.reading import file_options
 
 if TYPE_CHECKING:
     from querist.client import Client
-    from querist.schemas.predictions import Prediction
+    from querist.schemas.models import ModelName
+    from querist.schemas.predictions import Counts, Prediction
 
 
 @click.command()
 @click.argument("session")
 @click.argument("texts", nargs=-1)
 @click.option("--file", type=FILE, help="Predict each document of a file instead.")
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the file's rows here, each with its label: .csv, .xlsx, .parquet or .jsonl.",
+)
+@click.option("--model", type=MODEL, help="[default: the one that is served]")
+@click.option(
+    "--precision",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    help="Accept only predictions that are right so often, such as 0.95. In --output, other rows stay blank.",
+)
+@click.option("--keep", is_flag=True, help="Add the novel and the unaccepted texts to the pool.")
 @click.option(
     "--explain", is_flag=True, help="Show the terms and labelled neighbours behind each prediction."
 )
@@ -29,46 +45,66 @@ def predict(
     session: str,
     texts: tuple[str, ...],
     file: Path | None,
+    output: Path | None,
+    model: "ModelName | None",
+    precision: float | None,
+    keep: bool,
     explain: bool,
     as_json: bool,
     **reading: Any,
 ) -> None:
-    """Predict the labels of TEXTS, with a model that has learnt every label so far."""
+    """Predict the labels of TEXTS, with the served version, or else a model of every label so far."""
     from querist import limits
     from querist.sessions.documents import Document
 
     if bool(texts) == bool(file):
         raise click.UsageError("Give either TEXTS or --file.")
+    if output and (explain or not file):
+        raise click.UsageError("--output needs --file, and has no room for --explain.")
     target = client.session(session)
-    inputs: dict[str, Any] = {"texts": texts}
+    ask = partial(target.predict, model=model, precision=precision, keep=keep)
+    if file and output:
+        with progress_bar("Predicting") as progress:
+            written = target.predict_file(file, output, progress, ask, **reading)
+        report(
+            as_json, {"path": str(output), "rows": written}, f"Wrote {counted(written, 'row')} to {output}."
+        )
+        return
+
     documents = [Document.model_construct(text=text) for text in texts]
     if file:
-        from querist.formats import ReadOptions, read_file
-
-        vectors = target.status().uses_vectors
-        read = read_file(file, ReadOptions(ignore_labels=True, vectors=vectors, **reading))
-        documents = read.documents
-        inputs = (
-            {"vectors": [d.vector for d in documents]} if vectors else {"texts": [d.text for d in documents]}
-        )
-        if read.empty:
-            say(f"{counted(read.empty, 'row')} had no text.", err=True)
+        rows = target.file_documents(file, **reading)
+        documents = [each for each in rows if each]
+        if empty := len(rows) - len(documents):
+            say(f"{counted(empty, 'row')} had no text.", err=True)
+    vectors = [each.vector for each in documents if each.vector is not None]
+    inputs: dict[str, Any] = {"vectors": vectors} if vectors else {"texts": [each.text for each in documents]}
     with progress_bar("Predicting") as progress:
-        reply = target.predict(**inputs, wait=limits.WAIT_SECONDS, explain=explain, progress=progress)
+        reply = ask(**inputs, wait=limits.WAIT_SECONDS, explain=explain, progress=progress)
     if not reply.fresh:
         say("The model has not yet learnt the newest labels.", err=True)
+    if keep:
+        say(f"Added {counted(reply.kept, 'document')} to the pool.", err=True)
     pairs = list(zip(documents, reply.predictions, strict=True))
     result = [
-        {"id": document.id, "text": document.text} | each.model_dump(exclude={"id"})
+        each.model_dump() | {"id": each.id or document.id, "text": document.text, "model": reply.model}
         for document, each in pairs
     ]
-    rows = [
-        (each.label, _confidence(each), document.id, one_line(document.text, TEXT_WIDTH))
+    cells = [
+        (each.label, _confidence(each), document.id, one_line(document.text, TEXT_WIDTH), _remark(each))
         for document, each in pairs
     ]
-    header, *lines = table(rows, ("label", "probability", "id", "text")).split("\n")
+    header, *lines = table(cells, ("label", "probability", "id", "text", "")).split("\n")
     explained = (line + _explanation(each) for line, each in zip(lines, reply.predictions, strict=True))
     report(as_json, result, "\n".join([header, *explained]))
+
+
+def _remark(prediction: "Prediction") -> str:
+    return (
+        "novel"
+        if prediction.novel
+        else {True: "accepted", False: "not accepted", None: ""}[prediction.accepted]
+    )
 
 
 def _confidence(prediction: "Prediction") -> list[str]:
@@ -82,3 +118,27 @@ def _explanation(prediction: "Prediction") -> str:
     lines = [f"terms: {cell([each.term for each in why.terms])}"]
     lines += [f"like ({cell(each.label)}): {one_line(each.text, TEXT_WIDTH)}" for each in why.neighbours]
     return "".join(f"\n    {one_line(line)}" for line in lines)
+
+
+@click.command()
+@click.argument("session")
+@json_option
+@with_client
+def drift(client: "Client", session: str, as_json: bool) -> None:
+    """Show how many of the served model's predictions were novel or accepted, hour by hour."""
+    found = client.session(session).drift()
+    rows = [
+        (f"{each.start.astimezone():%Y-%m-%d %H:%M}", each.predictions, *_shares(each))
+        for each in found.hours
+    ]
+    verdict = (
+        "Many recent texts are unlike the documents that the model has learnt from."
+        if found.drifting
+        else f"No drift. About {found.usual_novel:.0%} of ordinary texts count as novel."
+    )
+    listing = f"{table(rows, ('hour', 'predictions', 'novel', 'accepted'))}\n\n{verdict}"
+    report(as_json, found, listing if rows else "There were no predictions in the last week.")
+
+
+def _shares(counts: "Counts") -> tuple[float, float | None]:
+    return counts.novel / counts.predictions, counts.accepted / counts.targeted if counts.targeted else None

@@ -8,6 +8,7 @@ from typing import Any
 from querist.client.calls.documents import DocumentCalls
 from querist.client.calls.label_studio import LabelStudioCalls
 from querist.client.calls.labelling import LabellingCalls
+from querist.client.calls.models import ModelCalls
 from querist.client.calls.quality import QualityCalls
 from querist.client.calls.tables import TableCalls
 from querist.client.calls.uploads import UploadCalls
@@ -22,7 +23,9 @@ _POLL_SECONDS = 0.1
 _RESETTABLE = [name for name, field in SessionSettings.model_fields.items() if field.default is None]
 
 
-class Session(UploadCalls, DocumentCalls, LabellingCalls, TableCalls, QualityCalls, LabelStudioCalls):
+class Session(
+    UploadCalls, DocumentCalls, LabellingCalls, TableCalls, ModelCalls, QualityCalls, LabelStudioCalls
+):
     """A handle: it holds no state, and making one sends nothing."""
 
     def update(

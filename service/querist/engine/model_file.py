@@ -1,10 +1,13 @@
-"""A model to take away: arrays in the safetensors format. It holds no code and no text of a document."""
+"""A whole model, as the service answers with it and as a file holds it: arrays in the safetensors format.
+
+The file holds no code and no text of a document.
+"""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import orjson
@@ -14,68 +17,115 @@ from querist.engine.methods import resolve
 from querist.engine.pipeline import as_inputs
 from querist.engine.predictions import as_predictions
 from querist.errors import Invalid
-from querist.features.arrays import Arrays, nest, pack, unnest, unpack
-from querist.features.transform import FeatureTransform
+from querist.features.arrays import Arrays, Floats, Mask, nest, pack, unnest, unpack
+from querist.features.encoder_choice import relocate
+from querist.features.matrix import Features
+from querist.features.transform import FeatureTransform, Inputs
 from querist.learners.model import Model
+from querist.quality.acceptance import Acceptance, log_odds
+from querist.quality.novelty import Novelty
 from querist.sessions.documents import Vector
 from querist.sessions.settings import SessionSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
 class Classifier:
     settings: SessionSettings
-    space: FeatureTransform
+    transform: FeatureTransform
     model: Model
-    encoder: str | None
+    encoders: tuple[str, ...]
+    novelty: Novelty | None  # a file of format 1 has none, and no thresholds
+    acceptance: Callable[[], Acceptance]  # called only for a target precision, as it may take time
+    relocated: tuple[str, ...] = ()  # the same encoders, in other places
 
     @property
     def classes(self) -> list[str]:
         return self.settings.class_names
 
     def predict(
-        self, texts: Sequence[str] = (), *, vectors: Sequence[Vector] | None = None
+        self,
+        texts: Sequence[str] = (),
+        *,
+        vectors: Sequence[Vector] | None = None,
+        precision: float | None = None,
     ) -> list[dict[str, Any]]:
-        """`{label, probabilities}` for each text or vector, as the service gives them."""
+        """`{label, probabilities, novel}` for each text or vector, and with a `precision`, `accepted`."""
+        if precision is not None and not 0 < precision < 1:
+            raise Invalid(f"`precision` is {precision}, but must lie between 0 and 1, such as 0.95.")
+        inputs = self._inputs(texts, vectors)
+        proba, flags = self.classify(inputs, self.transform.transform(inputs), precision)
+        return as_predictions(self.settings, proba, **flags)
+
+    def _inputs(self, texts: Sequence[str], vectors: Sequence[Vector] | None) -> Inputs:
         if isinstance(texts, str):
             raise Invalid("`predict` takes a list of texts, not one text.")
         if resolve(self.settings).featurizer.vectors != (vectors is not None):
             raise Invalid(f"This model takes {'`vectors`' if vectors is None else 'texts'}.")
-        inputs = as_inputs(
-            texts if vectors is None else [""] * len(vectors),
-            vectors,
-            self.space.encoders or [*filter(None, [self.encoder])],
-        )
-        scores = self.model.scores(self.space.transform(inputs))
-        return as_predictions(self.settings, self.model.probabilities(scores))
+        texts = texts if vectors is None else [""] * len(vectors)
+        inputs = as_inputs(texts, vectors, self.relocated or self.encoders)
+        return replace(inputs, embeddings=dict(zip(self.encoders, inputs.embeddings.values(), strict=True)))
+
+    def classify(
+        self, inputs: Inputs, features: Features, precision: float | None
+    ) -> tuple[Floats, dict[str, Mask]]:
+        """Probabilities, and the flags `novel` and `accepted`, of documents that are transformed already."""
+        proba = self.model.probabilities(self.model.scores(features))
+        if not self.novelty:
+            if precision is not None:
+                raise Invalid(
+                    "This model file is too old to hold thresholds for `precision`. Export it again."
+                )
+            return proba, {}
+        flags = {"novel": self.novelty.is_novel(inputs, features)}
+        if precision is not None:
+            sure = self.acceptance().accepts(log_odds(proba, self.settings.multi_label), precision)
+            flags["accepted"] = sure & ~flags["novel"]  # the thresholds say nothing about a new kind of text
+        return proba, flags
 
     def to_bytes(self) -> bytes:
         choices = resolve(self.settings).choices  # spelt out, so that a later default cannot change the model
         settings = SessionSettings(
             classes=self.settings.classes, multi_label=self.settings.multi_label
         ).model_copy(update=choices)
-        header = orjson.dumps(
-            {"format": FORMAT_VERSION, "spec": settings.model_dump(), "encoder": self.encoder}
+        header = {"format": FORMAT_VERSION, "spec": settings.model_dump(), "encoders": self.encoders}
+        arrays: Arrays = {"querist": np.frombuffer(orjson.dumps(header), np.uint8)}
+        arrays |= nest("space", self.transform.arrays()) | nest("model", self.model.arrays())
+        if self.novelty:
+            arrays |= nest("novelty", self.novelty.arrays()) | nest("acceptance", self.acceptance().arrays())
+        return pack(arrays)
+
+    @classmethod
+    def from_bytes(cls, content: bytes, name: str = "This") -> Self:
+        """`name` stands for the file in errors."""
+        try:
+            arrays = unpack(content)
+            header = orjson.loads(arrays["querist"].tobytes())
+        except (SafetensorError, KeyError):
+            raise Invalid(f"{name} is not a Querist model file. `querist export` writes one.") from None
+        if header["format"] not in (1, FORMAT_VERSION):
+            raise Invalid(
+                f"{name} has format {header['format']}, and this Querist reads up to {FORMAT_VERSION}. "
+                "Upgrade it."
+            )
+        settings = SessionSettings.model_validate(header["spec"])
+        recipe, novelty = resolve(settings), unnest("novelty", arrays)
+        acceptance = Acceptance.load(unnest("acceptance", arrays))
+        return cls(
+            settings,
+            recipe.featurizer.load(unnest("space", arrays)),
+            recipe.learner.load(unnest("model", arrays)),
+            tuple(filter(None, header.get("encoders", [header.get("encoder")]))),  # format 1 has one, or null
+            Novelty.load(novelty) if novelty else None,
+            lambda: acceptance,
         )
-        arrays: Arrays = {"querist": np.frombuffer(header, np.uint8)}
-        return pack(arrays | nest("space", self.space.arrays()) | nest("model", self.model.arrays()))
 
 
-def load_model(path: str | os.PathLike[str], *, encoder: str | None = None) -> Classifier:
-    """Needs no service. `encoder` names another place for the same encoder, such as a local folder."""
-    try:
-        arrays = unpack(Path(path).read_bytes())
-        header = orjson.loads(arrays["querist"].tobytes())
-    except (SafetensorError, KeyError):
-        raise Invalid(f"{path} is not a Querist model file. `querist export` writes one.") from None
-    if header["format"] != FORMAT_VERSION:
-        raise Invalid(
-            f"{path} has format {header['format']}, and this Querist reads {FORMAT_VERSION}. Upgrade it."
-        )
-
-    settings = SessionSettings.model_validate(header["spec"])
-    recipe = resolve(settings)
-    space = recipe.featurizer.load(unnest("space", arrays))
-    model = recipe.learner.load(unnest("model", arrays))
-    return Classifier(settings, space, model, header["encoder"] and (encoder or header["encoder"]))
+def load_model(path: str | os.PathLike[str], *, encoder: str | Sequence[str] | None = None) -> Classifier:
+    """Needs no service. `encoder` names other places for the same encoders, such as local folders."""
+    classifier = Classifier.from_bytes(Path(path).read_bytes(), str(path))
+    if not encoder or not classifier.encoders:
+        return classifier
+    places = [encoder] if isinstance(encoder, str | os.PathLike) else encoder
+    return replace(classifier, relocated=relocate(classifier.encoders, list(map(os.fspath, places))))

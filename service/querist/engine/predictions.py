@@ -4,19 +4,25 @@ from typing import Any
 
 import numpy as np
 
-from querist.features.arrays import Floats
+from querist.features.arrays import Floats, Mask
 from querist.learners.model import decide
 from querist.sessions.settings import SessionSettings
 
 
-def as_predictions(settings: SessionSettings, proba: Floats) -> list[dict[str, Any]]:
-    """`{label, probabilities}` for each row."""
+def as_labels(settings: SessionSettings, classes: Mask) -> list[Any]:
+    """The label that each row of (n, classes) stands for."""
     names = settings.class_names
     if settings.multi_label:
-        labels: list[Any] = [[names[c] for c in np.flatnonzero(row)] for row in decide(proba, True)]
-    else:
-        labels = [names[c] for c in proba.argmax(axis=1)]
-    return [
-        {"label": label, "probabilities": dict(zip(names, row, strict=True))}
-        for label, row in zip(labels, proba.tolist(), strict=True)
-    ]
+        return [[names[c] for c in np.flatnonzero(row)] for row in classes]
+    return [names[c] for c in classes.argmax(axis=1)]
+
+
+def as_predictions(settings: SessionSettings, proba: Floats, **flags: Mask) -> list[dict[str, Any]]:
+    """`{label, probabilities}` for each row, with its value of each of the `flags`."""
+    names = settings.class_names
+    columns = {
+        "label": as_labels(settings, decide(proba, settings.multi_label)),
+        "probabilities": [dict(zip(names, row, strict=True)) for row in proba.tolist()],
+        **{name: flag.tolist() for name, flag in flags.items()},
+    }
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

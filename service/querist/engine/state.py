@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from querist.engine.methods import Recipe
+from querist.features.arrays import NO_IDS, Ids
 from querist.features.matrix import Features
 from querist.features.table import FeatureTable
 from querist.sessions.history import History
@@ -17,6 +18,7 @@ from querist.strategies.pool import Memory
 class RoundState(SessionState):
     recipe: Recipe
     memory: Memory = field(default_factory=dict)  # the policy's, from the last round
+    kept: Ids = field(default_factory=lambda: NO_IDS)  # rows that came through `keep`, ascending
 
     @classmethod
     def begin(

@@ -27,7 +27,8 @@ QUERY_SECONDS = Metric("querist_query_seconds", "Time to answer a poll that was 
 LAG_SECONDS = Metric("querist_label_to_ranking_seconds", "From storing a label to a ranking that covers it.")
 ROUND_SECONDS = Metric("querist_round_seconds", "Time of a round, by stage.", ("stage",))
 BULK_SECONDS = Metric("querist_bulk_seconds", "Time of one part of a bulk job.", ("stage",))
-HISTOGRAMS = (REQUEST_SECONDS, QUERY_SECONDS, LAG_SECONDS, ROUND_SECONDS, BULK_SECONDS)
+PREDICT_SECONDS = Metric("querist_predict_seconds", "Time to predict, for one document or many.", ("size",))
+HISTOGRAMS = (REQUEST_SECONDS, QUERY_SECONDS, LAG_SECONDS, ROUND_SECONDS, BULK_SECONDS, PREDICT_SECONDS)
 
 
 class Recorder:

@@ -1,11 +1,13 @@
-"""Predictions and their explanations."""
+"""Predictions, their explanations, and how many of them were novel or accepted."""
 
+from datetime import datetime
 from typing import Self
 
 from pydantic import Field, model_validator
 
 from querist import limits
 from querist.schemas.base import Probabilities, Reply, Wait
+from querist.schemas.models import ModelName
 from querist.sessions.documents import DocumentId, Label, Text, Vector
 from querist.sessions.settings import Strict
 
@@ -16,11 +18,20 @@ class Predict(Strict):
     vectors: list[Vector] | None = Field(None, max_length=limits.PREDICTIONS_PER_REQUEST)
     wait: Wait = 0
     explain: bool = False
+    model: ModelName | None = Field(None, description="By default, the one that the session serves")
+    precision: float | None = Field(
+        None, gt=0, lt=1, description="How often the accepted predictions must be right"
+    )
+    keep: bool = Field(False, description="Add the novel and the unaccepted texts to the pool")
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         if [self.texts, self.ids, self.vectors].count(None) != 2:
             raise ValueError("give exactly one of `texts`, `ids` and `vectors`")
+        if self.keep and self.ids is not None:
+            raise ValueError(
+                "`keep` is for new texts or vectors; documents given by `ids` are stored already"
+            )
         return self
 
 
@@ -31,7 +42,7 @@ class Term(Reply):
 
 class Neighbour(Reply):
     id: str
-    text: str
+    text: str = Field(description=f"Its first {limits.EXCERPT_CHARACTERS} characters")
     label: Label
     similarity: float
 
@@ -42,12 +53,35 @@ class Explanation(Reply):
 
 
 class Prediction(Reply):
-    id: str | None = Field(None, description="In a download of the pool's predictions")
+    id: str | None = Field(None, description="Of the document, if it was kept, and in a download")
     label: Label
     probabilities: Probabilities
+    novel: bool | None = Field(None, description="Unlike the documents that the model has learnt from")
+    accepted: bool | None = Field(None, description="Sure enough for `precision`, if that was given")
     explanation: Explanation | None = None
 
 
 class Predictions(Reply):
     predictions: list[Prediction]
     fresh: bool
+    model: ModelName
+    seq: int = Field(description="Events of the label log that the model has learnt")
+    kept: int = Field(0, description="Documents that `keep` added to the pool")
+
+
+class Counts(Reply):
+    predictions: int = 0
+    novel: int = 0
+    targeted: int = Field(0, description="Those asked for with a `precision`")
+    accepted: int = 0
+
+
+class Hour(Counts):
+    start: datetime
+
+
+class Drift(Reply):
+    hours: list[Hour] = Field(description="Those of the last week that had predictions, oldest first")
+    recent: Counts = Field(description="This hour and the last")
+    usual_novel: float = Field(description="The share of novel texts among those that are like the pool's")
+    drifting: bool

@@ -31,11 +31,11 @@ def read_blocks(
             yield arrays["rows"], Features.load(arrays)
 
 
-def read_transform(store: WorkerStore, session: str, epoch: str) -> tuple[Arrays, bool]:
-    """Its arrays, and whether the epoch is provisional."""
-    count, provisional = _read(store, session, epoch, "pieces", "provisional")
+def read_transform(store: WorkerStore, session: str, epoch: str) -> tuple[Arrays, bool, int]:
+    """Its arrays, whether the epoch is provisional, and the pool rows that its sample was drawn from."""
+    count, provisional, rows = _read(store, session, epoch, "pieces", "provisional", "rows")
     pieces = (_read(store, session, epoch, f"space:{index}")[0] for index in range(int(count)))
-    return unpack(b"".join(pieces)), provisional == b"1"
+    return unpack(b"".join(pieces)), provisional == b"1", int(rows)
 
 
 def _read(store: WorkerStore, session: str, epoch: str, *fields: str) -> list[bytes]:

@@ -48,8 +48,9 @@ class Keys:
         self.batch = prefix + "batch"  # the large write in progress: its token, script, header and state
         self.batch_parts = prefix + "batch:parts"  # its parts that are not applied yet
         self.layouts = prefix + "layouts"  # which columns each kind of file had, and which were used
-        self.models = prefix + "models"  # saved version -> its record; "next"
-        self.model_parts = prefix + "models:parts"  # "file id:index" -> a piece of a version's model file
+        self.models = prefix + "models"  # saved version -> its record
+        self.model_parts = prefix + "models:parts"  # + ":" + a version: its bytes, as a list of pieces
+        self.kept = prefix + "kept"  # bitmap of the rows that `keep` added
         self.label_studio = prefix + "label-studio"  # the link to a project, with its token
         self.label_studio_tasks = prefix + "label-studio:tasks"  # task id -> what was taken over from it
         # Derived: rebuilt if lost

@@ -31,6 +31,7 @@ class Changes:
     entries: list[bytes]  # the next ones, up to a page
     pending: dict[int, str]  # the newest leased rows, with their reasons
     leased: Ids  # every leased row, if there are more than those
+    kept: Ids  # the rows that came through `keep`
     demand: int  # the largest recent batch
     ranked_seq: int
     attempts: int  # rounds that have failed in a row
@@ -48,6 +49,7 @@ def begin(lease: Lease, seq: int) -> Changes:
         length,
         entries,
         (pending, leased),
+        kept,
         *counts,
     ) = reply
     demand, ranked_seq, attempts = (int(count or 0) for count in counts)
@@ -63,11 +65,16 @@ def begin(lease: Lease, seq: int) -> Changes:
         first=seq,
         entries=entries,
         pending={row: reason.decode() for row, reason in pending},
-        leased=np.flatnonzero(np.unpackbits(np.frombuffer(leased, np.uint8))),
+        leased=rows_in(leased),
+        kept=rows_in(kept or b""),
         demand=demand,
         ranked_seq=ranked_seq,
         attempts=attempts,
     )
+
+
+def rows_in(bitmap: bytes) -> Ids:
+    return np.flatnonzero(np.unpackbits(np.frombuffer(bitmap, np.uint8)))
 
 
 def publish(

@@ -10,6 +10,7 @@ return {
   call('LLEN', LOG),
   call('LRANGE', LOG, ARGV[2], ARGV[2] + 999),
   pending_queries(),
+  call('GET', KEPT),
   call('GET', DEMAND),
   call('HGET', RANKING, 'seq'),
   call('HGET', TROUBLE, 'round:attempts'),

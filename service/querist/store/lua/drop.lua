@@ -1,6 +1,7 @@
 #!lua flags=allow-oom
 -- Deletes a session. ARGV: all its keys.
 if not field('version') then return 0 end
+call('UNLINK', unpack(model_keys(P)))
 call('UNLINK', unpack(ARGV))
 end_access()
 for _, set in ipairs({ SESSIONS, DIRTY, UNPREPARED }) do call('SREM', set, ID) end
