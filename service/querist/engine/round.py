@@ -59,4 +59,11 @@ def _choose(state: RoundState, fit: Fit, pending: Ids, leased: Ids, count: int) 
     rng = generator(state.settings.seed, "select", len(fit.training.rows))
     plan = state.recipe.policy.plan(pool, state.memory, rng)
     state.memory = plan.memory
-    return plan.strategy(pool, count, rng), plan.reason
+    # A search keeps to its own order, on which its test for stopping relies.
+    early = np.isin(candidates, NO_IDS if state.settings.find else state.kept, kind="table")
+    if not early.any():
+        return plan.strategy(pool, count, rng), plan.reason
+    chosen = plan.strategy(pool.only(candidates[early]), count, rng)
+    if len(chosen) < count and not early.all():
+        chosen = np.append(chosen, plan.strategy(pool.only(candidates[~early]), count - len(chosen), rng))
+    return chosen, plan.reason

@@ -3,6 +3,7 @@
 from querist.features.arrays import Mask
 from querist.features.matrix import Features
 from querist.learners.model import decide
+from querist.quality.automation import automation
 from querist.quality.classes import class_counts, class_scores
 from querist.quality.confusion import confusions
 from querist.quality.estimate import accuracy, confidence
@@ -47,6 +48,7 @@ def assess(state: SessionState, seq: int, test: tuple[Features, Mask] | None = N
     quality.accuracy = accuracy(predicted)
     if quality.accuracy:
         quality.classes = class_scores(predicted, counts, names, labels)
+    quality.automation = automation(predicted, samples, log)
     quality.confusions = confusions(predicted, log, names)
     unlabelled = predicted.rest[~samples.standing.has(Flag.LABELLED)[samples.rest]]
     if len(unlabelled):
