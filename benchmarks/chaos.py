@@ -7,6 +7,7 @@ been acknowledged since the last, so that they overlap with one another's recove
 """
 
 import json
+import math
 import random
 import statistics
 import tempfile
@@ -26,7 +27,7 @@ from harness import Service, Session, corpus, eventually, ok
 from querist.store.layout import REWRITE_DUE
 
 # Per cent of the kills. Redis holds the data, and a Python process takes ten times as long to start again.
-SHARES = {REDIS: 50, REWRITE: 22, API: 12, ROUNDS: 9, BULK: 6, EVERYTHING: 1}
+SHARES = {REDIS: 58, REWRITE: 25, API: 6, ROUNDS: 6, BULK: 4, EVERYTHING: 1}
 TIMED = REDIS, API, ROUNDS, BULK, EVERYTHING, PAUSE
 PAUSE_SECONDS = 6  # longer than any lease
 TOLERANCE = 1e-3  # of a probability: the live model is updated step by step, the rebuilt one fitted at once
@@ -71,11 +72,11 @@ def kill_in_mid_call(victims, load, fault, rng):
     return None
 
 
-def kill_many(victims, load, kills, rng, work):
+def kill_many(victims, load, kills, minutes, rng, work):
     left = Counter({fault: max(1, kills * share // 100) for fault, share in SHARES.items() if fault != REDIS})
     left[REDIS] = kills - left.total()
-    done, during = Counter(), Counter()
-    while left := +left:
+    done, during, deadline = Counter(), Counter(), time.monotonic() + 60 * minutes
+    while (left := +left) and time.monotonic() < deadline:
         for failed in (each for each in work if each.done()):
             failed.result()
         acknowledged = len(load.labels)
@@ -87,6 +88,8 @@ def kill_many(victims, load, kills, rng, work):
             done[fault] += 1
             during.update(under_way)
             click.echo(f"{done.total()}. {fault}, during: {', '.join(under_way) or 'no call'}", err=True)
+        else:
+            time.sleep(0.3)
     return done, during
 
 
@@ -128,13 +131,14 @@ def audit(service, load):
 
 @click.command(help=__doc__)
 @click.option("--kills", default=1_000, type=click.IntRange(len(SHARES)))
+@click.option("--minutes", default=math.inf, help="Stop killing after so long.")
 @click.option("--timed", default=5, help="Single faults of each kind.")
 @click.option("--annotators", default=20)
 @click.option("--documents", default=12_000)
 @click.option("--workers", default=2)
 @click.option("--features", default="terms")
 @click.option("--seed", default=0)
-def main(kills, timed, annotators, documents, workers, features, seed):
+def main(kills, minutes, timed, annotators, documents, workers, features, seed):
     rng, recoveries, began = random.Random(seed), defaultdict(list), time.monotonic()
     with (
         tempfile.TemporaryDirectory() as data,
@@ -154,7 +158,7 @@ def main(kills, timed, annotators, documents, workers, features, seed):
                 eventually(lambda: victims.all_at_work(workers), 300)
                 recoveries[fault].append(time_recovery(victims, load, fault))
                 click.echo(f"{fault}: {recoveries[fault][-1]:.1f} s", err=True)
-            killed, during = kill_many(victims, load, kills, rng, work)
+            killed, during = kill_many(victims, load, kills, minutes, rng, work)
         finally:
             load.done.set()
         for each in work:

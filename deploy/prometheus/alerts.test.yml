@@ -119,3 +119,15 @@ tests:
             exp_annotations: {summary: The accuracy of fallen has fallen within the last day.}
           - exp_labels: {severity: warning, session: tested}
             exp_annotations: {summary: The accuracy of tested has fallen within the last day.}
+
+  - name: drift that lasts, but not a short burst
+    interval: 1m
+    input_series:
+      - {series: 'querist_drifting{session="moved"}', values: 0x10 1x30}
+      - {series: 'querist_drifting{session="burst"}', values: 0x25 1x10}
+    alert_rule_test:
+      - alertname: QueristDrift
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning, session: moved}
+            exp_annotations: {summary: Many texts sent to moved are unlike those that its model has learnt from.}

@@ -62,3 +62,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The accuracy of {{ $labels.session }} has fallen within the last day.
+
+      - alert: QueristDrift
+        expr: max by (session) (querist_drifting) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Many texts sent to {{ $labels.session }} are unlike those that its model has learnt from.

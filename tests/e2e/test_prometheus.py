@@ -69,6 +69,7 @@ def test_every_dashboard_query_returns_data(prometheus, session):
     def all_have_data():
         session.label({id: session.truth[id] for id in session.ids(wait=0)})
         ok(session.get("/quality"))
+        ok(session.post("/predict", texts=["bread soup oven"], precision=0.5))
         for query in list(queries):
             if values(prometheus, query.replace("$session", session.id).replace("$__rate_interval", "1m")):
                 queries.remove(query)
