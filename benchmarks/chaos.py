@@ -29,6 +29,7 @@ from querist.store.layout import REWRITE_DUE
 # Per cent of the kills. Redis holds the data, and a Python process takes ten times as long to start again.
 SHARES = {REDIS: 58, REWRITE: 25, API: 6, ROUNDS: 6, BULK: 4, EVERYTHING: 1}
 TIMED = REDIS, API, ROUNDS, BULK, EVERYTHING, PAUSE
+UPLOADERS = 3  # an upload that is cut off holds its session for a while
 PAUSE_SECONDS = 6  # longer than any lease
 TOLERANCE = 1e-3  # of a probability: the live model is updated step by step, the rebuilt one fitted at once
 
@@ -55,19 +56,20 @@ def kill_in_mid_call(victims, load, fault, rng):
         return None
     rewriting = found if fault == REWRITE else []
     if fault != REWRITE:  # which would be over by then
-        aim = rng.choices(["label", "upload", "deletion", "rewrite"], [4, 1, 3, 2])[0]
+        aim = rng.choices(["label", "upload", "deletion", "rewrite"], [3, 2, 3, 2])[0]
         load.cues["label"].release(2)
         if aim == "rewrite":
             rewriting = victims.rewrite()
         elif aim != "label":
-            load.cues[aim].set()
+            load.cues[aim].release()
         time.sleep(rng.uniform(0, 0.3 if aim == "upload" else 0.03))
     with suppress(psutil.NoSuchProcess):
-        during = [kind for kind in load.cues if load.in_flight[kind]]
+        during = [kind for kind in load.cues if kind in list(load.in_flight.values())]
         during += ["rewrite" for each in rewriting if each.status() != psutil.STATUS_ZOMBIE]
         if fault != REWRITE or "rewrite" in during:
             for victim in found:
                 victim.kill()
+            load.in_flight.clear()  # a call that outlasts this kill is only waiting
             return during
     return None
 
@@ -143,13 +145,16 @@ def main(kills, minutes, timed, annotators, documents, workers, features, seed):
     with (
         tempfile.TemporaryDirectory() as data,
         Service(Path(data), workers, log=2, log_level="ERROR") as service,
-        ThreadPoolExecutor(annotators + 2) as threads,
+        ThreadPoolExecutor(annotators + UPLOADERS + 1) as threads,
     ):
         load = Load(Session(service.api, "chaos", features=features))
         victims = Victims(service, load.session)
         load.add(corpus(documents))
         eventually(lambda: load.session.status()["ready"], 900)
-        work = [threads.submit(load.upload), threads.submit(load.delete)]
+        work = [
+            threads.submit(load.delete),
+            *(threads.submit(load.upload, f"u{n}") for n in range(UPLOADERS)),
+        ]
         work += [
             threads.submit(load.annotate, f"a{n}", random.Random(rng.random())) for n in range(annotators)
         ]

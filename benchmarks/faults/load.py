@@ -3,6 +3,7 @@
 import time
 import uuid
 from collections import Counter
+from itertools import count
 from threading import Event, Lock, Semaphore
 
 import httpx
@@ -10,7 +11,7 @@ import httpx
 from harness import CLASSES, corpus, eventually, ok, unlabelled
 
 THINK_SECONDS = 4  # of an annotator, on average, unless called on
-UPLOAD_DOCUMENTS = 2_500  # enough to be written in several steps
+UPLOAD_DOCUMENTS = 1_200  # enough to be written in several steps
 SECRET = "secret-to-delete"  # in every text that is deleted, and in no other
 
 
@@ -18,26 +19,27 @@ class Load:
     def __init__(self, session):
         self.session, self.api, self.done = session, session.api, Event()
         self.labels = []  # acknowledged: annotator, id, label
-        self.totals, self.in_flight, self.sent_again = Counter(), Counter(), Counter()
+        self.totals, self.sent_again = Counter(), Counter()
+        self.in_flight = {}  # the kinds of the calls under way, by their idempotency keys
         self.wrong = []  # what an upload or a deletion left that it should not
-        self.cues = {"label": Semaphore(0), "upload": Event(), "deletion": Event()}
-        self._counting = Lock()
+        self.cues = {"label": Semaphore(0), "upload": Semaphore(0), "deletion": Semaphore(0)}
+        self._counting, self._numbers = Lock(), count(1)
 
     def call(self, kind, method, path, **body):
         def attempt():
-            self._count(self.in_flight, kind, 1)
+            self.in_flight[key] = kind
             try:
-                reply = self.api.request(method, path, json=body or None, headers=headers)
+                reply = self.api.request(method, path, json=body or None, headers={"Idempotency-Key": key})
             except httpx.TransportError:
                 reply = None
             finally:
-                self._count(self.in_flight, kind, -1)
+                self.in_flight.pop(key, None)
             if reply is None or reply.status_code == 503:
                 failures.append(reply)
                 return time.sleep(0.1)
             return [reply]
 
-        headers, failures = {"Idempotency-Key": uuid.uuid4().hex}, []
+        key, failures = uuid.uuid4().hex, []
         (reply,) = eventually(attempt, 600)
         self._count(self.sent_again, kind, bool(failures))
         return None if failures and (method, reply.status_code) == ("DELETE", 404) else ok(reply)
@@ -55,7 +57,7 @@ class Load:
         self.labels.append((annotator, id, label))
 
     def add(self, documents):
-        self.session.truth |= {each["id"]: each["label"] for each in documents}
+        self.session.truth.update({each["id"]: each["label"] for each in documents})
         self.call("upload", "POST", f"{self.session.path}/documents", documents=unlabelled(documents))
 
     def annotate(self, annotator, rng):
@@ -67,18 +69,19 @@ class Load:
                     self.label(annotator, query["id"], rng.choice([c for c in CLASSES if c != truth]))
                 self.label(annotator, query["id"], truth)
 
-    def upload(self):
+    def upload(self, name):
         """On each cue, a large upload with labels. It is checked, and deleted, after the next one."""
         documents = [each | {"text": f"{each['text']} {SECRET}"} for each in corpus(UPLOAD_DOCUMENTS)]
         documents[100:] = unlabelled(documents[100:])
-        earlier, path = None, self._create("upload-0")
+        earlier, path = None, self._create(f"{name}-0")
         while self._wait_for("upload"):
-            number = self.totals["large uploads"] = self.totals["large uploads"] + 1
+            number = next(self._numbers)
             self.call("upload", "POST", f"{path}/documents", documents=documents)
             self.add(corpus(20, seed=number))
+            self._count(self.totals, "large uploads", 1)
             if earlier:
                 self._check_and_delete(earlier, UPLOAD_DOCUMENTS, events=100)
-            earlier, path = path, self._create(f"upload-{number}")
+            earlier, path = path, self._create(f"{name}-{number}")
         if earlier:
             self._check_and_delete(earlier, UPLOAD_DOCUMENTS, events=100)
         self._check_and_delete(path, 0, events=0)
@@ -107,11 +110,12 @@ class Load:
 
     def _wait_for(self, kind):
         """False if the run ends before the cue comes."""
-        while not self.cues[kind].wait(0.2):
-            if self.done.is_set():
-                return False
-        self.cues[kind].clear()
-        return True
+        while self.cues[kind].acquire(blocking=False):  # those that came while it was busy
+            pass
+        while not self.done.is_set():
+            if self.cues[kind].acquire(timeout=0.2):
+                return True
+        return False
 
     def _create(self, id):
         self.call("other", "POST", "/v1/sessions", id=id, classes=CLASSES, features="terms")
@@ -128,4 +132,4 @@ class Load:
     def _check_and_delete(self, path, documents, events):
         self._check(path, documents, events)
         self.call("deletion", "DELETE", path)
-        self.totals["sessions deleted"] += 1
+        self._count(self.totals, "sessions deleted", 1)
