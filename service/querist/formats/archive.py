@@ -1,6 +1,7 @@
 """A session's backup: gzipped JSON Lines that hold the user's data and nothing derived.
 
-In order: the header, every row, the log, the pool state that the log does not hold, and the end.
+In order: the header, every row, the log, the pool state that the log does not hold, the saved versions of the
+model, and the end.
 """
 
 import zlib
@@ -8,11 +9,12 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 import orjson
-from pydantic import Field, TypeAdapter, ValidationError, model_validator
+from pydantic import Base64Bytes, Field, TypeAdapter, ValidationError, model_validator
 
 from querist import limits
 from querist.engine.definition import Definition
 from querist.errors import Invalid, TooLarge
+from querist.schemas.models import StoredVersion
 from querist.sessions.documents import DocumentId, FileDocument, Layout
 from querist.sessions.settings import Strict
 from querist.sessions.votes import LABEL_KINDS, EventKind
@@ -20,6 +22,7 @@ from querist.sessions.votes import LABEL_KINDS, EventKind
 FORMAT_VERSION = 2
 GZIP = 16 + zlib.MAX_WBITS
 PIECE = 2**18  # bytes unpacked at a time
+MODEL_PIECE = 2**20  # bytes in each piece of a saved version but its last
 Count = Annotated[int, Field(ge=0, lt=10**14)]  # Lua writes 14 digits
 
 
@@ -33,6 +36,7 @@ class Header(Strict):
     queried: bool
     encoders: tuple[str, ...] = ()  # pinned
     layouts: list[Layout] = Field(default_factory=list)  # of its files, newest first
+    versions: Count = 0  # of the model that were ever saved
 
     @model_validator(mode="after")
     def _classes_have_keys(self) -> Self:
@@ -79,12 +83,32 @@ class Partial(Strict):
     cursor: Count
 
 
+class Kept(Strict):
+    """A document that came through `keep`."""
+
+    type: Literal["kept"] = "kept"
+    row: int = Field(ge=0)
+
+
+class Model(Strict):
+    """A saved version. Its pieces follow it."""
+
+    type: Literal["model"] = "model"
+    record: StoredVersion
+
+
+class ModelPiece(Strict):
+    type: Literal["piece"] = "piece"
+    version: int
+    content: Base64Bytes
+
+
 class End(Strict):
     type: Literal["end"] = "end"
     lines: int  # before this one
 
 
-Record = Row | Event | Served | Partial
+Record = Row | Event | Served | Partial | Kept | Model | ModelPiece
 _LINE: TypeAdapter[Record | End] = TypeAdapter(Annotated[Record | End, Field(discriminator="type")])
 
 
@@ -123,6 +147,7 @@ class Reader:
         self._bytes = self._lines = self._events = self._step = 0
         self._ended = False
         self._gone: dict[int, bool] = {}  # row without a document -> whether the log has deleted it yet
+        self._missing: dict[int, int] = {}  # saved version -> its bytes that are still to come
 
     def read(self, packed: bytes) -> Iterator[list[Record]]:
         """Batches of bounded size, however well `packed` is compressed."""
@@ -144,6 +169,11 @@ class Reader:
             raise damaged("it is cut short")
         if not all(self._gone.values()) or self.header.fitted > self.rows:
             raise damaged("documents are missing")
+        if any(self._missing.values()) or self.header.definition.settings.serving not in (
+            "latest",
+            *self._missing,
+        ):
+            raise damaged("a saved version of the model is missing")
         if self.rows and not self.header.fitted:
             raise damaged("`fitted` is 0")
         return self.header
@@ -177,6 +207,12 @@ class Reader:
             return record.lines == self._lines - 1
         if isinstance(record, Row):
             return self._take_row(record)
+        if isinstance(record, Model):
+            return self._take_model(record.record, definition)
+        if isinstance(record, ModelPiece):
+            left = self._missing.get(record.version, 0)
+            self._missing[record.version] = left - len(record.content)
+            return 0 < len(record.content) == min(left, MODEL_PIECE)
         if not -self.tests <= record.row < self.rows or self._gone.get(record.row):
             return False
         return self._take_event(record, definition) if isinstance(record, Event) else True
@@ -188,6 +224,16 @@ class Reader:
         if not record.document:
             self._gone[record.row] = False
         return record.row in expected and (not record.document or bool(record.document.id))
+
+    def _take_model(self, saved: StoredVersion, definition: Definition) -> bool:
+        assert self.header
+        new = saved.version not in self._missing and 0 < saved.version <= self.header.versions
+        self._missing[saved.version] = saved.size
+        known = len(saved.class_keys) == len(saved.classes) and set(saved.class_keys) <= {
+            *definition.keys,
+            *definition.merged,
+        }
+        return new and known and 0 < saved.bytes < saved.size and len(self._missing) <= limits.VERSIONS
 
     def _take_event(self, event: Event, definition: Definition) -> bool:
         in_order = event.step in (self._step, self._events)

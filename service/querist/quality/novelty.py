@@ -64,7 +64,7 @@ class Novelty:
     def points(self, inputs: Inputs, features: Features | None) -> Features:
         return _points(inputs, features, self.idf)
 
-    def is_novel(self, inputs: Inputs, features: Features) -> Mask:
+    def is_novel(self, inputs: Inputs, features: Features | None) -> Mask:
         # The margin keeps rounding from deciding in a pool of copies, where the threshold is zero.
         return self._scores(self.points(inputs, features)) > self.threshold + 1e-4 * self._typical_square
 

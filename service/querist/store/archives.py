@@ -2,15 +2,19 @@
 
 import asyncio
 import secrets
+from base64 import b64encode
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import Any
 
 from querist.engine.methods import check_size
-from querist.errors import Conflict, Unavailable
+from querist.errors import Conflict, NotFound, Unavailable
 from querist.formats.archive import (
     Event,
     Header,
+    Kept,
+    Model,
+    ModelPiece,
     Partial,
     Reader,
     Record,
@@ -22,10 +26,11 @@ from querist.formats.archive import (
     row_line,
 )
 from querist.sessions.uploads import stored_form, vector_kind
-from querist.store import batches
+from querist.store import batches, models
 from querist.store.connection import RedisError, flat
 from querist.store.layout import Keys
 from querist.store.records import Entry, parse_definition
+from querist.store.rounds import rows_in
 from querist.store.sessions import definition_fields
 from querist.store.status import parse_encoders
 from querist.store.store import Store, no_session
@@ -47,11 +52,11 @@ async def _lines(store: Store, id: str) -> AsyncIterator[list[bytes]]:
     keys = Keys(id)
     while not (snapshot := await store.script("snapshot", keys)):
         await batches.wait(store, keys)
-    fields, seq, served, partial = snapshot
+    fields, seq, served, partial, kept, saved = snapshot
     origin, definition, width, queried, encoders, *counts = fields
     if definition is None:
         raise no_session(id)
-    rows, tests, fitted = (int(count or 0) for count in counts)
+    rows, tests, fitted, versions = (int(count or 0) for count in counts)
     header = Header(
         id=id,
         definition=parse_definition(definition),
@@ -60,6 +65,7 @@ async def _lines(store: Store, id: str) -> AsyncIterator[list[bytes]]:
         queried=bool(queried),
         encoders=parse_encoders(encoders),
         layouts=await layouts(store, keys),
+        versions=versions,
     )
     yield [line(header)]
 
@@ -78,9 +84,20 @@ async def _lines(store: Store, id: str) -> AsyncIterator[list[bytes]]:
         yield [line(Event(**each._replace(step=step)._asdict())) for step, each in enumerate(deletions, seq)]
         seq += len(deletions)
 
-    state: list[Served | Partial] = [Served(row=row, reason=reason) for row, reason in _pairs(served)]
+    state: list[Served | Partial | Kept] = [Served(row=row, reason=reason) for row, reason in _pairs(served)]
     state += [Partial(row=row, cursor=cursor) for row, cursor in _pairs(partial)]
+    state += [Kept(row=row) for row in rows_in(kept or b"").tolist()]
     yield [line(each) for each in state if each.row not in gone]
+    try:
+        for version, stored in _pairs(saved):
+            record = models.parse(int(version), stored)
+            yield [line(Model(record=record))]
+            async for piece in models.pieces(store, keys, record, record.size):
+                yield [line(ModelPiece(version=record.version, content=b64encode(piece)))]
+    except NotFound:
+        raise Conflict(
+            f"A saved model of session {id!r} was deleted during its backup. Start it again."
+        ) from None
     if await store.redis.hget(keys.session, "origin") != origin:
         raise Conflict(f"Session {id!r} was deleted during its backup.")
 
@@ -152,6 +169,7 @@ class Draft:
             "rows": rows,
             "tests": tests,
             "fit_to": header.fitted,
+            "versions": header.versions,
             "encoders": "\n".join(header.encoders),
         }
         fields |= {"width": header.width} if rows + tests else {}
@@ -181,6 +199,12 @@ def _arguments(header: Header, records: list[Record]) -> list[Any]:
         elif isinstance(record, Event):
             arguments += record.type, record.row, record.step, record.id, record.annotator
             arguments += record.kind, record.classes, record.milliseconds, record.reason
+        elif isinstance(record, Model):
+            arguments += record.type, record.record.version, record.record.model_dump_json()
+        elif isinstance(record, ModelPiece):
+            arguments += record.type, record.version, record.content
+        elif isinstance(record, Kept):
+            arguments += record.type, record.row
         else:
             detail = record.reason if isinstance(record, Served) else record.cursor
             arguments += record.type, record.row, detail

@@ -48,7 +48,8 @@ class TableCalls(PredictionCalls):
         inputs: dict[str, Any] = {kind: [getattr(documents[row], field) for row in open_rows]}
         reply = (predict or self.predict)(**inputs, wait=limits.WAIT_SECONDS, progress=progress)
         for row, prediction in zip(open_rows, reply.predictions, strict=True):
-            outcomes[row] = Outcome.predicted(prediction.label, prediction.probabilities)
+            if prediction.accepted is not False:  # with a target precision, the other rows stay blank
+                outcomes[row] = Outcome.predicted(prediction.label, prediction.probabilities)
         save(file_with_labels(records, [each or Outcome() for each in outcomes], format), output)
         return len(outcomes)
 

@@ -20,12 +20,18 @@ while i <= #ARGV do
   elseif what == 'layout' then -- its rank in place of a row, then its JSON
     call('ZADD', LAYOUTS, row, ARGV[i + 2])
     i = i + 3
+  elseif what == 'kept' then
+    call('SETBIT', KEPT, row, 1)
+    i = i + 2
+  elseif what == 'model' or what == 'piece' then -- its version in place of a row, then its record or bytes
+    if what == 'model' then call('HSET', MODELS, row, ARGV[i + 2]) else call('RPUSH', model_key(row), ARGV[i + 2]) end
+    i = i + 3
   else
     if what == 'served' then call('HSET', SERVED, row, ARGV[i + 2]) else call('ZADD', PARTIAL, ARGV[i + 2], row) end
     i = i + 3
   end
 end
-for _, key in ipairs({ SESSION, DOCUMENTS, IDS, LOG, SERVED, VOTES, OPEN, PARTIAL, LAYOUTS }) do
+for _, key in ipairs({ SESSION, DOCUMENTS, IDS, LOG, SERVED, VOTES, OPEN, PARTIAL, LAYOUTS, KEPT, unpack(model_keys(P)) }) do
   call('PEXPIREAT', key, NOW + ARGV[2])
 end
 return outcome

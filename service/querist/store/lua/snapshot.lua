@@ -2,8 +2,10 @@
 -- What a backup fixes at its start. Rows and the log only grow, so their lengths stand for them.
 if batch_applying() then return false end
 return {
-  call('HMGET', SESSION, 'origin', 'definition', 'width', 'serial', 'encoders', 'rows', 'tests', 'fit_to'),
+  call('HMGET', SESSION, 'origin', 'definition', 'width', 'serial', 'encoders', 'rows', 'tests', 'fit_to', 'versions'),
   call('LLEN', LOG),
   call('HGETALL', SERVED),
   call('ZRANGE', PARTIAL, 0, -1, 'WITHSCORES'),
+  call('GET', KEPT),
+  call('HGETALL', MODELS),
 }
