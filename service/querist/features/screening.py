@@ -38,7 +38,7 @@ class ScreeningTransform:
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
         encoders = tuple(filter(None, bytes(arrays["encoders"]).decode().split("\0")))
-        return cls(Vocabulary(arrays["hashes"], arrays["weights"]), encoders, arrays["centre"])
+        return cls(Vocabulary.load(arrays), encoders, arrays["centre"])
 
     def transform(self, inputs: Inputs) -> Features:
         share = EMBEDDING_SHARE if self.encoders else 0
@@ -55,8 +55,7 @@ class ScreeningTransform:
     def arrays(self) -> Arrays:
         return {
             "encoders": np.frombuffer("\0".join(self.encoders).encode(), np.uint8),
-            "hashes": self.vocabulary.hashes,
-            "weights": self.vocabulary.weights,
+            **self.vocabulary.arrays(),
             "centre": self.centre,
         }
 
