@@ -32,7 +32,7 @@ def test_labels_survive_the_way_there_and_back(studio, new_session, multi_label)
     session = new_session(multi_label=multi_label)
     ok(session.post("/documents", documents=documents))
 
-    project = ok(studio.post("/api/projects/", json={"title": session.id, "label_config": form(multi_label)}))
+    project = ok(studio.post("/api/projects/", json={"title": "Exported", "label_config": form(multi_label)}))
     path, exported = f"/api/projects/{project['id']}", session.get("/labels", format="label-studio").content
     imported = ok(studio.post(f"{path}/import", files={"file": ("labels.json", exported)}))
     assert (imported["task_count"], imported["annotation_count"]) == (12, 12)
@@ -53,7 +53,7 @@ def test_labels_survive_the_way_there_and_back(studio, new_session, multi_label)
             new_session(multi_label=multi_label),
         )
         ok(copy.api.post(copy.path + "/documents", content=theirs))
-        assert contents(copy) == contents(session), kind
+        assert contents(copy) == contents(session), theirs
         assert ok(session.api.post(session.path + "/documents", content=theirs))["unchanged"] == 12, kind
 
 
@@ -61,7 +61,7 @@ def test_labels_survive_the_way_there_and_back(studio, new_session, multi_label)
 def test_a_csv_export_becomes_tasks(studio, new_session, download):  # noqa: F811
     session = new_session()
     ok(session.post("/documents", documents=[{"id": "a", "text": AWKWARD[0], "label": "sport"}]))
-    project = ok(studio.post("/api/projects/", json={"title": session.id, "label_config": form(False)}))
+    project = ok(studio.post("/api/projects/", json={"title": "Exported", "label_config": form(False)}))
     exported = session.get(f"/{download}", format="csv").content
     ok(studio.post(f"/api/projects/{project['id']}/import", files={"file": ("export.csv", exported)}))
     [task] = ok(studio.get("/api/tasks/", params={"project": project["id"]}))["tasks"]
