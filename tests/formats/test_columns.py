@@ -55,6 +55,11 @@ def test_a_further_file_is_read_by_the_columns_of_the_most_similar_one():
     assert read("text,shop\nc,d\n", layouts=[first.layout]).documents[0].text == "c"
 
 
+def test_a_new_column_of_text_that_is_not_read_is_named():
+    first = read("title\na\n")
+    assert "'abstract' was kept as metadata" in read("title,abstract\nb,c\n", layouts=[first.layout]).notes[0]
+
+
 def test_a_further_file_without_a_header_is_read_like_the_first():
     first = read("a,one\nb,two\n", text_column="2", label_column="1")
     assert [each.text for each in read("a,three\nb,four\n", layouts=[first.layout]).documents] == [

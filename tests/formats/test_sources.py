@@ -13,6 +13,7 @@ from pyarrow import parquet
 
 from querist.errors import Invalid, TooLarge
 from querist.formats import ReadOptions, read_bytes, read_frame
+from querist.formats.bodies import Body, preview
 from querist.sessions.documents import Document
 
 PAPERS = ["Über owls\n\nThey hunt at dusk & eat 50% mice.", "Bats alone"]
@@ -106,7 +107,9 @@ def test_label_studio_questions_are_never_mixed():
     assert pairs(read(tasks, label_column="about"))[0] == ("a", "late")
     file = read(tasks, classes=["parcel", "price"])
     assert pairs(file) == [("a", "parcel"), ("b", None), ("c", "parcel")]
-    assert "'mood'" in file.notes[0]
+    assert "'mood'" in file.notes[0] and file.documents[0].metadata == {"mood": ["calm"]}
+    puzzled = preview(Body(json.dumps(tasks).encode(), None, None), ReadOptions(), lenient=True)
+    assert puzzled.problem and {"mood", "about"} < set(puzzled.columns)
 
 
 def test_label_studio_repeats_a_task_for_each_annotator():

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 from pydantic import ValidationError
@@ -76,7 +77,13 @@ def preview(body: Body, options: ReadOptions, lenient: bool) -> Preview:
     records = open_bytes(*body, options)
     found: dict[str, object] = {}
     try:
-        records = from_tools(require_rows(records), options)
+        try:
+            records = from_tools(require_rows(records), options)
+        except Invalid:  # such as two questions: show their columns to choose from
+            records = from_tools(
+                require_rows(records), replace(options, label_column=None, ignore_labels=True)
+            )
+            raise
         columns = find_columns(records, options)
         found = {"text_columns": columns.text, "id_column": columns.id, "label_columns": columns.labels}
         read = documents_of(records, options)

@@ -101,6 +101,8 @@ def find_columns(records: Records, options: ReadOptions) -> Columns:
         kind: [] if wanted == [NO_COLUMN] else [_named(kind, each, names) for each in wanted]
         for kind, wanted in _given(options).items()
     }
+    if records.label:
+        found.setdefault("label", [records.label])
     found = _remembered(names, options.layouts, found) | found
 
     def free() -> list[str]:
@@ -125,6 +127,13 @@ def find_columns(records: Records, options: ReadOptions) -> Columns:
         )
     id, role, metadata, vector = (next(iter(found[k]), None) for k in ("id", "role", "metadata", "vector"))
     return Columns(found["text"], id, found["label"], role, metadata, vector)
+
+
+def unused_text(names: Sequence[str], options: ReadOptions) -> list[str]:
+    """Those of the metadata columns that look like text, unless the user has chosen, now or earlier."""
+    usual = {name for kind in ("text", "title") for group in USUAL_NAMES[kind] for name in group}
+    seen = {plain(name) for layout in options.layouts for name in layout.columns}
+    return [] if options.text_column else [name for name in names if plain(name) in usual - seen]
 
 
 def mark(value: Any) -> str:

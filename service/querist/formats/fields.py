@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from querist.formats.columns import ADDED, UNNAMED, Columns, find_columns, holds_marks
+from querist.formats.columns import ADDED, UNNAMED, Columns, find_columns, holds_marks, unused_text
 from querist.formats.labels import LabelReader
 from querist.formats.options import ReadOptions
 from querist.formats.records import (
@@ -164,6 +164,8 @@ def _checksum(records: Records, columns: Columns) -> str:
 
 def _column_notes(records: Records, columns: Columns, others: list[str], options: ReadOptions) -> list[str]:
     notes = []
+    if columns.text and (unused := unused_text(others, options)):
+        notes.append(f"The text is from {listed(columns.text)}, and {listed(unused)} was kept as metadata.")
     if added := [name for name in records.columns if name in ADDED and name not in columns.used]:
         notes.append(f"Querist's own columns {listed(added)} were left out.")
     if not (columns.labels or options.ignore_labels or options.label_column):

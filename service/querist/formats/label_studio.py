@@ -37,24 +37,26 @@ def read_export(records: Records, options: ReadOptions) -> Records:
         for name, choices in annotation.items():
             answers[name].update(fold(str(choice)) for choice in choices)
     question = _question(answers, classes, options)
-    column = next(iter(as_list(options.label_column)), "label")
     disputed = 0
     for task in tasks:
-        given = [each[question] for each in reversed(task.annotations) if question in each]
-        votes = Counter(frozenset(map(str, each)) for each in given)
-        disputed += len(votes) > 1
-        if question:
-            task.data.pop(question, None)
-            task.data[column] = max(given, key=lambda each: votes[frozenset(map(str, each))], default=None)
+        for name in answers if nested else filter(None, [question]):  # other questions become metadata
+            given = [each[name] for each in reversed(task.annotations) if name in each]
+            votes = Counter(frozenset(map(str, each)) for each in given)
+            majority = max(given, key=lambda each: votes[frozenset(map(str, each))], default=None)
+            if name == question:
+                task.data[name] = majority
+                disputed += len(votes) > 1
+            elif majority:
+                task.data.setdefault(name, majority)
     notes = list(records.notes)
     if disputed:
         notes.append(
             f"Where annotators disagreed, the majority's label was taken ({disputed:,} of the tasks)."
         )
     if nested and (others := [name for name in answers if name != question]):
-        notes.append(f"The answers to {listed(others)} were left out.")
+        notes.append(f"The answers to {listed(others)} were not read as labels.")
     flat = of_objects([(task.row, task.data) for task in tasks])
-    return replace(records, numbered=flat.numbered, columns=flat.columns, notes=notes)
+    return replace(records, numbered=flat.numbered, columns=flat.columns, notes=notes, label=question)
 
 
 def identified(record: Record, own: str, number: object) -> Record:
@@ -80,7 +82,7 @@ def _nested_tasks(records: Records, classes: set[str]) -> list[_Task]:
         try:
             annotations = [
                 {
-                    str(each.get("from_name")): _choices(each["value"], classes)
+                    str(each.get("from_name", "label")): _choices(each["value"], classes)
                     for each in annotation["result"]
                     if "value" in each
                 }
@@ -141,9 +143,8 @@ def _question(answers: dict[str, set[str]], classes: set[str], options: ReadOpti
             )
         return next(iter(matches), None)
     fitting = [name for name in questions if answers[name] <= classes]
-    usual = [
-        name for name in fitting or questions if any(plain(name) in group for group in USUAL_NAMES["label"])
-    ]
+    known = {name for group in wanted_names(options)["label"] for name in group}
+    usual = [name for name in fitting or questions if plain(name) in known]
     candidates = usual or fitting or questions
     if len(candidates) > 1 and not options.ignore_labels:
         raise Invalid(

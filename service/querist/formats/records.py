@@ -39,6 +39,7 @@ class Records:
     columns: list[str]
     cells: bool = False  # values are a table's strings, so lists and objects are spelt inside them
     header: bool = True  # False if the columns were numbered for want of one
+    label: str | None = None  # the column of labels, if the kind of file tells
     encoding: str | None = None
     sheets: list[str] = field(default_factory=list)
     sheets_used: list[str] = field(default_factory=list)
