@@ -18,12 +18,16 @@ SUREST = 30.0  # log-odds; beyond this, rounding decides
 KNOTS = np.array([1, 2.5, 4, 6])  # log-odds at which the curve may bend
 FLAT_FROM = 10  # and from which it rises no more
 # The following were set by benchmarks/serving.py.
-RISK = 0.15  # that a threshold falls short of its target; less would accept fewer
+# Labels, and the chance allowed that a threshold falls short; less accepts fewer. With few labels, held-out
+# predictions flatter the model, whose temperature and weights were fitted to those same labels.
+RISK = (60, 200, 600), (0.02, 0.1, 0.2)
 # Prior means and standard deviations, in log-odds. Wider ones trust the model less, so need more labels.
 LEVEL = 0, 1.0
-SLOPE = 1, 0.15
+SLOPE = 1, 0.2
 BEND = -0.08, 0.1  # at each knot: some labels are wrong or arguable however sure the model is
-CHOSEN = -0.3, 0.2  # a query that a strategy chose is harder than a random document of equal confidence
+CHOSEN = -0.35, 0.15  # of the slope: a chosen query is harder than a random document of equal confidence
+CHOSEN_UP_TO = 3  # log-odds, beyond which that gap grows no more
+CHOSEN_RAMP = 200  # queries until the gap is whole: an early model chooses almost at random
 PRIOR = np.array([LEVEL, SLOPE, *[BEND] * len(KNOTS), CHOSEN]).T
 
 
@@ -51,7 +55,8 @@ class Acceptance:
     def fit(cls, pool: Floats, held_out: Floats, right: Mask, chosen: Mask) -> Self:
         """`pool` and `held_out` are `log_odds`: of a uniform sample, and of labelled documents.
 
-        Of the latter, `right` marks the correct predictions, and `chosen` those that a strategy picked.
+        The latter come oldest first. `right` marks their correct predictions, and `chosen` the documents
+        that a strategy picked.
         """
         if not len(pool) or not len(held_out):
             return cls()
@@ -66,7 +71,7 @@ class Acceptance:
         slopes = np.cumsum(design * (chance * (1 - chance))[:, None], axis=0)[counts - 1]
         slopes /= (counts * mean * (1 - mean))[:, None]
         spread = np.sqrt(np.einsum("ta,ab,tb->t", slopes, covariance, slopes))
-        bounds = expit(logit(mean) + ndtri(RISK) * spread)
+        bounds = expit(logit(mean) + ndtri(np.interp(len(held_out), *RISK)) * spread)
         # The curve may not promise more than the labels past a threshold could, were all of them right.
         support = np.searchsorted(np.sort(-held_out), -thresholds, side="right")
         return cls(thresholds, np.minimum(bounds, support / (support + 1)), counts / len(pool))
@@ -89,7 +94,8 @@ class Acceptance:
 
 def _design(odds: Floats, chosen: Mask) -> Floats:
     odds = np.minimum(odds, FLAT_FROM)
-    return np.column_stack([np.ones(len(odds)), odds, np.maximum(odds[:, None] - KNOTS, 0), chosen])
+    gap = chosen * np.minimum(np.cumsum(chosen) / CHOSEN_RAMP, 1) * odds.clip(0, CHOSEN_UP_TO)
+    return np.column_stack([np.ones(len(odds)), odds, np.maximum(odds[:, None] - KNOTS, 0), gap])
 
 
 def _posterior(design: Floats, right: Mask) -> tuple[Floats, Floats]:
