@@ -21,6 +21,7 @@ from querist.engine.methods import resolve
 from querist.engine.round import run_round
 from querist.engine.state import RoundState
 from querist.features.arrays import Floats, Ids
+from querist.features.matrix import unit
 from querist.features.table import FeatureTable
 from querist.lab.session import answer
 from querist.sessions.label_log import Event
@@ -77,6 +78,13 @@ def confused(truth: Ids, points: Floats, rng: Generator) -> Sources:
     return everywhere(taken_for[truth])
 
 
+def poor_model(truth: Ids, points: Floats, rng: Generator) -> Sources:
+    """Systematic: a poor model, of three examples a class"""
+    examples = [rng.permutation(np.flatnonzero(truth == label))[:3] for label in range(truth.max() + 1)]
+    centres = unit(np.array([points[rows].sum(axis=0) for rows in examples]))
+    return everywhere((points @ centres.T).argmax(axis=1))
+
+
 def rules(truth: Ids, points: Floats, rng: Generator) -> Sources:
     """Rules for up to six classes, each finding a third and 80% right"""
     sources = {}
@@ -112,6 +120,12 @@ def curve(sessions: Sessions, seed: int, simulate: Simulation | None, strategy: 
     return accuracies
 
 
+def ceiling(sessions: Sessions) -> float:
+    state = begin(sessions, sessions.prepared.table, 0, {})
+    answer(state, sessions.truth, np.arange(state.size))
+    return 100 * sessions.accuracy(state)
+
+
 def gains(tasks: dict[str, Sessions], seeds: int) -> None:
     def mean(sessions: Sessions, simulate: Simulation | None, runs: int, strategy: str = "auto") -> Floats:
         return np.mean([curve(sessions, seed, simulate, strategy) for seed in range(runs)], axis=0)
@@ -120,7 +134,9 @@ def gains(tasks: dict[str, Sessions], seeds: int) -> None:
     row("Source", [*tasks, "mean"])
     plain = np.array([mean(each, None, 2 * seeds) for each in tasks.values()])
     row("None", [f"{early:.1f}, {late:.1f}" for early, late in [*plain, plain.mean(axis=0)]])
-    kinds = [(each, "auto") for each in (noisy, random, unrelated, blind_spots, confused, rules)]
+    most = np.array([ceiling(each) for each in tasks.values()]) - plain[:, 0]
+    row("For comparison: people label the whole pool", [f"{each:+.1f}" for each in [*most, most.mean()]])
+    kinds = [(each, "auto") for each in (noisy, random, unrelated, blind_spots, confused, poor_model, rules)]
     for simulate, strategy in [*kinds, (noisy, "random")]:
         gained = np.array([mean(each, simulate, seeds, strategy) for each in tasks.values()]) - plain
         title = f"{simulate.__doc__}{'' if strategy == 'auto' else '; people label at random'}"

@@ -8,6 +8,7 @@ import pytest
 from querist.engine.round import run_round
 from querist.features.arrays import pack, unpack
 from querist.features.table import FeatureTable
+from querist.features.transform import Inputs
 from querist.lab.session import answer
 from querist.learners.model import decide
 from querist.learners.weak_source import Source
@@ -121,3 +122,17 @@ def test_a_source_is_fitted_again_as_its_features_arrive():
         table.add(np.arange(end), state.table.take(np.arange(end)))
         learnt += [len(each.rows) for each in getattr(history.at(SEEN).training, "sources", ())]
     assert learnt == [300, 300, 590, 600]
+
+
+@pytest.mark.parametrize("classes", [1, 2])
+def test_weak_labels_work_on_dense_vectors_and_empty_ones(classes):
+    targets = np.arange(SIZE)[:, None] % classes == np.arange(classes)
+    vectors = (targets * 1e6 * (np.arange(SIZE) >= 2)[:, None]).tolist()
+    state = study_of(
+        Inputs([""] * SIZE, vectors=vectors), targets, features="vectors", multi_label=classes == 1
+    )
+    give(state, "model", targets)
+    give(state, "blind", targets, range(2))
+    answer(state, targets, np.arange(4))
+    assert accuracy(state, targets) == 1
+    assert np.isfinite(state.fit.model.held_out()).all()

@@ -121,3 +121,9 @@ def test_a_poll_passes_over_an_annotators_skips_only_once(large, service):
     ok(large.post("/labels", annotator="ann", labels=[{"id": "d0-1", "retract": True}]))
     ok(large.post("/labels", annotator="bob", labels=[{"id": "d0-1", "skip": True}]))
     assert large.ids(wait=0) == ["d0-1"]
+
+
+def test_long_documents_are_served_in_steps_too(new_session):
+    documents = [{"id": str(n), "text": "soup", "metadata": {"note": "x" * 10**6}} for n in range(7)]
+    session = new_session(documents, strategy="random")
+    assert sorted(session.ids(count=10)) == list("0123456")

@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from harness import CLASSES, corpus, ok, refusal
+from querist import load_model
 from querist.cli import annotators
 from querist.client import Client
 from querist.errors import Forbidden, NotFound
@@ -224,3 +225,27 @@ def test_redis_keeps_the_votes_that_the_log_gives_also_through_a_backup(team, se
             assert (redis.zscore(keys.open, row) is None) == (row in label_log.labels)
         assert int(redis.hget(keys.session, "labelled")) == len(label_log.labels)
     ok(service.api.delete(f"/v1/sessions/{copy}"))
+
+
+def test_nor_is_a_label_restored_that_was_retracted_in_format_1(new_session, service):
+    session, documents = new_session(), [{"id": A, "text": "soup", "label": "food"}]
+    ok(upload(session, documents))
+    ok(session.post("/labels", annotator="import", labels=[{"id": A, "retract": True}]))
+    service.redis.delete(Keys(session.id).votes)  # as format 1 left it
+    service.redis.hdel(Keys(session.id).session, "retractions_marked")
+    ok(upload(session, documents))
+    assert session.status()["labelled"] == 0
+
+
+def test_weak_labels_alone_give_predictions_and_a_model_file(team, tmp_path):
+    session, calls = team(150)
+    calls.label("model", session.truth, weak=True)
+    assert session.poll()["queries"][0]["suggestion"]
+    unseen = corpus(30, seed=1)
+    texts, truth = [each["text"] for each in unseen], [each["label"] for each in unseen]
+    assert [each.label for each in calls.predict(texts, wait=30, explain=True).predictions] == truth
+    assert [
+        each["label"] for each in load_model(calls.download("model", tmp_path / "m")).predict(texts)
+    ] == truth
+    session.answer(3)
+    assert [(each.name, each.labels) for each in calls.quality().sources] == [("model", 150)]

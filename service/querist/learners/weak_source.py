@@ -20,8 +20,8 @@ from querist.learners.model import probabilities
 
 FOLDS = 4  # more make held-out predictions less pessimistic, and the fit slower in proportion
 # A fit reads a random sample of the labels, and keeps the commonest terms. Larger limits take longer.
-MOST_ROWS, MOST_TARGETS, MOST_WEIGHTS = 2**15, 2**19, 2**19
-PENALTIES = 16, 4, 1, 0.25  # tried in turn until the held-out error rises; a typical row has unit length
+MOST_ROWS, MOST_TARGETS, MOST_DENSE_VALUES, MOST_WEIGHTS = 2**15, 2**19, 2**25, 2**19
+PENALTIES = 27, 9, 3, 1, 0.3  # tried in turn until the held-out error rises; for rows of unit length
 ITERATIONS = 10  # of conjugate gradients for each penalty, which starts from the solution before it
 MOST_BACKGROUND = 4  # documents that a rule passed over, for each that it labelled
 
@@ -76,7 +76,8 @@ class Source:
             )
 
         examples, outcomes = np.append(rows, background), np.vstack([targets, passed])
-        sample = rng.permutation(len(examples))[: min(MOST_ROWS, MOST_TARGETS // len(meaning))]
+        room = MOST_TARGETS // len(meaning), MOST_DENSE_VALUES // max(table.whole.codes.shape[1], 1)
+        sample = rng.permutation(len(examples))[: min(MOST_ROWS, *room)]
         model, left_out = _regress(table.take(examples[sample]), outcomes[sample], multi_label)
         order = np.argsort(examples[sample])
         shares = probabilities(left_out, multi_label).mean(axis=0)

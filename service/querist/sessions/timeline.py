@@ -1,5 +1,6 @@
 """Values by pool row that can be read as they were at any point of the label log."""
 
+from bisect import bisect_right
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ class Timeline:
 
     def __init__(self, classes: int) -> None:
         self.changes: list[int] = []  # the log's length after each event that changed a label here
-        self.sizes: list[int] = []  # the labelled rows after each of those
+        self._sizes: list[int] = []  # the labelled rows after each of those
         self._entries = 0
         self._spans = np.empty((0, 5), np.int64)  # row, label, first labelled at, holds from, holds until
         self._current: dict[int, tuple[int, Classes]] = {}  # row -> its span and its label
@@ -43,6 +44,11 @@ class Timeline:
         holding = holding[np.argsort(first[holding], kind="stable")]
         return rows[holding], self._targets[labels[holding]]
 
+    def size_at(self, seq: int) -> int:
+        """How many rows had a label after `seq` events."""
+        changes = bisect_right(self.changes, seq)
+        return self._sizes[changes - 1] if changes else 0
+
     def set(self, row: int, label: Classes | None, now: int) -> bool:
         """Give the row its label as of event `now`. Returns whether that is a change."""
         if label == self.get(row):
@@ -56,7 +62,7 @@ class Timeline:
             self._spans[self._entries] = row, self._number(label), first, now, STILL_HOLDS
             self._current[row] = self._entries, label
             self._entries += 1
-        self.sizes.append(len(self._current))
+        self._sizes.append(len(self._current))
         self.changes.append(now + 1)
         return True
 

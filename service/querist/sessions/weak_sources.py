@@ -1,8 +1,9 @@
 """The models of a session's weak sources, fitted again only when their labels have changed enough."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from dataclasses import fields
 from functools import lru_cache
+from heapq import nlargest
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from querist.sessions.timeline import Flag, Timeline
 # a stream of weak labels more closely, with more fits of up to a few seconds each.
 STALE_SHARE = 0.05
 GROWTH = 1.5  # of the rows with features between two fits, while a large pool is still being encoded
+MOST_SOURCES = 64  # that the model learns from; each costs a round a millisecond or two
 KEPT = 3  # fits of each source, as quality figures also look at earlier points of the log
 
 
@@ -52,11 +54,11 @@ class WeakSources:
         return self.at(seq) == (training.sources if isinstance(training, WeakTraining) else ())
 
     def at(self, seq: int) -> tuple[Source, ...]:
-        """By name, those that have labels on rows with features."""
-        timelines = sorted(self._label_log.weak.items())
-        fitted = (
-            self._source(name, timeline, self._fitted_at(timeline, seq)) for name, timeline in timelines
-        )
+        """By name, the largest that have labels on rows with features."""
+        timelines = self._label_log.weak
+        points = {name: self._fitted_at(timeline, seq) for name, timeline in timelines.items()}
+        largest = nlargest(MOST_SOURCES, points, lambda name: timelines[name].size_at(points[name]))
+        fitted = (self._source(name, timelines[name], points[name]) for name in sorted(largest))
         return tuple(filter(None, fitted))
 
     def _fitted_at(self, timeline: Timeline, seq: int) -> int:
@@ -66,8 +68,7 @@ class WeakSources:
         while due < len(changes) and changes[due] <= seq:
             step = bisect_left(steps, changes[due])
             point = min(steps[step], seq) if step < len(steps) else seq
-            last = bisect_left(changes, point + 1) - 1
-            due = last + max(1, int(STALE_SHARE * timeline.sizes[last]))
+            due = bisect_right(changes, point) + max(0, int(STALE_SHARE * timeline.size_at(point)) - 1)
         return point
 
     def _source(self, name: str, timeline: Timeline, point: int) -> Source | None:

@@ -5,6 +5,7 @@
 -- Replies { 'wait', log length, milliseconds until a lease ends },
 -- or { 'ok' or 'again', log length, fresh, why there are none, picks... }.
 local STEP = 500 -- documents that one run leases, frees or passes over: other callers wait meanwhile
+local STEP_BYTES = 4 * 2 ^ 20 -- of documents that one run hands out, likewise
 local LARGE = 256 -- ranking more slows a round, so one larger poll gets a ranking of its own and leaves no demand
 
 if field('version') ~= ARGV[1] then return { 'stale' } end
@@ -120,29 +121,32 @@ local function why_empty()
   return leased and 'all_leased' or open and 'only_skipped' or 'all_labelled'
 end
 
-local empty, unfinished = taken + #picks == 0, #picks == count and taken + count < total
+local empty = taken + #picks == 0
 if empty and patient then return later() end
-if total > LARGE and not unfinished then -- rounds prepare for the next such poll only if they come regularly
-  local regular = NOW - (tonumber(call('HGET', RANKING, 'large_poll')) or 0) < 60000
-  call('HSET', RANKING, 'large_poll', NOW)
-  if regular then call('SET', DEMAND, total, 'EX', 60)
-  elseif tonumber(call('GET', DEMAND)) == total then call('DEL', DEMAND) end
-end
 
-local reply = { unfinished and 'again' or 'ok', seq, fresh and 1 or 0, empty and why_empty() or '' }
+local reply = { 'ok', seq, fresh and 1 or 0, empty and why_empty() or '' }
 local proba = current and #picks > 0 and length > 0 and call('HGET', RANKING, 'proba')
-local width = proba and #proba / length
+local width, bytes = proba and #proba / length, 0
 for _, row in ipairs(picks) do
+  if bytes > STEP_BYTES then
+    reply[1] = 'again'
+    break
+  end
   if picked[row] then
     start_lease(row, annotator, NOW + counter('lease_ms'))
     if new_reason[row] then call('HSET', SERVED, row, new_reason[row]) end
   else call('ZADD', LEASES, NOW + counter('lease_ms'), row) end
-  local reason = call('HGET', SERVED, row)
+  local document, reason = call('HGET', DOCUMENTS, row), call('HGET', SERVED, row)
   local shown = width and reason and reason ~= 'audit' and place[row]
-  reply[#reply + 1] = {
-    call('HGET', DOCUMENTS, row),
-    reason or 'overlap',
-    shown and string.sub(proba, (shown - 1) * width + 1, shown * width) or '',
-  }
+  bytes = bytes + #document
+  reply[#reply + 1] = { document, reason or 'overlap', shown and string.sub(proba, (shown - 1) * width + 1, shown * width) or '' }
+end
+if #picks == count and taken + count < total then reply[1] = 'again' end
+
+if total > LARGE and reply[1] == 'ok' then -- rounds prepare for the next such poll only if they come regularly
+  local regular = NOW - (tonumber(call('HGET', RANKING, 'large_poll')) or 0) < 60000
+  call('HSET', RANKING, 'large_poll', NOW)
+  if regular then call('SET', DEMAND, total, 'EX', 60)
+  elseif tonumber(call('GET', DEMAND)) == total then call('DEL', DEMAND) end
 end
 return reply
