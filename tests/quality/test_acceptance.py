@@ -7,16 +7,13 @@ from scipy.special import expit
 from quality.world import World, overconfident
 from querist.quality.acceptance import Acceptance, log_odds
 from querist.quality.assess import assess
-from querist.quality.automation import acceptance
-from querist.quality.predicted import Predicted
-from querist.quality.sample import Samples
+from querist.quality.automation import acceptance_of
 
 
 def outcome(world, precision):
     """On unseen documents: the accepted share, and how often those are right."""
     state, (features, truth) = world.state, world.test
-    samples, proba = Samples.at(state, world.seq), state.fit.proba(features)
-    found = acceptance(Predicted.of(state, state.fit, samples), samples, state.label_log)
+    found, proba = acceptance_of(state, state.fit), state.fit.proba(features)
     accepted = found.accepts(log_odds(proba, False), precision)
     right = truth[np.arange(len(truth)), proba.argmax(axis=1)]
     return accepted.mean(), right[accepted].mean() if accepted.any() else 1

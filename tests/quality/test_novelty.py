@@ -30,7 +30,7 @@ def test_it_agrees_with_plain_distances():
 
     inputs = Inputs([""] * 300, vectors=pool.tolist())
     detector = Novelty.fit(inputs, Features.of(pool, exact=True))
-    assert (scores(pool, 1) > detector.threshold + 1e-4).sum() == int(301 * FALSE_ALARMS) - 1
+    assert (scores(pool, 1) > detector.threshold).sum() == int(301 * FALSE_ALARMS) - 1
     expected = scores(1.5 * new, 0) > detector.threshold
     assert 0.1 < expected.mean() < 0.9
     assert (detector.is_novel(inputs, Features.of(1.5 * new, exact=True)) == expected).all()

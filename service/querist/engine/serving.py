@@ -12,12 +12,9 @@ from querist.features.arrays import Ids, Mask, generator, held_bytes
 from querist.features.table import FeatureTable
 from querist.features.transform import FeatureTransform, Inputs, fit_sample
 from querist.learners.model import decide
-from querist.quality.acceptance import Acceptance
-from querist.quality.automation import acceptance
+from querist.quality.automation import acceptance_of
 from querist.quality.heldout import held_out
 from querist.quality.novelty import REFERENCE, Novelty
-from querist.quality.predicted import Predicted
-from querist.quality.sample import Samples
 from querist.sessions.history import Fit
 from querist.sessions.settings import SessionSettings
 from querist.sessions.state import SessionState
@@ -80,20 +77,17 @@ def served_model(
     state: SessionState, fit: Fit, settings: SessionSettings, known: KnownDocuments
 ) -> ServedModel:
     """`settings` name the methods in use. What only some calls need is computed when they first ask."""
-    if (cached := state.cache.get("served model")) and cached.fit is fit:
-        return cached  # type: ignore[no-any-return]
+    cached: ServedModel | None = state.cache.get("served model")
+    if cached and cached.fit is fit:
+        return cached
     rows, transform = fit.training.rows, known.transform
-
-    def thresholds() -> Acceptance:
-        samples = Samples.at(state, fit.seq)
-        return acceptance(Predicted.of(state, fit, samples), samples, state.label_log)
 
     def left_out() -> tuple[Ids, Mask]:
         if not len(rows):  # it has learnt only weak labels
             return rows, fit.training.targets
         return rows, decide(held_out(state, fit, np.arange(len(rows)))[0], state.settings.multi_label)
 
-    novelty = known.novelty(rows)
-    classifier = Classifier(settings, transform, fit.model, transform.encoders, novelty, cache(thresholds))
+    novelty, thresholds = known.novelty(rows), cache(lambda: acceptance_of(state, fit))
+    classifier = Classifier(settings, transform, fit.model, transform.encoders, novelty, thresholds)
     served = state.cache["served model"] = ServedModel(classifier, fit, cache(left_out))
     return served

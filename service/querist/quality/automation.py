@@ -1,5 +1,7 @@
 """A session's acceptance thresholds, and the share of documents that they let the model label by itself."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from querist.quality.acceptance import Acceptance, log_odds
@@ -7,20 +9,29 @@ from querist.quality.novelty import FALSE_ALARMS
 from querist.quality.predicted import Predicted
 from querist.quality.sample import Samples
 from querist.schemas.quality import Automation
+from querist.sessions.history import Fit
 from querist.sessions.label_log import AUDIT, LabelLog
+from querist.sessions.state import SessionState
 
 PRECISIONS = 0.9, 0.95, 0.99
+SAMPLE = 1000  # pool rows: more steady the shares, and slow the first `precision` after each label
 UNCHOSEN = None, AUDIT, "random"  # reasons of documents that were not picked for being hard
 
 
 def acceptance(predicted: Predicted, samples: Samples, label_log: LabelLog) -> Acceptance:
     """Only people's labels are evidence: a machine's mistakes would count as right answers."""
     held_out, rest = (log_odds(proba, predicted.multi_label) for proba in (predicted.proba, predicted.rest))
-    pool = np.append(
-        held_out[np.isin(predicted.rows, samples.pool)], rest[np.isin(samples.rest, samples.pool)]
-    )
+    sample = samples.pool[:SAMPLE]
+    pool = np.append(held_out[np.isin(predicted.rows, sample)], rest[np.isin(samples.rest, sample)])
     chosen = np.array([label_log.reasons.get(row) not in UNCHOSEN for row in predicted.rows.tolist()], bool)
     return Acceptance.fit(pool, held_out, predicted.right, chosen)
+
+
+def acceptance_of(state: SessionState, fit: Fit) -> Acceptance:
+    """The same where no quality figures are at hand; it predicts no more rows than it needs."""
+    samples = Samples.at(state, fit.seq)
+    samples = replace(samples, rest=samples.rest[:SAMPLE])
+    return acceptance(Predicted.of(state, fit, samples), samples, state.label_log)
 
 
 def automation(predicted: Predicted, samples: Samples, label_log: LabelLog) -> list[Automation]:

@@ -50,7 +50,11 @@ class Novelty:
         unbounded = cls(points, points[:0], idf, np.inf)
         scores = np.sort(unbounded._scores(points[: REFERENCE // 2], leave_out=True))
         rank = ceil((len(scores) + 1) * (1 - FALSE_ALARMS))
-        return replace(unbounded, threshold=float(scores[rank - 1])) if rank <= len(scores) else unbounded
+        if rank > len(scores):  # too few documents to tell what is usual
+            return unbounded
+        # This keeps rounding from deciding in a pool of copies, where the quantile is zero.
+        margin = 1e-4 * np.square(points.lengths).mean()
+        return replace(unbounded, threshold=float(scores[rank - 1] + margin))
 
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
@@ -65,12 +69,7 @@ class Novelty:
         return _points(inputs, features, self.idf)
 
     def is_novel(self, inputs: Inputs, features: Features | None) -> Mask:
-        # The margin keeps rounding from deciding in a pool of copies, where the threshold is zero.
-        return self._scores(self.points(inputs, features)) > self.threshold + 1e-4 * self._typical_square
-
-    @property
-    def _typical_square(self) -> float:
-        return float(np.square(self.pool.lengths).mean()) if len(self.pool) else 0
+        return self._scores(self.points(inputs, features)) > self.threshold
 
     def _scores(self, points: Features, leave_out: bool = False) -> Floats:
         """Mean squared distance to the nearest documents. With `leave_out`, `points` are the pool's first."""
