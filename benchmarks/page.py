@@ -50,7 +50,7 @@ def measure(file: str, presses: int) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", nargs="?", default=str(files("querist.runtime") / "sample.csv"))
+    parser.add_argument("file", nargs="?", default=str(files("querist.cli") / "sample.csv"))
     parser.add_argument("--presses", type=int, default=100)
     delays = measure(**vars(parser.parse_args()))
     median, slow = statistics.median(delays), statistics.quantiles(delays, n=20)[-1]

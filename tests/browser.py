@@ -1,4 +1,4 @@
-"""Drives the web page in the Chromium on PATH."""
+"""Drives the web page in the Chromium or Firefox on PATH."""
 
 import csv
 import io
@@ -23,6 +23,15 @@ def chromium():
     assert path, "Install Chromium; `./run e2e` does."
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
+
+
+@contextmanager
+def firefox():
+    """An ordinary Firefox, through WebDriver BiDi."""
+    path = shutil.which("firefox-esr") or shutil.which("firefox")
+    assert path, "Install Firefox."
+    with sync_playwright() as playwright:
+        yield playwright.firefox.launch(channel="moz-firefox", executable_path=path)
 
 
 def sign_in(page, api, place="#/", **grant):

@@ -5,9 +5,10 @@ import os
 import pytest
 from playwright.sync_api import expect
 
-from browser import chromium, sign_in
+from browser import chromium, firefox, sign_in
 
 WATCH_POLICY = "addEventListener('securitypolicyviolation', (event) => violated(event.violatedDirective))"
+BROWSERS = {"chromium": chromium, "firefox": firefox}
 LOCAL = "http://127.0.0.1:"
 PATIENCE = int(os.environ.get("PAGE_TEST_SECONDS", 60)) * 1000  # only ends a hang
 expect.set_options(timeout=PATIENCE)
@@ -15,7 +16,7 @@ expect.set_options(timeout=PATIENCE)
 
 @pytest.fixture(scope="module")
 def browser():
-    with chromium() as running:
+    with BROWSERS[os.environ.get("PAGE_TEST_BROWSER", "chromium")]() as running:
         yield running
 
 

@@ -1,5 +1,10 @@
 # Sourced by `./run e2e`: installs the programs that these tests drive.
 has chromium || apt_install chromium fonts-dejavu-core
+if [ ! -f .tools/axe/node_modules/axe-core/axe.min.js ]; then
+    echo "Installing the accessibility checker axe-core into .tools."
+    has npm || apt_install npm
+    npm install --silent --prefix .tools/axe axe-core@4.14.1
+fi
 if [ ! -f .tools/label-studio/installed-1.23.2 ]; then  # its own environment: its pins are not ours
     echo "Installing Label Studio into .tools."
     [ -x "$BIN/uv" ] || "$BIN/python" -m pip install -q uv
@@ -18,4 +23,10 @@ if [ ! -x "$BIN/docker-compose" ] && has micromamba; then  # it checks a compose
     echo "Installing Docker Compose from conda-forge into .tools."
     micromamba create -y -q -p "$PWD/.tools/compose" --override-channels -c conda-forge docker-compose >/dev/null
     ln -sf "$PWD/.tools/compose/bin/docker-compose" "$BIN/"
+fi
+if [ ! -x "$BIN/nginx" ] && has micromamba; then  # a real proxy, and the server that ./run does not install
+    echo "Installing nginx and Redis from conda-forge into .tools."
+    micromamba create -y -q -p "$PWD/.tools/servers" --override-channels -c conda-forge nginx redis-server >/dev/null
+    ln -sf "$PWD/.tools/servers/bin/nginx" "$BIN/"
+    [ -e "$BIN/redis-server" ] || ln -s "$PWD/.tools/servers/bin/redis-server" "$BIN/"
 fi

@@ -1,20 +1,23 @@
 """Signing in and out, and inviting and removing people, on the page."""
 
 import re
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
+import pytest
 from playwright.sync_api import expect
 
-from browser import click, press, sign_in, sign_out
+from browser import click, logged, press, sign_in, sign_out
 from harness import corpus, ok, refusal
 
 
 def test_an_invited_annotator_labels_under_their_own_name(page, open_session):
     session = open_session(corpus(2), tab="manage")
-    page.get_by_label("Annotator's name").fill("second")
+    page.get_by_label("Invite by name").fill("second")
     click(page, "Make a link")
     link = page.get_by_label("Sign-in link for").input_value()
+    expect(page.get_by_text("Only this computer can open this link")).to_be_visible()
     sign_out(page)
-    expect(page.get_by_label("API key")).to_be_visible()
     page.goto(link)
     refused = []
     page.on("response", lambda reply: reply.status == 403 and refused.append(reply.url))
@@ -77,3 +80,68 @@ def test_a_link_asks_before_it_replaces_a_sign_in_and_signing_out_ends_its_key(p
     sign_out(page)
     refusal(second.get("/v1/me"), 401)
     expect(page.locator(".command")).to_have_text(ok(second.get("/v1/sign-in"))["command"])
+
+
+@pytest.mark.parametrize(
+    ("answer", "left"), [("Remove, and keep 2 labels", 2), ("Remove, and discard them", 0)]
+)
+def test_a_removed_person_cannot_come_back(page, service, open_session, answer, left):
+    session = open_session(corpus(2), tab="find")
+    permissions = {"role": "annotator", "annotator": "a/b", "sessions": [session.id]}
+    key = ok(service.api.post("/v1/keys", json=permissions))["key"]
+    token = ok(service.api.post("/v1/sign-in-links", json=permissions))["url"].partition("#token=")[2]
+    session.label(session.truth, "a/b")
+    click(page, "Manage", "link")
+    person = page.locator(".listed", has_text="a/b")
+    expect(person).to_contain_text("Has access as annotator · 2 labels")
+    expect(person).to_contain_text("Invited")
+    click(person, "Remove")
+    click(page, answer)
+    expect(person.get_by_text("Has access")).to_be_hidden()
+    assert session.status()["labelled"] == left
+    refusal(service.client(key).get(session.path), 401)
+    refusal(service.client(None).post("/v1/sign-in", json={"token": token}), 401)
+
+
+@pytest.fixture
+def proxy(service):
+    """The address of a reverse proxy that serves Querist under a path, and nothing outside it."""
+    upstream, prefix = service.client(None), "/team/querist"
+
+    class Forward(BaseHTTPRequestHandler):
+        def forward(self):
+            if not self.path.startswith(f"{prefix}/"):
+                return self.send_error(404)
+            body = self.rfile.read(int(self.headers.get("content-length", 0)))
+            headers = {name: value for name, value in self.headers.items() if name.lower() != "host"}
+            reply = upstream.request(
+                self.command, self.path.removeprefix(prefix), content=body, headers=headers
+            )
+            self.send_response(reply.status_code)
+            self.send_header("content-type", reply.headers.get("content-type", ""))
+            self.end_headers()
+            return self.wfile.write(reply.content)
+
+        do_GET = do_POST = forward
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Forward) as server:
+        Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_port}{prefix}/"
+        server.shutdown()
+
+
+def test_the_page_and_its_links_work_behind_a_proxy_under_a_path(page, service, new_session, proxy):
+    session = new_session(corpus(3))
+    page.goto(f"{proxy}#/sessions/{session.id}/manage")
+    page.get_by_label("API key").fill(service.key)
+    click(page, "Sign in")
+    page.get_by_label("Invite by name").fill("far")
+    click(page, "Make a link")
+    link = page.get_by_label("Sign-in link for").input_value()
+    assert link.startswith(f"{proxy}#token=")
+    page.goto(link)
+    click(page, "Use the link")
+    page.get_by_role("link", name=session.id).click()
+    answered = press(page, "1")
+    assert logged(session, 1) == [(answered, "label", "sport")]
+    assert session.events()[0]["annotator"] == "far"

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from browser import click, logged
+from browser import click, logged, sign_in
 from harness import corpus, ok
 
 
@@ -10,6 +10,7 @@ def test_a_keyword_seeds_a_class(page, open_session):
     session = open_session([*corpus(10), {"id": "rare", "text": "A Zeppelin"}], tab="find")
     page.get_by_label("Keywords").fill("zeppelin")
     click(page, "Search")
+    expect(page.locator(".passage")).to_have_text(["A Zeppelin"])
     page.get_by_label("Class", exact=True).select_option("space")
     click(page, "Save")
     assert logged(session, 1) == [("rare", "label", "space")]
@@ -23,6 +24,8 @@ def test_an_outvoted_correction_says_so(page, open_session):
     page.get_by_label("Class", exact=True).select_option("space")
     click(page, "Save")
     expect(page.get_by_text("the majority still says food")).to_be_visible()
+    click(page, "Make yours final")
+    expect(page.get_by_text("Decided by admin: space")).to_be_visible()
 
 
 def test_saved_is_said_only_of_what_the_service_has(page, open_session):
@@ -46,3 +49,66 @@ def test_saved_is_said_only_of_what_the_service_has(page, open_session):
     ok(session.patch(rename={"sport": "games"}))
     save("sport")
     expect(status).to_have_text("This answer was refused.")
+
+
+def test_filters_and_more_like_this(page, open_session):
+    documents = corpus(30)
+    session = open_session(documents, tab="progress")
+    texts = {each["id"]: each["text"] for each in documents}
+    ids = list(texts)
+    session.label({id: session.truth[id] for id in ids[:15]})
+    session.label({id: session.truth[id] for id in ids[15:17]}, "bob")
+    session.poll()
+    click(page, "Find", "link")
+    listed = page.locator(".entry .passage")
+
+    def check(name, choice, wanted):
+        page.get_by_role("combobox", name=name).select_option(label=choice)
+        expect(listed).to_have_text([texts[id] for id in wanted])
+        page.get_by_role("combobox", name=name).select_option("")
+
+    check("Labelled by", "bob", ids[15:17])
+    check("Labelled as", "food", [id for id in ids[:17] if session.truth[id] == "food"])
+    check("Status", "Not labelled", ids[17:])
+    check(
+        "Predicted as",
+        "space",
+        [each["id"] for each in ok(session.get("/documents", predicted="space"))["documents"]],
+    )
+    expect(listed).to_have_count(20)
+    click(page, "Show more")
+    expect(listed).to_have_count(30)
+    click(page.locator(".entry").last, "More like this")
+    nearest = ok(session.get("/documents", like=ids[-1], limit=20))["documents"]
+    expect(listed).to_have_text([each["text"] for each in nearest])
+
+
+def test_an_annotator_finds_no_answer_of_others(page, api, new_session):
+    session = new_session([{"id": "a", "text": "soup"}])
+    session.label({"a": "food"}, "bob")
+    sign_in(page, api, f"#/sessions/{session.id}/find", role="annotator", annotator="ann")
+    expect(page.get_by_label("Class", exact=True)).to_have_value("")
+    assert "bob" not in page.locator("main").text_content()
+
+
+def test_review_shows_the_votes_and_settles_every_disagreement(page, open_session):
+    session = open_session(corpus(25), tab="progress")
+    for name, label in {"ann": "food", "bob": "food", "cleo": "sport"}.items():
+        session.label(dict.fromkeys(session.truth, label), name)
+    session.poll()
+    click(page, "Review", "link")
+    expect(page.get_by_text("25 disagreements")).to_be_visible()
+    first = page.locator(".entry").first
+    expect(first.locator(".vote")).to_have_text(["food: ann, bob", "sport: cleo"])
+    first.get_by_label("Class").select_option("space")
+    click(first, "Decide")
+    expect(first).to_contain_text("Settled.")
+    settled = f"/documents/{session.events()[-1]['id']}"
+    assert ok(session.get(settled))["label"] == "space"
+    click(page, "Show more")
+    expect(page.locator(".entry")).to_have_count(25)
+    expect(page.get_by_text("24 disagreements")).to_be_visible()
+    expect(page.get_by_role("button", name="Show more")).to_be_hidden()
+    click(first, "Withdraw the decision")
+    expect(first).to_contain_text("Withdrawn")
+    assert ok(session.get(settled))["label"] == "food"

@@ -1,9 +1,24 @@
 """The page on a phone, and for assistive technology."""
 
+import re
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect
 
-from browser import click, press, shown
+from browser import click, drop, press, shown, sign_out
+from harness import corpus
+
+TABS = {
+    "Find": ".entry",
+    "Label": ".document[aria-busy=false]",
+    "Review": ".vote",
+    "Progress": ".bar",
+    "Model": ".listed",
+    "Manage": ".listed .danger",
+}  # and what shows that each has loaded
+AXE = Path(__file__).parents[2] / ".tools/axe/node_modules/axe-core/axe.min.js"
+JARGON = re.compile(r"[`{}]|--[a-z]|\b(leases?|leased|CEM|null|undefined|NaN|object)\b|[a-z]_[a-z]|/v1/")
 
 
 def test_every_tab_fits_a_phone(page, open_session):
@@ -14,7 +29,8 @@ def test_every_tab_fits_a_phone(page, open_session):
     shown(page)
     assert page.locator(".text").evaluate("(text) => getComputedStyle(text).direction") == "rtl"
     session.label({"x" * 500: "b"})
-    for tab, landmark in ("Label", ".text"), ("Progress", ".bar"), ("Manage", ".drop"):
+    session.label({"x" * 500: "z" * 200}, "y" * 200)
+    for tab, landmark in TABS.items():
         click(page, tab, "link")
         page.locator(landmark).first.wait_for()
         assert page.evaluate("document.documentElement.scrollWidth") == 360
@@ -30,3 +46,38 @@ def test_text_choices_and_buttons_share_one_screen(page, open_session, size):
         expect(page.get_by_role("button", name=name, exact=True)).to_be_in_viewport(ratio=0.99)
     expect(page.locator(".text")).to_be_in_viewport(ratio=0.99)
     assert page.locator(".text").bounding_box()["height"] > 90
+
+
+def test_every_view_is_accessible_and_in_plain_words(page, open_session):
+    session = open_session(corpus(40), "manage", audit_share=0.5, instructions="Pick the topic.")
+    session.label(dict.fromkeys(session.answer(2, count=10)[:5], "food"), "bob")
+    session.poll()
+    page.evaluate(AXE.read_text())
+    faults = []
+
+    def check(view, landmark):
+        page.locator(landmark).first.wait_for()
+        command = "".join(page.locator(".command").all_inner_texts())  # that one is meant for a shell
+        words = page.locator("body").inner_text().replace(command, "")
+        faults.extend((view, found.group()) for found in JARGON.finditer(words))
+        for scheme in "light", "dark":
+            page.evaluate("(scheme) => { document.documentElement.style.colorScheme = scheme; }", scheme)
+            for rule in page.evaluate("axe.run()")["violations"]:
+                faults.append((view, scheme, rule["id"], [node["target"] for node in rule["nodes"]]))
+
+    for tab, landmark in TABS.items():
+        click(page, tab, "link")
+        check(tab, landmark)
+    click(page, "Delete this session")
+    check("dialog", "dialog")
+    click(page, "Cancel")
+    click(page, "Querist", "link")
+    check("sessions", ".tiles")
+    click(page, "New session", "link")
+    drop(page, "texts.csv", "text,label\nrain,Wet\nsun,Dry\n")
+    check("new", ".preview td")
+    drop(page, "numbers.csv", "a,b\n1,2\n")
+    check("refused file", ".error")
+    sign_out(page)
+    check("sign-in", ".narrow")
+    assert not faults

@@ -15,6 +15,7 @@ def test_managing_documents_and_classes(page, open_session):
     page.get_by_label("Name of class 1").fill("__proto__")
     page.get_by_label("Name of class 4").fill("music")
     click(page, "Save classes")
+    click(page, "Rename")
     page.get_by_role("combobox", name="Merge").select_option("__proto__")
     page.get_by_role("combobox", name="Into").select_option("music")
     click(page, "Merge")
@@ -42,3 +43,13 @@ def test_an_older_tab_does_not_save_over_newer_settings(page, open_session):
     click(page, "Save settings")
     expect(page.get_by_text("Saved.", exact=True)).to_be_visible()
     assert session.status()["instructions"] == "fourth"
+
+
+def test_names_typed_in_another_order_change_no_label(page, open_session):
+    session = open_session([{"id": "a", "text": "soup"}], tab="manage")
+    session.label({"a": "food"})
+    page.get_by_label("Name of class 1").fill("food")
+    page.get_by_label("Name of class 2").fill("sport")
+    click(page, "Save classes")
+    expect(page.get_by_text("Saved.", exact=True)).to_be_visible()
+    assert ok(session.get("/documents/a"))["label"] == "food"

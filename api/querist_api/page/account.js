@@ -3,6 +3,7 @@
 import { call, post, settled, storeKey, storedKey } from "./api.js";
 
 const NAME = "querist.annotator";
+const REVOKE_TIMEOUT = 10_000;
 let permissions = null;
 
 export const signedIn = () => permissions !== null;
@@ -10,6 +11,7 @@ export const role = () => permissions.role;
 export const covers = (session) => permissions.sessions?.includes(session) ?? true;
 export const mayLabel = () => role() !== "monitor";
 export const mayWrite = () => ["admin", "writer"].includes(role());
+export const mayCreate = () => mayWrite() && !permissions.sessions;
 export const mayInvite = () => role() === "admin" && !permissions.sessions && !permissions.annotator;
 export const cameByLink = () => permissions.from_link;
 
@@ -47,5 +49,5 @@ export async function signOut() {
 /** Ends a key that came from a link. A pasted key stays valid. */
 async function revoke(key) {
   await settled();
-  await post("sign-out", undefined, { key, keepalive: true });
+  await post("sign-out", undefined, { key, keepalive: true, signal: AbortSignal.timeout(REVOKE_TIMEOUT) });
 }

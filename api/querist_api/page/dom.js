@@ -37,6 +37,7 @@ export const check = (text, input) => h("label.check", input, h("span", text));
 export const checkbox = (checked = false) => h("input", { type: "checkbox", checked });
 export const option = (value, text = value) => h("option", { value }, text);
 export const options = (names) => names.map((name) => option(name));
+export const optionsOf = (pairs) => [...pairs].map(([value, text]) => option(value, text));
 
 /** A text in its own direction; a long one scrolls, also by keyboard. */
 export const passage = (text) => h("div.passage", { dir: "auto", tabindex: text.length > 300 && "0" }, text);
@@ -53,4 +54,27 @@ export function table(columns, rows) {
     columns.map((column) => h("th", { scope: "col" }, column)),
   );
   return h("div.scrolls", { tabindex: "0" }, h("table", h("thead", head), h("tbody", rows.map(row))));
+}
+
+/** One of `choices`, which maps each value to its title and a note. */
+export function radios(question, choices, initial, changed) {
+  const name = question;
+  const choice = ([value, [title, note]]) =>
+    h(
+      "label.radio",
+      h("input", { type: "radio", name, value, onchange: () => changed(value) }),
+      h("span", h("strong", title), h("span.muted", note)),
+    );
+  const element = h("fieldset", h("legend", question), h("div.radios", Object.entries(choices).map(choice)));
+  const set = (value) => (element.querySelector(`[value=${value}]`).checked = true);
+  set(initial);
+  return { element, set };
+}
+
+/** A card whose content is replaced by `show`, and which is hidden while that is nothing. */
+export function panel(title, footer) {
+  const body = h("div.stack");
+  const element = card(title, body, footer);
+  element.hidden = true;
+  return { element, show: (content) => (element.hidden = !fill(body, content).hasChildNodes()) };
 }

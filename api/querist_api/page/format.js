@@ -2,8 +2,12 @@
 
 export const number = (value) => value.toLocaleString("en");
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
-export const percent = (share) => (share === null ? "–" : `${Math.round(100 * share)}%`);
+export const percent = (share) => ((share ?? null) === null ? "–" : `${Math.round(100 * share)}%`);
 export const interval = ({ low, high }) => `${percent(low)} to ${percent(high)}`;
+export const day = (moment) =>
+  new Date(moment).toLocaleDateString("en-GB", { day: "numeric", month: "short" });
+export const time = (moment) =>
+  new Date(moment).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
 
 /** The classes of a label, which is a name, a list of names or null. */
 export const classesOf = (label) => [label ?? []].flat();
@@ -22,5 +26,6 @@ export const fold = (name) => name.normalize("NFKC").trim().toLowerCase();
 /** A message of the service without its advice to programmers, which is the sentences that quote code. */
 export function plain(message) {
   const sentences = message.split(/(?<=[.?])\s+(?=[A-Z`])/).filter((sentence) => !sentence.includes("`"));
-  return sentences.join(" ") || message.replaceAll("`", "");
+  const kept = sentences.join(" ") || message.replaceAll("`", "");
+  return kept.replace(/^[a-z]/, (first) => first.toUpperCase());
 }

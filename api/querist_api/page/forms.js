@@ -4,7 +4,7 @@ import { fill, h } from "./dom.js";
 
 /** A live line, and `run`, which puts there what an action returns or throws. One action at a time. */
 export function outcome(working = "Working…") {
-  const line = h("p.outcome", { role: "status" });
+  const line = h("div.outcome", { role: "status" });
   let busy = false;
   async function run(action) {
     if (busy) return;

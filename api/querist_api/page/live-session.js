@@ -1,9 +1,11 @@
 // A session's state, kept current while it is on screen.
 
 import { call, get } from "./api.js";
+import { fill, h } from "./dom.js";
 import { repeat, sleep } from "./timing.js";
 
 const REFRESH = 1_500;
+const FOLLOW = 3_000;
 
 export class LiveSession {
   state = null;
@@ -35,6 +37,21 @@ export class LiveSession {
     };
     this.#listeners.push(check);
     check();
+  }
+
+  /** Calls `show` whenever what `load` fetches has changed. Returns the place where failures appear. */
+  follow(load, show) {
+    const errors = h("div", { role: "alert" });
+    let seen;
+    repeat(FOLLOW, this.signal, async () => {
+      const reply = await load().catch((error) => error);
+      const failed = reply instanceof Error;
+      fill(errors, failed && !this.trouble && h("p.notice.bad", reply.message));
+      if (failed || JSON.stringify(reply) === seen) return;
+      seen = JSON.stringify(reply);
+      show(reply);
+    });
+    return errors;
   }
 
   async refresh() {

@@ -6,6 +6,7 @@ import { classesOf, fold, labelText, percent } from "../format.js";
 
 const DIGITS = [..."1234567890"];
 const LETTERS = [..."QWERT"];
+const LIKELY = 0.005; // less would be shown as 0%
 
 export class ClassButtons {
   #buttons = new Map(); // by class name, in the session's order
@@ -78,7 +79,9 @@ export class ClassButtons {
   suggest({ suggestion, probabilities }) {
     const shares = new Map(Object.entries(probabilities ?? {}).filter(([name]) => this.#buttons.has(name)));
     const ranked = [...shares.keys()].sort((one, other) => shares.get(other) - shares.get(one));
-    this.#likeliest = this.#many ? ranked.slice(0, LETTERS.length) : [];
+    this.#likeliest = this.#many
+      ? ranked.slice(0, LETTERS.length).filter((name) => shares.get(name) >= LIKELY)
+      : [];
     for (const [place, [name, button]] of [...this.#buttons].entries()) {
       const key = LETTERS[this.#likeliest.indexOf(name)] ?? DIGITS[place] ?? "";
       button.ariaKeyShortcuts = button.firstChild.textContent = key;

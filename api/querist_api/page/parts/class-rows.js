@@ -1,16 +1,19 @@
 // Names and descriptions of classes, with an empty row at the end for one more.
 
+import { ask } from "../dialog.js";
 import { fill, h } from "../dom.js";
+import { fold } from "../format.js";
 
-export function classRows(classes = []) {
+export function classRows() {
   const element = h("div.class-rows");
   let rows;
 
-  function add({ name: was, description: described } = {}) {
+  /** `was` is the name under which labels know the class. */
+  function add({ name: given, description: described, was = given } = {}) {
     const input = (text, value, rest) =>
       h("input", { value, dir: "auto", "aria-label": `${text} of class ${rows.length + 1}`, ...rest });
     const place = rows.length;
-    const name = input("Name", was, {
+    const name = input("Name", given, {
       placeholder: "Class name",
       maxlength: 200,
       oninput: () => place === rows.length - 1 && add(),
@@ -20,7 +23,10 @@ export function classRows(classes = []) {
         rows[place + 1]?.name.focus();
       },
     });
-    const description = input("Description", described, { placeholder: "Description (optional)" });
+    const description = input("Description", described, {
+      placeholder: "Description",
+      maxlength: 2_000,
+    });
     rows.push({ was, name, description });
     element.append(name, description);
   }
@@ -33,19 +39,38 @@ export function classRows(classes = []) {
     while (rows.length < 2);
   }
 
-  set(classes);
-  const named = () => rows.filter(({ name }) => name.value.trim());
-  return {
-    element,
-    set,
-    classes: () =>
-      named().map((row) => ({ name: row.name.value.trim(), description: row.description.value })),
-    /** Old names to new. */
-    renamed: () =>
-      Object.fromEntries(
-        named()
-          .filter(({ was, name }) => was && was !== name.value)
-          .map(({ was, name }) => [was, name.value]),
-      ),
-  };
+  const named = () =>
+    rows
+      .map(({ was, name, description }) => ({ was, name: name.value.trim(), description: description.value }))
+      .filter(({ name }) => name);
+
+  function classes() {
+    const [twice] =
+      [...Map.groupBy(named(), ({ name }) => fold(name)).values()].find((same) => same.length > 1) ?? [];
+    if (twice) throw new Error(`The class “${twice.name}” is named twice.`);
+    return named().map(({ name, description }) => ({ name, description }));
+  }
+
+  /**
+   * Old names to new, once the person has agreed. Labels follow their name wherever it is typed, so typing
+   * the names in another order changes no label. Only a name that is gone, and replaced by a new one, is renamed.
+   */
+  async function renames() {
+    const typed = new Set(classes().map(({ name }) => fold(name)));
+    const known = new Set(rows.filter(({ was }) => was).map(({ was }) => fold(was)));
+    const renamed = named().filter(({ was, name }) => was && !typed.has(fold(was)) && !known.has(fold(name)));
+    const lost = rows.find(
+      ({ was }) => was && !typed.has(fold(was)) && !renamed.some((row) => row.was === was),
+    );
+    if (lost) throw new Error(`The labels “${lost.was}” need a class. Type that name in a row.`);
+    const list = renamed.map(({ was, name }) =>
+      h("span.line", "“", h("bdi", was), "” becomes “", h("bdi", name), "”"),
+    );
+    if (renamed.length && !(await ask("Rename these labels?", list, { rename: "Rename" })))
+      throw new Error("Nothing was changed.");
+    return Object.fromEntries(renamed.map(({ was, name }) => [was, name]));
+  }
+
+  set([]);
+  return { element, set, named, classes, renames };
 }

@@ -13,13 +13,15 @@ export function documentRow(session, found, { decides = false, extras } = {}) {
   const [votes, status] = [h("div.row.votes"), h("p.outcome", { role: "status" })];
   let latest = null;
 
-  function showVotes({ votes: given = {}, final }) {
+  function showVotes({ votes: people, weak, final }) {
     const decision = final && [
       h("span.tag", "Decided by ", h("bdi", final.annotator), ": ", h("bdi", labelText(final.label))),
       button("Withdraw the decision", () => send({ retract: true, final: true }), "link"),
     ];
-    const byLabel = Map.groupBy(Object.keys(given), (name) => labelText(given[name]));
-    const vote = ([label, names]) => h("span.vote", h("bdi", label), ": ", h("bdi.muted", names.join(", ")));
+    const given = [people, weak].flatMap((some) => Object.entries(some ?? {}));
+    const byLabel = Map.groupBy(given, ([, label]) => labelText(label));
+    const vote = ([label, same]) =>
+      h("span.vote", h("bdi", label), ": ", h("bdi.muted", same.map(([name]) => name).join(", ")));
     fill(votes, [...byLabel].map(vote), decision);
   }
 

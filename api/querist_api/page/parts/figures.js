@@ -1,16 +1,24 @@
 // The quality report and the team's counts, as tiles and tables.
 
 import { h, table } from "../dom.js";
-import { count, interval, number, percent } from "../format.js";
+import { count, interval, number, percent, plain } from "../format.js";
 
 const tile = (title, value, note, kind = "plain") =>
   h(`section.card.figure.${kind}`, h("h2", title), h("p.value", value), h("p.muted", note));
 
-export function headlines({ labels, audits, accuracy, test, stop }, { pool }) {
+/** A share, with its interval under it. */
+const estimate = (share, bounds) => [
+  percent(share),
+  bounds && h("small.line", `${Math.round(100 * bounds.low)}–${percent(bounds.high)}`),
+];
+
+export function accuracyTiles({ labels, audits, accuracy, test, stop }, { pool }) {
   return [
-    accuracy
-      ? tile("Estimated accuracy", percent(accuracy.estimate), `95% interval: ${interval(accuracy)}`)
-      : tile("Estimated accuracy", "–", "It needs a few labelled audits."),
+    tile(
+      "Estimated accuracy",
+      percent(accuracy?.estimate),
+      accuracy ? `95% interval: ${interval(accuracy)}` : "It needs a few labelled audits.",
+    ),
     test &&
       tile(
         "Test accuracy",
@@ -18,24 +26,83 @@ export function headlines({ labels, audits, accuracy, test, stop }, { pool }) {
         `On ${count(test.documents, "document")}; macro-F1 ${percent(test.macro_f1)}`,
       ),
     tile("Labelled", number(labels), `Of ${count(pool, "document")}, with ${count(audits, "audit")}`),
-    stop.advised
-      ? tile("Advice", "You can stop", stop.reason, "good")
-      : tile("Advice", "Keep labelling", stop.reason),
+    adviceTile(stop, "Keep labelling"),
   ];
+}
+
+export function searchTiles({ find, stop }, { pool, find: target }) {
+  const { found = 0, read = 0, unread = pool, recall } = find ?? {};
+  const aim = `The aim is ${percent(target.recall)}.`;
+  return [
+    tile("Found", number(found), `In ${count(read, "document")} read`),
+    tile(
+      "Estimated recall",
+      percent(recall?.estimate),
+      recall
+        ? `At least ${Math.floor(100 * recall.low)}%, with ${percent(target.confidence)} confidence. ${aim}`
+        : `It needs a first find. ${aim}`,
+    ),
+    tile(
+      stop.advised ? "Reading saved" : "Not read yet",
+      percent(unread / (read + unread || 1)),
+      count(unread, "document"),
+    ),
+    adviceTile(stop, "Keep reading"),
+  ];
+}
+
+function adviceTile({ advised, reason, missing, gain }, otherwise) {
+  if (advised) return tile("Advice", "You can stop", plain(reason), "good");
+  const points = (share) => (100 * share).toFixed(1);
+  const outlook =
+    gain &&
+    `Twice the labels are likely to add ${points(gain.estimate)} points of accuracy, and hardly more than ${points(gain.high)}.`;
+  return tile("Advice", otherwise, missing.length ? outlook : plain(reason));
 }
 
 export function classTable({ classes }) {
   if (!classes.length) return h("p.empty", "No labels yet.");
   const max = Math.max(1, ...classes.map(({ labels }) => labels));
-  const row = ({ name, labels, prevalence, precision, recall }) => [
-    name,
-    h("span.bar", h("progress", { value: labels, max, "aria-hidden": "true" }), h("span", number(labels))),
-    ...[prevalence, precision, recall].map(percent),
+  const row = (scores) => [
+    scores.name,
+    h(
+      "span.bar",
+      h("progress", { value: scores.labels, max, "aria-hidden": "true" }),
+      h("span", number(scores.labels)),
+    ),
+    ...["prevalence", "precision", "recall"].map((name) => estimate(scores[name], scores.intervals?.[name])),
   ];
   return [
     table(["Class", "Labels", "Share", "Precision", "Recall"], classes.map(row)),
-    h("p.muted", "Share of the pool, precision and recall are estimates."),
+    h("p.muted", "Share of all documents, precision and recall are estimates, with their 95% intervals."),
   ];
+}
+
+export function confusionTable({ confusions }) {
+  const row = ({ classes: [one, other], people, model }) => [
+    [h("bdi", one), h("span.muted", " and "), h("bdi", other)],
+    number(people),
+    number(model),
+  ];
+  return (
+    confusions.length > 0 && [
+      table(["Classes", "By people", "By the model"], confusions.map(row)),
+      h(
+        "p.muted",
+        "Documents on which people split between the two, and those that the model got wrong. Clearer descriptions help, or a merge.",
+      ),
+    ]
+  );
+}
+
+export function sourceTable({ sources }) {
+  const row = ({ name, weak, labels, checked, accuracy }) => [
+    [h("bdi", name), weak && h("small.line", "A rule or a model")],
+    number(labels),
+    number(checked),
+    accuracy ? estimate(accuracy.estimate, accuracy) : "Not known yet",
+  ];
+  return sources.length > 0 && table(["Source", "Labels", "Checked", "Right"], sources.map(row));
 }
 
 export function teamTable({ annotators, agreement: { documents, observed, alpha } }) {

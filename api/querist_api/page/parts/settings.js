@@ -31,13 +31,14 @@ export function settingsForm(session, editor, action) {
   }
 
   async function save() {
+    const values = await editor.values();
     await session.refresh();
     reload.hidden = current() === shown;
     if (!reload.hidden)
       throw new Error(
         "Not saved: someone changed this after you began. Copy what you want to keep, then load their changes.",
       );
-    await session.change(editor.values());
+    await session.change(values);
     reset();
     return "Saved.";
   }

@@ -1,44 +1,98 @@
-// Keyword search, to give a rare class its first examples.
+// Searching and filtering the documents, to label them in place.
 
+import { mayWrite } from "../account.js";
 import { get } from "../api.js";
-import { button, card, fill, h } from "../dom.js";
-import { outcome } from "../forms.js";
-import { documentRow } from "../parts/document-row.js";
+import { button, card, field, fill, h, option, options, passage } from "../dom.js";
 import { count } from "../format.js";
+import { documentRow } from "../parts/document-row.js";
 
 const PAGE = 20;
 
 export function findView(session) {
-  const words = h("input", { type: "search", dir: "auto", autofocus: true, "aria-label": "Keywords" });
-  const list = h("ul.entries");
-  const { line, run } = outcome("Searching…");
-  const more = button("Show more", () => run(load));
-  let search, after;
+  const words = h("input", {
+    name: "search",
+    type: "search",
+    dir: "auto",
+    maxlength: 1_000,
+    autofocus: true,
+    "aria-label": "Keywords",
+    placeholder: "Keywords",
+  });
+  const select = (name, ...choices) => h("select", { name, onchange: search }, option("", "Any"), choices);
+  const people = select("annotator");
+  const filters = h(
+    "div.row",
+    field("Status", select("labelled", option("false", "Not labelled"), option("true", "Labelled"))),
+    field(mayWrite() ? "Labelled as" : "Labelled by you as", select("label", options(session.classNames))),
+    mayWrite() && field("Labelled by", people),
+    field("Predicted as", select("predicted", options(session.classNames))),
+  );
+  const onsubmit = (event) => (event.preventDefault(), search());
+  const form = h(
+    "form.stack",
+    { role: "search", onsubmit },
+    h("div.row", words, h("button.primary", "Search")),
+    filters,
+  );
+  const [example, status, list] = [h("div.stack"), h("p.outcome", { role: "status" }), h("ul.entries")];
+  const more = button("Show more", () => load(query));
+  let [like, query] = [null, null];
 
-  async function load() {
-    const page = await get(`${session.path}/documents`, { search, after, limit: PAGE });
-    list.append(...page.documents.map((found) => documentRow(session, found)));
-    after = page.next;
-    more.hidden = after === null;
-    if (more.hidden && !list.children.length) return "No document has all of these words.";
-    return `${count(list.children.length, "document")}${more.hidden ? "" : " so far"}.`;
+  function search() {
+    const given = [...new FormData(form)].filter(([, value]) => value);
+    fill(list);
+    load({ ...Object.fromEntries(given), like, limit: PAGE });
   }
 
-  function onsubmit(event) {
-    event.preventDefault();
-    run(() => {
-      [search, after] = [words.value, 0];
-      fill(list);
-      return load();
-    });
+  /** A newer search takes the place of one that is still on its way. */
+  async function load(asked) {
+    [query, more.hidden] = [asked, true];
+    fill(status, "Searching…");
+    const page = await get(`${session.path}/documents`, asked).catch((error) => error);
+    if (asked !== query) return;
+    if (page instanceof Error) return void fill(status, h("span.error", page.message));
+    list.append(
+      ...page.documents.map((found) =>
+        documentRow(session, found, { extras: button("More like this", () => compareWith(found), "link") }),
+      ),
+    );
+    [query, more.hidden] = [{ ...asked, after: page.next }, page.next === null];
+    const listed = list.children.length;
+    fill(
+      status,
+      listed || !more.hidden
+        ? `${count(listed, "document")}${more.hidden ? "" : " so far"}.`
+        : "No document matches.",
+    );
   }
 
-  more.hidden = true;
+  /** Keywords are cleared, since the point is to reach texts that put it in other words. */
+  function compareWith(found) {
+    [like, words.value] = [found?.id, ""];
+    fill(
+      example,
+      found &&
+        h(
+          "div.notice",
+          h("div", h("strong", "Most like this first"), passage(found.text)),
+          button("Clear", () => compareWith(null)),
+        ),
+    );
+    words.focus();
+    search();
+  }
+
+  if (mayWrite()) {
+    const listPeople = ({ annotators }) => people.append(...options(annotators.map(({ name }) => name)));
+    get(`${session.path}/annotators`).then(listPeople, () => {}); // the session's frame shows outages
+  }
+  search();
   return card(
     "Find documents",
     h("p.muted", "Is a class rare? Search for words that it would use, and label a few examples."),
-    h("form.row", { role: "search", onsubmit }, words, h("button.primary", "Search")),
-    line,
+    form,
+    example,
+    status,
     list,
     more,
   );

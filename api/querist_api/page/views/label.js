@@ -5,7 +5,7 @@ import { get } from "../api.js";
 import { check, checkbox, fill, h, keyHint } from "../dom.js";
 import { Labeller } from "../parts/labeller.js";
 import { repeat } from "../timing.js";
-import { interval, percent } from "../format.js";
+import { count, interval, number, percent, plain } from "../format.js";
 
 const HIDDEN = "querist.suggestions-hidden";
 const ADVICE_EVERY = 10_000;
@@ -49,13 +49,15 @@ function advice(session) {
     if (assessed === session.state.labelled) return;
     const quality = await get(`${session.path}/quality`).catch(() => null); // the session's frame shows outages
     if (!quality) return;
-    const { labels, accuracy, stop } = quality;
+    const { labels, accuracy, find, stop } = quality;
     assessed = labels;
-    const estimate = accuracy && `Estimated accuracy: ${percent(accuracy.estimate)} (${interval(accuracy)}).`;
+    const estimate = find
+      ? `${number(find.found)} found in ${count(find.read, "document")} read.`
+      : accuracy && `Estimated accuracy: ${percent(accuracy.estimate)} (${interval(accuracy)}).`;
     fill(
       element,
       stop.advised
-        ? h("p.notice.good", h("span", h("strong", "You can stop. "), stop.reason, " ", estimate))
+        ? h("p.notice.good", h("span", h("strong", "You can stop. "), plain(stop.reason), " ", estimate))
         : estimate && h("p.muted", estimate),
     );
   });

@@ -1,14 +1,22 @@
 // Changing a session: its documents, classes, settings and people.
 
-import { mayInvite, role } from "../account.js";
-import { call, post } from "../api.js";
+import { role } from "../account.js";
+import { call } from "../api.js";
 import { ask } from "../dialog.js";
 import { card, field, fill, h, option, options } from "../dom.js";
 import { form } from "../forms.js";
 import { classRows } from "../parts/class-rows.js";
 import { filePicker } from "../parts/file-picker.js";
+import { peopleCard } from "../parts/people.js";
 import { settingsForm, teamSettings } from "../parts/settings.js";
 import { count, number } from "../format.js";
+
+const UPLOAD_COUNTS = {
+  labelled: "got a label",
+  updated: "updated",
+  unchanged: "known already",
+  empty: "without text",
+};
 
 export function manageView(session) {
   return h(
@@ -17,18 +25,24 @@ export function manageView(session) {
     h(
       "div.stack",
       settingsCard(session),
-      mayInvite() && inviteCard(session),
+      role() === "admin" && peopleCard(session),
       role() === "admin" && deleteCard(session),
     ),
   );
 }
 
 function documentsCard(session) {
-  const picker = filePicker(() => {});
+  const picker = filePicker(() => ({ session: session.id }));
   async function add() {
-    const { added, unchanged, empty } = await picker.sendTo(`${session.path}/documents`);
+    await picker.preview();
+    const reply = await picker.send(`${session.path}/documents`);
     await session.refresh();
-    return `Added ${count(added, "document")}; ${number(unchanged)} known already, ${number(empty)} without text.`;
+    const others = Object.entries(UPLOAD_COUNTS).filter(([name]) => reply[name]);
+    return [
+      `Added ${count(reply.added, "document")}`,
+      others.map(([name, words]) => `; ${number(reply[name])} ${words}`),
+      ".",
+    ];
   }
   return card("Add documents", form("form.stack", add, picker.element, h("button", "Add the file")));
 }
@@ -46,7 +60,7 @@ function classesCard(session) {
     element: rows.element,
     pick: ({ classes }) => classes,
     show: ({ classes }) => rows.set(classes),
-    values: () => ({ rename: rows.renamed(), classes: rows.classes() }),
+    values: async () => ({ rename: await rows.renames(), classes: rows.classes() }),
   };
   async function merge() {
     if (from.value === into.value) throw new Error("Choose two different classes.");
@@ -65,22 +79,6 @@ function classesCard(session) {
 
 function settingsCard(session) {
   return card("Settings", settingsForm(session, teamSettings(), "Save settings"));
-}
-
-function inviteCard(session) {
-  const name = h("input", { required: true, maxlength: 200, dir: "auto" });
-  async function invite() {
-    const grant = { role: "annotator", name: name.value, annotator: name.value, sessions: [session.id] };
-    const link = new URL((await post("sign-in-links", grant)).url);
-    const value = new URL(link.hash, location.href); // behind a proxy, the browser knows the address best
-    const shown = h("input", { readonly: true, value, onfocus: () => shown.select() });
-    return field(["Sign-in link for ", h("bdi", name.value)], shown);
-  }
-  return card(
-    "Invite an annotator",
-    h("p.muted", "The link works once, within a day, and only for labelling this session."),
-    form("form.row", invite, field("Annotator's name", name), h("button", "Make a link")),
-  );
 }
 
 function deleteCard(session) {

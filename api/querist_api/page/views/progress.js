@@ -1,58 +1,81 @@
-// How good the model is, whether to go on, and the results.
+// How far the work has come, whether to go on, and the results.
 
 import { mayWrite } from "../account.js";
 import { get } from "../api.js";
-import { button, card, fill, h } from "../dom.js";
+import { button, card, fill, h, panel } from "../dom.js";
+import { plain } from "../format.js";
 import { outcome } from "../forms.js";
-import { curveChart } from "../parts/curve.js";
+import { curvePanel, findsCurve, learningCurve } from "../parts/curves.js";
 import { downloadsCard } from "../parts/downloads.js";
-import { classTable, headlines, teamTable } from "../parts/figures.js";
-import { reviewCard } from "../parts/review.js";
-import { repeat } from "../timing.js";
+import {
+  accuracyTiles,
+  classTable,
+  confusionTable,
+  searchTiles,
+  sourceTable,
+  teamTable,
+} from "../parts/figures.js";
 
-const REFRESH = 3_000;
-const MORE_AUDITS = 20;
+const MORE_AUDITS = 50;
 
 export function progressView(session) {
-  const [errors, tiles] = [h("div", { role: "alert" }), h("div.figures")];
-  const [classes, team, curve] = [h("div.stack"), h("div.stack"), curveChart(session.signal)];
-  const writer = mayWrite();
-  let shown;
+  const [finding, writer] = [Boolean(session.state.find), mayWrite()];
+  const tiles = h("div.figures");
+  const curve = curvePanel(session.signal, finding ? findsCurve : learningCurve);
+  const missing = panel("Before you stop");
+  const classes = panel("Classes", writer && moreAudits(session));
+  const [confusions, sources, team] = ["Often confused", "Labels from files and models", "Annotators"].map(
+    (title) => panel(title),
+  );
 
-  async function load() {
-    const [quality, annotators] = await Promise.all([
-      get(`${session.path}/quality`),
-      writer && get(`${session.path}/annotators`),
-    ]);
-    fill(errors);
-    const now = JSON.stringify([quality, annotators, session.state.pool]);
-    if (now === shown) return;
-    shown = now;
-    fill(tiles, headlines(quality, session.state));
-    fill(classes, classTable(quality));
-    fill(team, annotators && teamTable(annotators));
-    curve.show(quality.curve);
-  }
-
-  const report = (error) => fill(errors, !session.trouble && h("p.notice.bad", error.message));
-  repeat(REFRESH, session.signal, () => load().catch(report));
+  const errors = session.follow(
+    () =>
+      Promise.all([
+        get(`${session.path}/quality`),
+        writer && get(`${session.path}/annotators`),
+        session.state.pool,
+      ]),
+    ([quality, annotators]) => {
+      const { stop } = quality;
+      fill(tiles, (finding ? searchTiles : accuracyTiles)(quality, session.state));
+      curve.show(quality);
+      missing.show(
+        !stop.advised &&
+          stop.missing.length > 0 &&
+          h(
+            "ul.points",
+            stop.missing.map(({ message }) => h("li", plain(message))),
+          ),
+      );
+      classes.show(!finding && classTable(quality));
+      confusions.show(!finding && confusionTable(quality));
+      sources.show(sourceTable(quality));
+      team.show(annotators && teamTable(annotators));
+    },
+  );
+  const cards = [
+    card(finding ? "Finds" : "Learning curve", curve.element),
+    classes.element,
+    writer && downloadsCard(session),
+  ];
   return [
     errors,
     tiles,
+    missing.element,
     h(
       "div.pair",
-      card("Learning curve", curve.element),
-      card("Classes", classes, writer && moreAudits(session)),
+      cards,
+      [team, confusions, sources].map(({ element }) => element),
     ),
-    writer && [h("div.pair", card("Annotators", team), downloadsCard(session)), reviewCard(session)],
   ];
 }
 
 function moreAudits(session) {
   const { line, run } = outcome();
   const ask = async () => {
+    await session.refresh();
     await session.change({ extra_audits: session.state.extra_audits + MORE_AUDITS });
-    return `${MORE_AUDITS} more audits are next in line.`;
+    return `${MORE_AUDITS} random documents are next in line on the Label tab.`;
   };
   return [
     h("p.muted", "Audits are documents drawn at random. More of them make every estimate surer."),

@@ -7,15 +7,20 @@ import { number, percent, plain } from "../format.js";
 import { findView } from "./find.js";
 import { labelView } from "./label.js";
 import { manageView } from "./manage.js";
+import { modelView } from "./model.js";
 import { progressView } from "./progress.js";
+import { reviewView } from "./review.js";
 
 const TABS = [
   { title: "Label", view: labelView, allowed: mayLabel },
   { title: "Find", view: findView, allowed: mayLabel },
+  { title: "Review", view: reviewView, allowed: mayWrite },
   { title: "Progress", view: progressView, allowed: () => true },
+  { title: "Model", view: modelView, allowed: mayWrite },
   { title: "Manage", view: manageView, allowed: mayWrite },
 ];
 const STAGES = {
+  downloading: "Fetching the language model",
   encoding: "Reading the texts",
   fitting: "Learning the vocabulary",
   transforming: "Indexing the texts",

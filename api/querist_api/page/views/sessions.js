@@ -1,18 +1,18 @@
 // The list of sessions.
 
-import { mayWrite } from "../account.js";
+import { mayCreate } from "../account.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { number } from "../format.js";
 
 export async function sessionsView() {
   const { sessions } = await get("sessions");
-  const none = mayWrite() ? "Start one from a file of texts." : "Ask an admin to give you one.";
+  const none = mayCreate() ? "Start one from a file of texts." : "Ask an admin to give you one.";
   return [
     h(
       "div.heading",
       h("h1", "Sessions"),
-      mayWrite() && h("a.button.primary", { href: "#/new" }, "New session"),
+      mayCreate() && h("a.button.primary", { href: "#/new" }, "New session"),
     ),
     sessions.length
       ? h("ul.tiles", sessions.map(tile))

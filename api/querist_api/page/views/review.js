@@ -1,0 +1,62 @@
+// Disagreements, and labels that the model disputes. The list holds still while they are settled.
+
+import { get } from "../api.js";
+import { button, card, fill, h } from "../dom.js";
+import { count, labelText } from "../format.js";
+import { outcome } from "../forms.js";
+import * as outbox from "../outbox.js";
+import { documentRow } from "../parts/document-row.js";
+
+const PAGE = 20;
+const REASONS = { tie: "The votes are tied. ", disagreement: "People disagree. " };
+
+export function reviewView(session) {
+  const list = h("ul.entries");
+  const { line, run } = outcome("Looking…");
+  const more = button("Show more", () => run(load));
+  const shown = new Set();
+
+  /** Settled documents leave the service's list and shift the rest, so each call reads it from the top. */
+  async function load() {
+    await outbox.drained();
+    const { review, total, disagreements } = await get(`${session.path}/review`, {
+      count: shown.size + PAGE,
+    });
+    const waiting = review.slice(0, total).filter(({ id }) => !shown.has(id));
+    for (const each of waiting.slice(0, PAGE)) {
+      shown.add(each.id);
+      list.append(documentRow(session, each, { decides: true, extras: note(each) }));
+    }
+    more.hidden = review.length >= total && waiting.length <= PAGE;
+    if (!total) return "Nothing is left to settle: people agree, and the model disputes no label.";
+    return `${count(disagreements, "disagreement")}, and ${count(total - disagreements, "label")} that the model disputes.`;
+  }
+
+  function restart() {
+    shown.clear();
+    fill(list);
+    return load();
+  }
+
+  more.hidden = true;
+  run(load);
+  return card(
+    "Labels to review",
+    h("p.muted", "Your decision outranks every vote, also later ones. You can withdraw it here or in Find."),
+    line,
+    list,
+    h(
+      "div.row",
+      more,
+      button("Look again", () => run(restart)),
+    ),
+  );
+}
+
+function note({ reason, suggestion }) {
+  return h(
+    "p.muted",
+    REASONS[reason],
+    suggestion !== null && ["The model suggests ", h("bdi", labelText(suggestion)), "."],
+  );
+}
