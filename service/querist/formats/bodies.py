@@ -1,27 +1,30 @@
 """The body of an upload or a preview, read and checked. These functions may run in a process of their own."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from querist import limits
 from querist.errors import Conflict, Invalid, Malformed
 from querist.formats.columns import find_columns
-from querist.formats.fields import ReadFile, documents_of
+from querist.formats.fields import ReadFile, rows_of
 from querist.formats.objects import check_values, parse_json
 from querist.formats.options import ReadOptions
-from querist.formats.reader import open_bytes, read_bytes, require_rows
+from querist.formats.reader import open_bytes, require_rows
+from querist.formats.records import Records, drained
 from querist.formats.tools import from_tools
 from querist.schemas.faults import describe
 from querist.schemas.uploads import Excerpt, FoundClass, Preview, Upload
-from querist.sessions.documents import names_in
+from querist.sessions.documents import FileDocument, names_in
 from querist.sessions.settings import fold
-from querist.sessions.uploads import Checked
+from querist.sessions.uploads import Checked, Placed
 
-SHOWN_DOCUMENTS, SHOWN_ROWS, SHOWN_CHARACTERS = 3, 5, 300
+Model = TypeVar("Model", bound=BaseModel)
+SHOWN_DOCUMENTS, SHOWN_ROWS, SHOWN_COLUMNS, SHOWN_CHARACTERS = 3, 5, 1_000, 300
 _ENVELOPE = re.compile(rb'\s*\{\s*"documents"\s*:')
 _JSON_FILE = re.compile(
     rb"[\x1f\xef\xfe\xff]|\s*\[|\s*\{.*\n\s*\{"
@@ -36,103 +39,112 @@ class Body(NamedTuple):
 
 def read_upload(body: Body, options: ReadOptions) -> Checked:
     """JSON that is neither a list nor lines of objects was meant to be `{documents}`, and gets its errors."""
+    read = ReadFile()
     said_json = (body.content_type or "").partition(";")[0] == "application/json"
     if not body.filename and (_ENVELOPE.match(body.data) or (said_json and not _JSON_FILE.match(body.data))):
-        read, place = _read_envelope(body.data, options), "documents.{}"
+        rows, place = _envelope_rows(body.data, options, read), "documents.{}"
     else:
-        read = read_bytes(body.data, content_type=body.content_type, filename=body.filename, options=options)
-        place = "Row {}"
-    return read.check(options.classes, bool(options.multi_label), options.vectors, place)
+        records = from_tools(require_rows(open_bytes(*body, options)), options)
+        rows, place = rows_of(records, options, read), "Row {}"
+    return read.check(options.classes, bool(options.multi_label), options.vectors, place, rows)
 
 
-def _read_envelope(data: bytes, options: ReadOptions) -> ReadFile:
+def _envelope_rows(data: bytes, options: ReadOptions, read: ReadFile) -> Iterator[Placed]:
+    """Documents are validated one by one, since all at once take several times their size."""
     check_values(data, options)
     try:
-        upload = Upload.model_validate(parse_json(data))
-    except ValidationError as error:
-        raise Invalid(describe(error.errors())) from None
+        envelope = parse_json(data)
     except ValueError as error:
         raise Malformed(f"The body is not valid JSON: {error}.") from None
-    read = ReadFile(layout=upload.layout)
-    for index, document in enumerate(upload.documents):
-        about_another = document.id and options.text_optional and not document.text
-        about_another = about_another and (
-            "text" not in document.model_fields_set or bool(document.placement)
-        )
-        if not (options.vectors or about_another or "text" in document.model_fields_set):
+    sent = envelope.get("documents") if isinstance(envelope, dict) else None
+    if not isinstance(sent, list) or len(sent) > limits.DOCUMENTS_PER_REQUEST:
+        _validated(Upload, envelope)  # raises
+    read.layout = _validated(Upload, envelope | {"documents": []}).layout
+    for index, fields in enumerate(drained(envelope["documents"])):
+        document = _validated(FileDocument, fields, "documents", index)
+        names_another = bool(options.text_optional and document.id and not document.text)
+        names_another &= "text" not in fields or document.placement is not None
+        if not (options.vectors or names_another or "text" in fields):
             raise Invalid(f"documents.{index} has no `text`.")
-        if options.vectors or about_another or document.text.strip():
-            read.documents.append(
-                document.model_copy(update={"label": None}) if options.ignore_labels else document
-            )
-            read.rows.append(index)
-            read.placements.append(document.placement)
-        else:
+        if not (options.vectors or names_another or document.text.strip()):
             read.empty += 1
-    return read
+        elif options.ignore_labels:
+            yield index, document.model_copy(update={"label": None}), document.placement
+        else:
+            yield index, document, document.placement
+
+
+def _validated(model: type[Model], value: object, *place: str | int) -> Model:
+    try:
+        return model.model_validate(value)
+    except ValidationError as error:
+        raise Invalid(describe([each | {"loc": place + each["loc"]} for each in error.errors()])) from None
 
 
 def preview(body: Body, options: ReadOptions, lenient: bool) -> Preview:
     """Without classes in `options`, as an upload to a session that has the file's labels as its classes."""
     records = open_bytes(*body, options)
-    found: dict[str, object] = {}
+    shown = Preview(
+        sheets=records.sheets,
+        sheets_used=records.sheets_used,
+        header=records.header,
+        encoding=records.encoding,
+    )
     try:
+        _show_table(records, shown)
         try:
             records = from_tools(require_rows(records), options)
         except Invalid:  # such as two questions: show their columns to choose from
-            records = from_tools(
-                require_rows(records), replace(options, label_column=None, ignore_labels=True)
+            _show_table(
+                from_tools(require_rows(records), replace(options, label_column=None, ignore_labels=True)),
+                shown,
             )
             raise
-        columns = find_columns(records, options)
-        found = {"text_columns": columns.text, "id_column": columns.id, "label_columns": columns.labels}
-        read = documents_of(records, options)
-        found |= _summary(read) | {"notes": read.notes}
-        classes = options.classes or read.class_names()
-        if len(classes) > limits.CLASSES:
-            raise Invalid(
-                f"the label column holds {len(classes):,} different values, and a session has at most "
-                f"{limits.CLASSES:,} classes. Choose another label column, or none."
-            )
-        multi_label = bool(options.multi_label or found["multi_label"])
-        found["notes"] = read.check(classes, multi_label, options.vectors, "Row {}").notes
+        _show_table(records, shown)
+        _show_documents(records, options, shown)
     except (Invalid, Conflict) as error:
         if not lenient:
             raise
-        found["problem"] = str(error)
-    shown = records.columns[: limits.CLASSES]
-    first = (record for _, record in records.numbered[:SHOWN_ROWS])
-    return Preview.model_validate(
-        {
-            "sheets": records.sheets,
-            "sheets_used": records.sheets_used,
-            "header": records.header,
-            "encoding": records.encoding,
-            "columns": shown,
-            "rows": [[_cell(record.get(name)) for name in shown] for record in first],
-            "notes": records.notes,
-        }
-        | found
-    )
+        shown.problem = str(error)
+    return shown
 
 
-def _summary(read: ReadFile) -> dict[str, object]:
-    labels = [document.label for document in read.documents if document.label is not None]
-    spellings: dict[str, str] = {}
-    counts = Counter(spellings.setdefault(fold(name), name) for label in labels for name in names_in(label))
-    return {
-        "documents": len(read.documents),
-        "labelled": len(labels),
-        "empty": read.empty,
-        "multi_label": any(isinstance(label, list) for label in labels),
-        "classes": [
-            FoundClass(name=name, labels=count) for name, count in counts.most_common(limits.CLASSES)
-        ],
-        "first": [
-            Excerpt(text=document.text[:SHOWN_CHARACTERS], label=document.label)
-            for document in read.documents[:SHOWN_DOCUMENTS]
-        ],
-    }
+def _show_table(records: Records, shown: Preview) -> None:
+    shown.columns, shown.notes = records.columns[:SHOWN_COLUMNS], records.notes
+    shown.rows = [
+        [_cell(each.get(name)) for name in shown.columns] for _, each in records.numbered[:SHOWN_ROWS]
+    ]
+
+
+def _show_documents(records: Records, options: ReadOptions, shown: Preview) -> None:
+    columns = find_columns(records, options)
+    shown.text_columns, shown.id_column, shown.label_columns = columns.text, columns.id, columns.labels
+    read, spellings, counts = ReadFile(), dict[str, str](), Counter[str]()
+
+    def counted() -> Iterator[Placed]:
+        for placed in rows_of(records, options, read):
+            document = placed[1]
+            shown.documents += 1
+            shown.labelled += document.label is not None
+            shown.multi_label |= isinstance(document.label, list)
+            counts.update(spellings.setdefault(fold(name), name) for name in names_in(document.label))
+            if len(shown.first) < SHOWN_DOCUMENTS:
+                shown.first.append(Excerpt(text=document.text[:SHOWN_CHARACTERS], label=document.label))
+            yield placed
+
+    rows = counted()
+    try:  # the reader has seen to it that a single-label file has no lists
+        shown.notes = read.check(options.classes or None, True, options.vectors, "Row {}", rows).notes
+    finally:
+        deque(rows, 0)  # the counts help to mend a problem too
+        shown.empty = read.empty
+        shown.classes = [FoundClass(name=name, labels=n) for name, n in counts.most_common(limits.CLASSES)]
+    if len(counts) > limits.CLASSES or any(len(name) > limits.NAME_CHARACTERS for name in counts):
+        raise Invalid(
+            f"the label column holds {len(counts):,} different values, but a session has at most "
+            f"{limits.CLASSES:,} classes, of {limits.NAME_CHARACTERS} characters each. "
+            "Choose another label column, or none."
+        )
 
 
 def _cell(value: object) -> str:

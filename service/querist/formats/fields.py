@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import repeat
 from typing import Any
@@ -18,6 +18,7 @@ from querist.formats.records import (
     Records,
     as_text,
     at_row,
+    drained,
     embedded,
     listed,
     shown,
@@ -25,7 +26,7 @@ from querist.formats.records import (
 from querist.formats.vectors import numeric_columns
 from querist.sessions.documents import JOINER, Document, Layout, Placement, names_in
 from querist.sessions.settings import fold
-from querist.sessions.uploads import Checked, check
+from querist.sessions.uploads import Checked, Placed, check
 
 _ROLES = {"test": "test", "pool": "pool", "train": "pool"}  # any other value is metadata
 _ROUNDED = re.compile(r"[0-9][.,][0-9]+[Ee]\+[0-9]{2}")  # a long number, after a spreadsheet has saved it
@@ -40,7 +41,7 @@ class ReadFile:
     layout: Layout | None = None
     placements: list[Placement | None] = field(default_factory=list)  # of each document, if there is a layout
 
-    def placed(self) -> Iterator[tuple[int, Document, Placement | None]]:
+    def placed(self) -> Iterator[Placed]:
         return zip(self.rows, self.documents, self.placements or repeat(None), strict=False)
 
     def class_names(self) -> list[str]:
@@ -49,13 +50,29 @@ class ReadFile:
         return [names[folded] for folded in sorted(names)]
 
     def check(
-        self, classes: Sequence[str], multi_label: bool, vectors: bool, place: str = "row {}"
+        self,
+        classes: Sequence[str] | None,
+        multi_label: bool,
+        vectors: bool,
+        place: str = "row {}",
+        rows: Iterable[Placed] | None = None,
     ) -> Checked:
-        checked = check(self.placed(), classes, multi_label, vectors, place)
+        """Its documents, or else `rows`, which are read one by one and never all kept."""
+        checked = check(rows or self.placed(), classes, multi_label, vectors, place)
         return replace(checked, layout=self.layout, empty=self.empty, notes=self.notes + checked.notes)
 
 
 def documents_of(records: Records, options: ReadOptions) -> ReadFile:
+    read = ReadFile()
+    for row, document, placement in rows_of(records, options, read):
+        read.rows.append(row)
+        read.documents.append(document)
+        read.placements.append(placement)
+    return read
+
+
+def rows_of(records: Records, options: ReadOptions, read: ReadFile) -> Iterator[Placed]:
+    """Uses `records` up, to free their memory. `read` gets the layout, notes and count of empty rows."""
     columns = find_columns(records, options)
     others = [name for name in records.columns if name not in columns.used and name not in ADDED]
     numeric = numeric_columns(records, others) if options.vectors and columns.vector is None else {}
@@ -69,10 +86,10 @@ def documents_of(records: Records, options: ReadOptions) -> ReadFile:
     )
     labels = LabelReader(records, [] if options.ignore_labels else columns.labels, options)
     vectors: Iterator[Any] = zip(*numeric.values(), strict=True)
-    read = ReadFile(layout=layout)
+    read.layout, read.notes = layout, records.notes + _column_notes(records, columns, others, options)
     file, key = _checksum(records, columns), layout.key
     broken = []
-    for position, (row, record) in enumerate(records.numbered):
+    for position, (row, record) in enumerate(drained(records.numbered)):
         try:
             parts = [as_text(record.get(name), "text") for name in columns.text]
             if not SPREADSHEET_ERRORS.isdisjoint(parts):
@@ -106,16 +123,13 @@ def documents_of(records: Records, options: ReadOptions) -> ReadFile:
         placement = Placement(file=file, layout=key, rows={str(position): cells})
         if len(parts) > 1:
             placement["lengths"] = list(map(len, parts))
-        read.documents.append(document)
-        read.rows.append(row)
-        read.placements.append(placement)
-    read.notes = records.notes + labels.notes() + _column_notes(records, columns, others, options)
+        yield row, document, placement
+    read.notes += labels.notes()
     if broken:
         read.notes.append(
             f"A spreadsheet's error stands in place of a text, first in row {broken[0]}, and was read as "
             f"no text ({len(broken):,} of them)."
         )
-    return read
 
 
 def _get(record: Record, column: str | None) -> Any:

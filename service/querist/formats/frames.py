@@ -36,6 +36,8 @@ def read_frame(frame: Any, options: ReadOptions) -> Records:
         return _records(frame.iter_rows(named=True), {}, options)
     if hasattr(type(frame), "to_pylist"):  # Arrow
         return _records(frame.to_pylist(), _class_names(frame.schema), options)
+    if hasattr(frame, "with_format"):  # Hugging Face
+        frame = frame.with_format(None)
     features = getattr(frame, "features", None) or {}
     coded = {name: getattr(getattr(each, "feature", each), "names", None) for name, each in features.items()}
     return _records(frame, {name: names for name, names in coded.items() if names}, options)

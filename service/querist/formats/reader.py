@@ -10,7 +10,7 @@ from typing import Any
 from querist.errors import Invalid
 from querist.formats import frames
 from querist.formats.decoding import decode
-from querist.formats.fields import ReadFile, documents_of
+from querist.formats.fields import ReadFile, documents_of, rows_of
 from querist.formats.folders import read_folder
 from querist.formats.header import Header, lacks_header
 from querist.formats.objects import is_json, read_json
@@ -66,8 +66,9 @@ def documents_by_row(records: Records, options: ReadOptions) -> tuple[Records, l
     """For predictions: the file's rows, and each one's document, or None if it has no text."""
     options = replace(options, ignore_labels=True, text_optional=False)
     records = from_tools(records, options)
+    copy = replace(records, numbered=list(records.numbered))
     documents: list[Document | None] = [None] * len(records.numbered)
-    for _, document, placement in documents_of(records, options).placed() if documents else ():
+    for _, document, placement in rows_of(copy, options, ReadFile()) if documents else ():
         assert placement
         documents[int(next(iter(placement["rows"])))] = document
     return records, documents

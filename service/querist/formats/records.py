@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from pydantic_core import from_json
 
@@ -11,6 +11,7 @@ from querist.formats.options import ReadOptions
 
 Record = dict[str, Any]
 Numbered = tuple[int, Record]  # with the row or line as the user's editor counts, from 1
+T = TypeVar("T")
 
 USE_CHUNKS = "Split it into smaller files. `querist import` takes a file of any size."
 SPREADSHEET_ERRORS = frozenset(
@@ -58,6 +59,13 @@ def limited(rows: Iterable[Numbered], options: ReadOptions) -> list[Numbered]:
         values += len(row[1])
         check_counts(len(kept), values, options)
     return kept
+
+
+def drained(items: list[T]) -> Iterator[T]:
+    """Takes each item out of the list, in order."""
+    items.reverse()
+    while items:
+        yield items.pop()
 
 
 def check_counts(rows: int, values: int, options: ReadOptions) -> None:

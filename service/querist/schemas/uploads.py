@@ -79,10 +79,10 @@ class Preview(Reply):
     sheets_used: list[str]
     header: bool
     encoding: str | None
-    columns: list[str]
-    rows: list[list[str]] = Field(description="The first rows, with long cells cut short")
+    columns: list[str] = Field([])
+    rows: list[list[str]] = Field([], description="The first rows, with long cells cut short")
     text_columns: list[str] = Field([])
     id_column: str | None = None
     label_columns: list[str] = Field([])
-    notes: list[str]
+    notes: list[str] = Field([])
     problem: str | None = Field(None, description="Why an upload would be refused")

@@ -23,6 +23,7 @@ from querist.sessions.settings import fold
 
 MOST_VOTES = 10  # that one upload casts on a document; more repeats than these only decide the majority
 Names = tuple[str, ...]  # of a label's classes, folded and sorted
+Placed = tuple[int, Document, Placement | None]  # with its row, as the user counts
 
 
 class Entry(NamedTuple):
@@ -34,8 +35,8 @@ class Entry(NamedTuple):
     role: str | None  # None if the upload does not say
     stored: bytes  # JSON
     checksum: int | None  # of the text; None if the row only labels a document that is there already
-    labels: list[Names]  # several if its repeats disagree
-    rows: int
+    labels: Sequence[Names]  # several if its repeats disagree
+    rows: int = 1
 
 
 @dataclass
@@ -52,47 +53,53 @@ class Checked:
 
 @dataclass(slots=True)
 class _Repeats:
-    row: int
-    document: Document
-    placement: Placement | None
-    labels: list[Names] = field(default_factory=list)
-    rows: int = 0
+    """A document that several rows stand for."""
+
+    stored: dict[str, Any]
+    labels: list[Names]
+    rows: int = 1
 
 
 def check(
-    rows: Iterable[tuple[int, Document, Placement | None]],
-    classes: Sequence[str],
+    rows: Iterable[Placed],
+    classes: Sequence[str] | None,
     multi_label: bool,
     vectors: bool,
     place: str = "row {}",
 ) -> Checked:
-    """Joins the rows that repeat a document. Raises at the first row that is wrong."""
-    known, spelt = set(map(fold, classes)), dict[Any, Names]()
-    found: dict[str, _Repeats] = {}
-    first: tuple[int, str] | None = None
+    """Joins the rows that repeat a document. Raises at the first wrong row. With no classes, any will do."""
+    spelt: dict[Any, tuple[Names]] = {}
+    entries: dict[str, Entry] = {}
+    repeated: dict[str, _Repeats] = {}
+    first: tuple[str, str] | None = None
     for row, document, placement in rows:
-        id = document.id or digest(document.content())
-        if not (repeats := found.get(id)):
-            repeats = found[id] = _Repeats(row, document, placement and Placement(**placement))
+        labels: Sequence[Names] = ()
         try:
             if has_content(document):
-                first = first or (row, vector_kind(document.vector))
-                _check_vector(document, vectors, first[1], place.format(first[0]))
+                first = first or (vector_kind(document.vector), place.format(row))
+                _check_vector(document, vectors, *first)
             if (label := document.label) is not None:
-                key = label if isinstance(label, str) else tuple(label)
-                if key not in spelt:
-                    spelt[key] = _checked_label(label, known, classes, multi_label)
-                repeats.labels.append(spelt[key])
+                if (key := label if isinstance(label, str) else tuple(label)) not in spelt:
+                    spelt[key] = (_checked_label(label, classes, multi_label),)
+                labels = spelt[key]
         except Invalid as error:
             raise Invalid(f"{place.format(row)}: {error}") from None
-        if repeats.rows and not _join(repeats, document, placement):
+        entry = _entry(row, document, placement, labels)
+        if (earlier := entries.setdefault(entry.id, entry)) is entry:
+            continue
+        if entry.id not in repeated:
+            repeated[entry.id] = _Repeats(orjson.loads(earlier.stored), list(earlier.labels))
+        if (earlier.role == "test") != (entry.role == "test") or not _join(repeated[entry.id], entry):
             raise Conflict(
-                f"{place.format(row)}: the id {id!r} is also in {place.format(repeats.row)}, with other "
-                "content. Make the ids unique, or use no id column."
+                f"{place.format(row)}: the id {entry.id!r} is also in {place.format(earlier.row)}, with "
+                "other content. Make the ids unique, or use no id column."
             )
-        repeats.rows += 1
-    checked = Checked([_entry(*each) for each in found.items()], first[1] if first else "", place)
-    if any(len(entry.labels) > 1 for entry in checked.entries):
+    for id, each in repeated.items():
+        entries[id] = entries[id]._replace(
+            stored=_json(each.stored), labels=_votes(each.labels), rows=each.rows
+        )
+    checked = Checked(list(entries.values()), first[0] if first else "", place)
+    if any(len(entries[id].labels) > 1 for id in repeated):
         checked.notes.append(
             "Some rows repeat a document with another label. The commonest label counts, and review lists "
             "the disagreement."
@@ -122,8 +129,7 @@ def vector_kind(vector: Vector | None) -> str:
 def stored_form(id: str, document: Document, placement: Placement | None) -> bytes:
     vector = document.vector.model_dump() if isinstance(document.vector, SparseVector) else document.vector
     stored = {"id": id, "text": document.text, "metadata": document.metadata or {}, "vector": vector}
-    # orjson's own result keeps its whole buffer, of 1 KB or more
-    return bytes(memoryview(orjson.dumps(stored | {"placement": placement} if placement else stored)))
+    return _json(stored | {"placement": placement} if placement else stored)
 
 
 def _check_vector(document: Document, vectors: bool, kind: str, first: str) -> None:
@@ -135,11 +141,12 @@ def _check_vector(document: Document, vectors: bool, kind: str, first: str) -> N
         raise Invalid(f"its vector is {vector_kind(document.vector)}, but that of {first} is {kind}.")
 
 
-def _checked_label(label: Label, known: set[str], classes: Sequence[str], multi_label: bool) -> Names:
+def _checked_label(label: Label, classes: Sequence[str] | None, multi_label: bool) -> Names:
     names = names_in(label)
     if len(names) != 1 and not multi_label:
         raise Invalid(f"{names!s:.200} is not one class; lists need a multi-label session.")
-    if unknown := [name for name in names if fold(name) not in known]:
+    known = set(map(fold, classes or ()))
+    if classes is not None and (unknown := [name for name in names if fold(name) not in known]):
         listed = ", ".join(map(repr, classes[:20])) + (", ..." if len(classes) > 20 else "")
         raise Invalid(
             f"the label {unknown[0][:200]!r} is not one of the classes {listed}. "
@@ -148,35 +155,42 @@ def _checked_label(label: Label, known: set[str], classes: Sequence[str], multi_
     return tuple(sorted(set(map(fold, names))))
 
 
-def _join(repeats: _Repeats, document: Document, placement: Placement | None) -> bool:
+def _entry(row: int, document: Document, placement: Placement | None, labels: Sequence[Names]) -> Entry:
+    id = document.id or digest(document.content())
+    role = document.role if "role" in document.model_fields_set else None
+    checksum = text_checksum(document.text) if has_content(document) else None
+    return Entry(
+        row, id, document.id is not None, role, stored_form(id, document, placement), checksum, labels
+    )
+
+
+def _join(repeats: _Repeats, entry: Entry) -> bool:
     """Adds a row to those of the same id, unless it is another document. A file's may differ in metadata."""
-    first = repeats.document
-    if (first.text, first.vector, first.role) != (document.text, document.vector, document.role):
+    first, document = repeats.stored, orjson.loads(entry.stored)
+    repeats.labels += entry.labels
+    repeats.rows += 1
+    if (first["text"], first["vector"]) != (document["text"], document["vector"]):
         return False
-    old, new = first.metadata or {}, document.metadata or {}
-    if not (repeats.placement and placement):
-        return old == new
+    old, new = first["metadata"], document["metadata"]
+    if "placement" not in first or "placement" not in document:
+        return bool(old == new)
     differing = {name: new.get(name) for name in old | new if old.get(name) != new.get(name)}
-    if repeats.rows == 1:
-        repeats.placement["rows"] = dict(repeats.placement["rows"])
-    repeats.placement["rows"] |= {at: differing | cells for at, cells in placement["rows"].items()}
+    first["placement"]["rows"] |= {
+        at: differing | cells for at, cells in document["placement"]["rows"].items()
+    }
     return True
 
 
-def _entry(id: str, repeats: _Repeats) -> Entry:
-    document, labels = repeats.document, repeats.labels
+def _votes(labels: list[Names]) -> list[Names]:
     if len(set(labels)) == 1:
-        labels = labels[:1]
-    elif len(labels) > MOST_VOTES:
-        commonest = [label for label, _ in Counter(labels).most_common(MOST_VOTES - 1)]
-        labels = [commonest[0], *reversed(commonest)]
-    return Entry(
-        repeats.row,
-        id,
-        document.id is not None,
-        document.role if "role" in document.model_fields_set else None,
-        stored_form(id, document, repeats.placement),
-        text_checksum(document.text) if has_content(document) else None,
-        labels,
-        repeats.rows,
-    )
+        return labels[:1]
+    if len(labels) <= MOST_VOTES:
+        return labels
+    commonest = [label for label, _ in Counter(labels).most_common(MOST_VOTES - 1)]
+    return [commonest[0], *reversed(commonest)]
+
+
+def _json(stored: dict[str, Any]) -> bytes:
+    return bytes(
+        memoryview(orjson.dumps(stored))
+    )  # orjson's own result keeps its whole buffer, of 1 KB or more
