@@ -4,6 +4,7 @@ The default features keep a document's 64 heaviest terms and mix it with its nei
 tells a find from a near miss, such as "double-blind" in one of a thousand papers on the same drug.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -71,5 +72,13 @@ def _pooled(inputs: Inputs, encoders: tuple[str, ...]) -> Floats:
 
 
 def screening(default: Featurizer) -> Featurizer:
-    """With the encoders of the `default` features."""
-    return replace(default, fit=ScreeningTransform.fit, load=ScreeningTransform.load, sample=SAMPLE)
+    """With the encoders that `default` names, or else its cheapest, as the terms carry most of the weight."""
+
+    def choose(texts: Sequence[str], size: int, recorded: Sequence[str]) -> tuple[str, ...]:
+        if default.named_encoders:
+            return default.choose_encoders(texts, size, recorded)
+        # One encoder costs a third of the usual two, so a pool three times as large is read to its ends.
+        return default.choose_encoders(texts, size // 3, recorded)[:1]
+
+    fit, load = ScreeningTransform.fit, ScreeningTransform.load
+    return replace(default, fit=fit, load=load, sample=SAMPLE, choose_encoders=choose)

@@ -12,7 +12,7 @@ from scipy.stats import betabinom
 from querist.features.arrays import Mask
 
 LATEST_RUNS = 16  # runs from each of the latest finds are all tested; of longer ones, a few
-# Numbers missed, and what the significance level is divided by to rule them out. The test is tried on many
+# Finds in a run and after it, and what its significance level is then divided by. The test is tried on many
 # runs and after every label; at its plain level it stops early in up to a quarter of the searches whose last
 # finds come at random. Larger divisors read more (benchmarks/screening.py, `orders`).
 STRICTER = (1, 29), (1, 8)
@@ -33,7 +33,7 @@ def most_missed(finds: Mask, unread: int, confidence: float) -> int:
         if bound and (misses := len(finds) - starts[found - hits] - hits):
             # With m left, the test's p-value is the chance of m or more under this distribution.
             p_values = 1 - betabinom.pmf(np.arange(bound), unread, hits + 1, misses).cumsum()  # m = 1, 2...
-            levels = (1 - confidence) / np.interp(np.arange(1, bound + 1), *STRICTER)
+            levels = (1 - confidence) / np.interp(hits + np.arange(1, bound + 1), *STRICTER)
             bound = int(np.append(p_values < levels - 1e-9, True).argmax())
     return bound
 
