@@ -12,6 +12,7 @@ from querist.sessions.label_log import Event
 from querist.sessions.settings import SessionSettings
 from querist.strategies import auto
 from querist.strategies.greedy import NOISE, informing
+from querist.strategies.window import shuffled
 from synthetic import restarted, study_of, topic_texts
 
 
@@ -60,7 +61,7 @@ def test_every_document_is_ranked_and_asking_for_more_keeps_the_front(clusters, 
 
 @pytest.mark.parametrize("size", [9_000, 10_000, 46_368, 1_000_000])
 def test_a_window_is_fair_to_sorted_and_alternating_pools(size):
-    window = auto._stretch(np.arange(size), 7, 0, auto.WINDOW)
+    window = shuffled(np.arange(size), 7, 0, auto.WINDOW)
     for classes in window % 10, window * 10 // size:
         assert np.bincount(classes) == pytest.approx([auto.WINDOW / 10] * 10, rel=0.2)
 

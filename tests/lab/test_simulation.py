@@ -81,10 +81,12 @@ def test_processes_do_not_change_the_results():
 
 
 def test_each_learner_has_its_own_baseline():
-    results = quick(strategies=["random", "entropy", "ers-us"], learner="auto", features="terms", budget=10)
-    assert {name: results.baseline(name) for name in ("entropy", "ers-us")} == {
+    results = quick(
+        strategies=["random", "entropy", "effective-features"], learner="auto", features="terms", budget=10
+    )
+    assert {name: results.baseline(name) for name in ("entropy", "effective-features")} == {
         "entropy": "random",
-        "ers-us": "random (bagged-naive-bayes)",
+        "effective-features": "random (naive-bayes)",
     }
     assert len(results.runs) == 4
 

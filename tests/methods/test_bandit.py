@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from querist.engine.round import run_round
-from querist.lab.session import rounds
+from querist.lab.session import answer, rounds
 from querist.sessions.label_log import Event, LabelLog
 from querist.strategies import bandit
 from synthetic import restarted, study_of, topic_texts
@@ -31,7 +31,10 @@ def test_a_request_shares_its_gain_and_only_arms_earn():
         label_log.extend(
             Event(step, step + n, "ann", "label", (n % 2,), reason) for n, reason in enumerate(reasons)
         )
-    assert bandit.credit(label_log, {2: 1, 3: 3, 7: 7}.get) == {"fpl:a": [2, 1], "fpl:b": [1, 1]}
+    assert bandit.credit(label_log, lambda before, after: {3: 2, 7: 4}[after]) == {
+        "fpl:a": [2, 1],
+        "fpl:b": [1, 1],
+    }
 
 
 @pytest.mark.parametrize("skewed", [False, True])
@@ -39,7 +42,9 @@ def test_the_memory_is_a_function_of_the_log(skewed, monkeypatch):
     monkeypatch.setattr(bandit, "WINDOW", 6)
     texts, targets = topic_texts(200, 10 if skewed else 2)
     targets = np.column_stack([targets[:, 0], ~targets[:, 0]])
-    state = study_of(texts, targets, 4, strategy={"name": "ers-fpl", "subset": 10})
+    state = study_of(
+        texts, targets, 4, strategy={"name": "ers-fpl", "subset": 10}, learner="bagged-naive-bayes"
+    )
     for _ in rounds(state, targets, 28, 2):
         state.memory = json.loads(json.dumps(state.memory))
     ranking, memory, cold = run_round(state, 2), state.memory, restarted(state)
@@ -47,7 +52,18 @@ def test_the_memory_is_a_function_of_the_log(skewed, monkeypatch):
     assert sum(arm["plays"] for arm in memory["arms"].values()) == 24
     assert all(arm["plays"] for arm in memory["arms"].values())
     assert any(arm["reward"] for arm in memory["arms"].values())
-    assert len(memory["cem"]) == 7
+    assert len(memory["gains"]) == 6
     for again in (state, cold):
         assert run_round(again, 2).rows.tolist() == ranking.rows.tolist()
         assert again.memory == memory
+
+
+def test_a_right_label_earns_more_leave_one_out_gain_than_a_wrong_one():
+    texts, targets = topic_texts(200, 2, signal=0.3)
+    rewards = []
+    for given in targets, ~targets:
+        state = study_of(texts, targets, 30, strategy={"name": "fpl", "reward": "leave-one-out"})
+        answer(state, given, np.arange(30, 35), ["fpl:random"] * 5)
+        run_round(state, 1)
+        rewards.append(state.memory["arms"]["random"]["reward"])
+    assert rewards[0] > 0 > rewards[1]

@@ -63,3 +63,12 @@ def test_queries_are_random_until_two_classes_have_labels(strategy):
     assert run_round(state, 2).reasons == ["random"] * 2
     answer(state, SINGLE[1], np.array([1]))
     assert run_round(state, 1).reasons[0].startswith((strategy, "fpl:"))
+
+
+@pytest.mark.parametrize("strategy", ["ers-us", {"name": "hus", "delay": 0}])
+def test_a_large_pool_is_ranked_a_window_at_a_time(strategy, monkeypatch):
+    monkeypatch.setattr("querist.strategies.window.affordable", lambda *_: 20)
+    state = begin(strategy, labelled=6)
+    everything = run_round(state, 10_000).rows.tolist()
+    assert sorted(everything) == list(range(6, 70))
+    assert [run_round(state, count).rows.tolist() for count in (5, 30)] == [everything[:5], everything[:30]]

@@ -16,7 +16,7 @@ from querist.features.transform import Inputs
 from querist.lab.session import answer, rounds
 from querist.learners.bayes import bootstrap
 from querist.strategies.classic import entropy, uncertainty
-from querist.strategies.ers import expected_errors
+from querist.strategies.ers_bayes import expected_errors
 from querist.strategies.evidence import evidence
 from querist.strategies.measures import divergences
 from querist.strategies.past import summed_margins
@@ -61,7 +61,7 @@ def refitted_errors(rows, labels, draws, documents, candidates, loss):
     ],
 )
 def test_incremental_ers_equals_refitting(classes, labelled, members, loss, length, monkeypatch):
-    monkeypatch.setattr("querist.strategies.ers.BLOCK", 400)
+    monkeypatch.setattr("querist.strategies.ers_bayes.BLOCK", 400)
     texts, targets = topic_texts(50, classes, seed=classes)
     texts[labelled + 1] = ""
     learner = {"name": "bagged-naive-bayes", "members": members} if members > 1 else "naive-bayes"
@@ -92,7 +92,7 @@ def test_multi_label_ers_sums_each_class_against_the_rest():
 
 
 def test_ers_us_asks_for_the_least_error_among_the_most_uncertain():
-    state = study_of(*topic_texts(), 9, strategy={"name": "ers-us", "subset": 10})
+    state = study_of(*topic_texts(), 9, strategy={"name": "ers-us", "subset": 10}, learner="naive-bayes")
     pool = pool_of(state)
     uncertain = uncertainty(pool, 15, None)
     errors = expected_errors(pool.only(uncertain[:10]), pool.unlabelled, "log", 3)

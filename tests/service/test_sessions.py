@@ -99,7 +99,7 @@ def test_a_change_from_a_stale_reading_is_refused(new_session):
 def test_the_strategy_changes_mid_way(new_session):
     session = new_session(corpus(80), strategy="random")
     session.answer(2, count=5)
-    assert ok(session.patch(strategy="ers-fpl"))["methods"]["learner"]["name"] == "bagged-naive-bayes"
+    assert ok(session.patch(strategy="ers-fpl"))["methods"]["learner"]["name"] == "auto"
     session.ready()
     session.answer(6)
     assert session.poll()["queries"][0]["reason"].startswith("fpl:")

@@ -16,6 +16,7 @@ from querist.sessions.settings import AUTO, Choice, SessionSettings
 from querist.strategies.compose import always, once_learnt, prefiltered
 from querist.strategies.ers import MOST_CANDIDATES, ers
 from querist.strategies.pool import Policy
+from querist.strategies.window import windowed
 
 FIND = Choice(name="find")
 MOST_NESTED = 3  # levels of pre-filters and arms below a strategy
@@ -34,13 +35,16 @@ def resolve(settings: SessionSettings) -> Recipe:
     strategy = _complete_strategy(FIND if settings.find and settings.strategy == AUTO else settings.strategy)
     if sum(part.name == "fpl" for part, _ in _parts(strategy)) > 1:
         raise Invalid(f"Strategy {strategy.name!r} holds 'fpl' twice. Give one bandit all the arms.")
-    learner = _suit_learner(strategy, settings.learner, settings.features)
+    learner = _suit_learner(strategy, settings.learner, bool(settings.find))
     features = _suit_features(learner, settings.features)
-    if settings.find and learner == AUTO:
-        learner = FIND
     if learner == FIND and features.name == AUTO.name:
         features = Choice(name=FIND.name, **features.parameters)
     learner, features = _complete("learner", LEARNERS, learner), _complete("features", FEATURES, features)
+    rewards = [part.parameters.get("reward") for part, _ in _parts(strategy)]
+    if "leave-one-out" in rewards and learner.name != AUTO.name:
+        raise Invalid(
+            f"Learner {learner.name!r} has no leave-one-out gain. Use reward 'cem', or name no learner."
+        )
     if settings.stop.rule == "empty-margin" and learner.name != "svm":
         raise Invalid(
             f"The stopping rule 'empty-margin' needs a margin, and learner {learner.name!r} has none. "
@@ -49,7 +53,7 @@ def resolve(settings: SessionSettings) -> Recipe:
     return Recipe(
         FEATURES[features.name].build(**features.parameters),
         WeakLearner.of(LEARNERS[learner.name].build(**learner.parameters)),
-        _policy(strategy),
+        _policy(strategy, learner),
         {"strategy": strategy, "learner": learner, "features": features},
     )
 
@@ -144,16 +148,21 @@ def _parts(strategy: Choice, filtered: bool = False) -> Iterator[tuple[Choice, b
         yield from _parts(Choice(**prefilter), filtered)
 
 
-def _suit_learner(strategy: Choice, learner: Choice, features: Choice) -> Choice:
+def _suit_learner(strategy: Choice, learner: Choice, finding: bool) -> Choice:
     parts = {part.name: STRATEGIES[part.name] for part, _ in _parts(strategy)}
-    demanding = [name for name, method in parts.items() if method.needs_bayes]
-    if learner == AUTO and (demanding or features == AUTO or features.name in COUNTS):
-        suited = (parts[name].learner for name in demanding or parts)
-        return Choice(name=next(filter(None, suited), AUTO.name))
-    if demanding and learner.name in LEARNERS.keys() - BAYES:
+    counting = [name for name, method in parts.items() if method.needs_bayes]
+    updating = [name for name, method in parts.items() if method.build is ers]
+    if learner == AUTO:
+        return Choice(name=BAYES[0]) if counting else FIND if finding and not updating else AUTO
+    if counting and learner.name in LEARNERS.keys() - BAYES:
         raise Invalid(
-            f"Strategy {demanding[0]!r} reads the counts of a naive Bayes model, so it cannot work with "
+            f"Strategy {counting[0]!r} reads the counts of a naive Bayes model, so it cannot work with "
             f"learner {learner.name!r}. Use {' or '.join(BAYES)}, or name no learner."
+        )
+    if updating and learner.name in LEARNERS.keys() - {AUTO.name, *BAYES}:
+        raise Invalid(
+            f"Strategy {updating[0]!r} works out a label's effect without refitting, which learner "
+            f"{learner.name!r} cannot. Use {' or '.join(BAYES)}, or name no learner."
         )
     return learner
 
@@ -173,13 +182,15 @@ def _suit_features(learner: Choice, features: Choice) -> Choice:
     return Choice(name=features.name, **features.parameters | {"weighting": weighting})
 
 
-def _policy(strategy: Choice) -> Policy:
+def _policy(strategy: Choice, learner: Choice) -> Policy:
     method, parameters = STRATEGIES[strategy.name], strategy.parameters
     prefilter, subset = parameters.pop("prefilter"), parameters.pop("subset")
     if "arms" in parameters:
-        parameters["arms"] = {arm["name"]: _policy(Choice(**arm)) for arm in parameters["arms"]}
+        parameters["arms"] = {arm["name"]: _policy(Choice(**arm), learner) for arm in parameters["arms"]}
     built = method.build(**parameters)
     policy = built if isinstance(built, Policy) else always(built, strategy.name)
     if prefilter:
-        policy = prefiltered(_policy(Choice(**prefilter)), policy, subset)
+        policy = prefiltered(_policy(Choice(**prefilter), learner), policy, subset)
+    if window := method.window or (learner.name == AUTO.name and method.default_window):
+        policy = windowed(policy, window)
     return once_learnt(policy) if method.needs_model else policy

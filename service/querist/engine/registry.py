@@ -12,6 +12,7 @@ from querist.features.pca import pca
 from querist.features.terms import dfg, terms
 from querist.features.transform import Featurizer
 from querist.features.vectors import vectors
+from querist.learners import gaussian
 from querist.learners.balanced import balanced
 from querist.learners.bayes import bagged_naive_bayes, naive_bayes
 from querist.learners.linear import logistic, svm
@@ -19,12 +20,15 @@ from querist.learners.model import Learner
 from querist.learners.neighbours import knn
 from querist.sessions.settings import Choice, Strict
 from querist.strategies import classic, evidence
+from querist.strategies.auto import auto, coverage
 from querist.strategies.bandit import fpl
 from querist.strategies.ers import MOST_CANDIDATES, ers
 from querist.strategies.find import find
 from querist.strategies.furthest import furthest_first
-from querist.strategies.past import hkld, hus
+from querist.strategies.past import HISTORY_WINDOW, hkld, hus
 from querist.strategies.pool import Policy, Strategy
+from querist.strategies.rare import rarest
+from querist.strategies.window import WINDOW
 
 Built = TypeVar("Built")
 THESIS = "Davy 2009"
@@ -58,7 +62,8 @@ class Method(Generic[Built]):
 class StrategyMethod(Method[Strategy | Policy]):
     needs_model: bool = True
     needs_bayes: bool = False
-    learner: str | None = None  # picked for it if the session names none
+    window: int | None = None  # candidates that it ranks in a round, if it would be slow on a large pool
+    default_window: int | None = None  # the same, with the default learner only
 
     def fields(self) -> dict[str, tuple[Any, Any]]:
         prefilter = Annotated[Choice | None, Field(description="The strategy that picks the candidates")]
@@ -86,9 +91,9 @@ def _auto_features(
         str | None, Field(max_length=200, description="Put before each text; by default, the encoder's own")
     ] = None,
 ) -> Featurizer:
-    from querist.features.auto import auto
+    from querist.features.auto import auto as auto_features
 
-    return auto(encoder, tokens, prefix)
+    return auto_features(encoder, tokens, prefix)
 
 
 @wraps(_auto_features)  # for its parameters
@@ -98,41 +103,37 @@ def _find_features(**encoding: Any) -> Featurizer:
     return screening(_auto_features(**encoding))
 
 
-def _auto_learner() -> Learner:
-    from querist.learners.gaussian import auto
-
-    return auto()
-
-
-def _auto_strategy() -> Policy:
-    from querist.strategies.auto import auto
-
-    return auto()
-
-
 _FURTHEST = {"name": "furthest-first", "spread": 1}  # a subset of the furthest, as in the thesis
 
 
 def _ers(summary: str, section: str, prefilter: Any = None) -> StrategyMethod:
     defaults = {"prefilter": prefilter}
-    return StrategyMethod(ers, f"{THESIS}, {section}", summary, defaults, needs_bayes=True, learner=BAYES[1])
+    return StrategyMethod(
+        ers, f"{THESIS}, {section}", summary, defaults, default_window=WINDOW if prefilter else None
+    )
 
 
 def _by_evidence(build: Callable[..., Strategy], summary: str, **defaults: Any) -> StrategyMethod:
-    return StrategyMethod(build, "Sasaki, 2.2 and 3", summary, defaults, needs_bayes=True, learner=BAYES[0])
+    return StrategyMethod(build, "Sasaki, 2.2 and 3", summary, defaults, needs_bayes=True)
 
 
 _UNCERTAIN_25 = {"prefilter": "uncertainty", "subset": 25}
 
 STRATEGIES: dict[str, StrategyMethod] = {
     "auto": StrategyMethod(
-        _auto_strategy,
+        auto,
         "Querist",
         "Covers the pool first, then asks for the labels that remove most doubt",
         needs_model=False,
     ),
     "find": StrategyMethod(
         find, "Querist", "The likeliest documents of the class that `find` names", needs_model=False
+    ),
+    "coverage": StrategyMethod(
+        lambda: coverage, "Querist", "Typical documents of the groups without a label", needs_model=False
+    ),
+    "rare-class": StrategyMethod(
+        lambda: rarest, "Querist", "The likeliest documents of the class with the fewest labels"
     ),
     "random": StrategyMethod(
         lambda: classic.at_random, f"{THESIS}, 3.4.1", "Uniformly at random", needs_model=False
@@ -147,13 +148,17 @@ STRATEGIES: dict[str, StrategyMethod] = {
         lambda: classic.entropy, f"{THESIS}, 3.4.3", "Largest entropy of the predicted classes"
     ),
     "committee": StrategyMethod(
-        classic.committee, f"{THESIS}, 3.4.4", "Most disagreement among bagged models", learner=BAYES[0]
+        classic.committee, f"{THESIS}, 3.4.4", "Most disagreement among bagged models", default_window=WINDOW
     ),
     "density": StrategyMethod(
         classic.density, f"{THESIS}, 3.4.5", "Uncertainty times similarity to the rest of the pool"
     ),
-    "hus": StrategyMethod(hus, f"{THESIS}, 5.4.1", "Most uncertain over the last rounds"),
-    "hkld": StrategyMethod(hkld, f"{THESIS}, 5.4.2", "Most disagreement among the last rounds' models"),
+    "hus": StrategyMethod(
+        hus, f"{THESIS}, 5.4.1", "Most uncertain over the last rounds", window=HISTORY_WINDOW
+    ),
+    "hkld": StrategyMethod(
+        hkld, f"{THESIS}, 5.4.2", "Most disagreement among the last rounds' models", window=HISTORY_WINDOW
+    ),
     "husf": StrategyMethod(hus, f"{THESIS}, 5.5.2", "`hus` among the most uncertain", _UNCERTAIN_25),
     "hkldf": StrategyMethod(hkld, f"{THESIS}, 5.5.3", "`hkld` among the most uncertain", _UNCERTAIN_25),
     "ers": _ers("Lowest expected error on the pool once the document is learnt", "7.3"),
@@ -187,7 +192,7 @@ STRATEGIES: dict[str, StrategyMethod] = {
 }
 
 LEARNERS: dict[str, Method[Learner]] = {
-    "auto": Method(_auto_learner, "Querist", "A Gaussian process that also reads the class names"),
+    "auto": Method(gaussian.auto, "Querist", "A Gaussian process that also reads the class names"),
     "find": Method(balanced, "Querist", "Ridge regression in which a few finds outweigh many other labels"),
     "naive-bayes": Method(naive_bayes, f"{THESIS}, 2.6", "Multinomial naive Bayes"),
     "bagged-naive-bayes": Method(

@@ -12,7 +12,7 @@ from scipy.special import softmax
 
 from querist.features.arrays import Arrays, Floats, nest, unnest
 from querist.features.encoder_choice import choose_encoders
-from querist.features.encoder_spec import ENDING, OPENING, POOLED, EncoderSpec
+from querist.features.encoder_spec import ENDING, MIDDLE, OPENING, POOLED, EncoderSpec
 from querist.features.graph import Graph
 from querist.features.matrix import Features, unit
 from querist.features.ngrams import Vocabulary, strongest
@@ -24,12 +24,12 @@ ANCHORS = 8192  # documents that the transform is fitted to: more follow the poo
 TOPIC_WIDTH = 192  # dimensions of the first view; each costs a byte a document, and time in every round
 EMBEDDING_SHARE = 0.7  # of the first view, beside the latent topics
 # For the encoders' other views: dimensions, and the weight before any label beside the first view's.
-VIEWS = {POOLED: (128, 1.0), OPENING: (96, 0.3), ENDING: (64, 0.3)}
+VIEWS = {POOLED: (128, 1.5), OPENING: (96, 0.4), MIDDLE: (48, 0.4), ENDING: (64, 0.4)}
 TERM_SHARE = 0.25  # of a row's squared length
 NEIGHBOUR_WEIGHT = 1.0  # beside the document's own vector: more spreads few labels further, and blurs
-FEW_CLASSES = 8  # these may cut across the pool's clusters, towards which self-training pulls a name
-NAME_ROUNDS = 2  # of self-training: more drifts from the names
-NAME_KEPT = 0.35  # the name's own weight beside what self-training made of it
+NAME_ROUNDS = 3  # of self-training: more drifts from the names
+NAME_RIDGE = 0.0015  # for each document: less tells many close classes apart, and follows the names' errors
+NAME_KEPT = 0.2  # the name's own weight beside what self-training made of it
 NAME_TERMS = 0.15  # weight of a name's terms beside its embedding
 TOPIC_VECTOR = 0  # the place of the latent topics among a document's vectors; the encoders' views follow
 
@@ -102,7 +102,7 @@ class AutoTransform:
         return Features.of(dense, strongest(terms) * TERM_SHARE**0.5, [view.width for view in self.views])
 
     def describe(self, classes: Inputs) -> Features:
-        """Each name; among many, moved towards the documents it fits. Its products have unit variance."""
+        """Each name, moved towards the documents it fits. Its products have unit variance."""
         terms = self.vocabulary.weigh(classes.texts)
         vectors = self._vectors(classes, terms)
         parts, anchors = [], []
@@ -111,9 +111,10 @@ class AutoTransform:
             if view.graph:
                 names = view.projection.joined(vectors, {TOPIC_VECTOR: NAME_TERMS}) @ view.projection.axes
                 anchors.append(view.length * view.graph.mixed_anchors(NEIGHBOUR_WEIGHT))
-                parts.append(_standardised(names - names.mean(axis=0) * (len(names) > 1), anchors[-1]))
+                names = names - names.mean(axis=0) * (len(names) > 1)
+                parts.append(view.share * _standardised(names, anchors[-1]))
         names, pool = np.hstack(parts), np.hstack(anchors)
-        if len(names) > FEW_CLASSES:
+        if len(names) > 1:
             names = _self_trained(names, pool)
         widths = [view.width for view in self.views]
         dense = np.zeros((len(names), sum(widths)), np.float32)
@@ -134,10 +135,8 @@ class AutoTransform:
         """The latent topics, then each view of each encoder, all of unit length."""
         vectors = [terms @ self.topics.dense]
         for name in self.encoders or inputs.embeddings:  # format 1 names its encoder outside these arrays
-            vectors += np.hsplit(
-                inputs.embeddings[name].astype(np.float32), len(EncoderSpec.parse(name).views)
-            )
-        return [unit(each) for each in vectors]
+            vectors += EncoderSpec.parse(name).split(inputs.embeddings[name]).values()
+        return [unit(each.astype(np.float32)) for each in vectors]
 
 
 def _from_format_1(arrays: Arrays) -> Arrays:
@@ -162,7 +161,7 @@ def _standardised(names: Floats, pool: Floats) -> Floats:
 def _self_trained(names: Floats, pool: Floats) -> Floats:
     """Ridge regression on the classes that the names themselves give the pool, a few times over."""
     start = names = _standardised(names, pool)
-    inverse = np.linalg.inv(pool.T @ pool + 0.01 * len(pool) * np.eye(pool.shape[1], dtype=np.float32))
+    inverse = np.linalg.inv(pool.T @ pool + NAME_RIDGE * len(pool) * np.eye(pool.shape[1], dtype=np.float32))
     for _ in range(NAME_ROUNDS):
         shares = softmax(3 * pool @ names.T, axis=1)
         learnt = (shares - shares.mean(axis=0)).T @ pool @ inverse

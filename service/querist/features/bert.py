@@ -61,11 +61,12 @@ def build(
         bias = graph.position_bias(tokens) if config["model_type"] == "mpnet" else ""
         for layer in range(max(layers)):
             states.append(graph.layer(layer, states[-1], bias))
+        outputs = [graph.output(states[layer]) for layer in layers]
     body = helper.make_graph(
         graph.nodes,
         "encoder",
         [helper.make_tensor_value_info(WORDS, TensorProto.FLOAT, [1, "tokens", table.shape[1]])],
-        [helper.make_tensor_value_info(states[layer], TensorProto.FLOAT, None) for layer in layers],
+        [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
         graph.constants,
     )
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)]
@@ -111,6 +112,10 @@ class _Graph:
         states = self._normalise(f"{number}.mix_norm", self._linear(f"{number}.mix", attended), states)
         wide = self._node("Gelu", self._linear(f"{number}.up", states), domain=FUSED)
         return self._normalise(f"{number}.down_norm", self._linear(f"{number}.down", wide), states)
+
+    def output(self, states: str) -> str:
+        """Under a name of its own, since a shallow model may give one layer twice."""
+        return self._node("Identity", states)
 
     def _linear(self, name: str, states: str) -> str:
         weights, bias = self.weight(f"{name}.weight").T, self.weight(f"{name}.bias")

@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 from querist.errors import Unavailable
 from querist.features.arrays import Arrays, Floats
 from querist.features.encoder_files import SAFETENSORS, EncoderFiles, loading
-from querist.features.encoder_spec import ENDING, OPENING, PASSAGE, POOLED, EncoderSpec
+from querist.features.encoder_spec import ENDING, MIDDLE, OPENING, PASSAGE, POOLED, EncoderSpec
 from querist.features.matrix import quantise
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"  # of format 1, whose files name it without a revision
@@ -51,7 +51,7 @@ class Encoder:
         model: str | bytes = str(files.folder / files.weights)
         if files.weights == SAFETENSORS:
             config, longest = files.settings("config.json"), len(self._before + self._after) + PASSAGE
-            layers = [bert.depth(config), max(1, round(OPENING_DEPTH * bert.depth(config)))]
+            layers = [max(1, round(share * bert.depth(config))) for share in (1, OPENING_DEPTH, 0.5)]
             model, self._words = bert.build(config, files.folder / SAFETENSORS, layers, longest)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # workers divide the texts instead
@@ -62,13 +62,11 @@ class Encoder:
             disabled_optimizers=["SkipLayerNormFusion"] * (files.weights == SAFETENSORS),  # 3 times as slow
         )
         self._inputs = [each.name for each in self._session.get_inputs()]
-        self._width = self._views("").shape[1]
-        self.dimensions = len(spec.views) * self._width
+        self.dimensions = len(self._encode(""))
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.int8]:
         """(n, dimensions): the views side by side, each scaled to fill 8 bits, as only directions count."""
-        views = np.array([self._views(text) for text in texts], np.float32).reshape(-1, self._width)
-        return quantise(views)[0].reshape(len(texts), self.dimensions)
+        return np.array([self._encode(text) for text in texts], np.int8).reshape(len(texts), self.dimensions)
 
     def passages(self, text: str) -> list[list[int]]:
         """A text that fits is one passage. Of a longer one: its start, its end, and evenly between."""
@@ -92,7 +90,7 @@ class Encoder:
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
     def _states(self, passage: list[int]) -> list[Floats]:
-        """(tokens, width) after the last layer, and, if the graph is ours, after an earlier one."""
+        """(tokens, width) after the last layer, and, if the graph is ours, after two earlier ones."""
         # One passage at a time: in a quantised model, the texts of a batch change each other's result.
         ids = np.array([self._before + passage + self._after], np.int64)
         feed: Arrays = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
@@ -100,15 +98,18 @@ class Encoder:
             feed = {self._inputs[0]: self._words[ids].astype(np.float32)}
         return [each[0] for each in self._session.run(None, {name: feed[name] for name in self._inputs})]
 
-    def _views(self, text: str) -> Floats:
+    def _encode(self, text: str) -> NDArray[np.int8]:
         passages = [self._states(passage) for passage in self.passages(text)]
         views = {POOLED: np.mean([self._pooling(states[0]) for states in passages], axis=0)}
         if OPENING in self.spec.views:
             states = passages[0][1][len(self._before) :]
             views[OPENING] = OPENING_DECAY ** np.arange(len(states), dtype=np.float32) @ states
+        if MIDDLE in self.spec.views:
+            middle = np.mean([states[2].mean(axis=0) for states in passages], axis=0)
+            views[MIDDLE] = middle[: len(middle) // 2]
         if ENDING in self.spec.views:
             views[ENDING] = self._pooling(passages[-1][0], ENDING_TOKENS)
-        return np.array([views[name] for name in self.spec.views])
+        return np.concatenate([quantise(views[name][None])[0][0] for name in self.spec.views])
 
 
 class _Pooling:

@@ -9,7 +9,7 @@ from pathlib import Path
 from querist.errors import Invalid
 from querist.features.encoder import DEFAULT_ENCODER, FORMAT_1_REVISION
 from querist.features.encoder_files import SAFETENSORS, EncoderFiles, loading
-from querist.features.encoder_spec import ENDING, OPENING, PASSAGE, POOLED, EncoderSpec
+from querist.features.encoder_spec import ENDING, MIDDLE, OPENING, PASSAGE, POOLED, EncoderSpec
 
 QUICK = "sentence-transformers/all-MiniLM-L6-v2"
 ENGLISH = "intfloat/e5-small-v2"
@@ -54,7 +54,7 @@ def choose_encoders(
     names = []
     for place, source in enumerate(sources, 1):
         spec = (named and earlier.get(_split(source)[0])) or _pin(source)
-        # Only the last encoder gives further views, each of which costs 384 bytes a document.
+        # Only the last encoder gives further views, which cost memory for each document.
         views = [view for view in spec.views if view != ENDING] + [ENDING] * (long or tokens > PASSAGE)
         spec = replace(spec, tokens=tokens, views=tuple(views) if place == len(sources) else (POOLED,))
         names.append(str(spec if prefix is None else replace(spec, prefix=prefix)))
@@ -97,7 +97,7 @@ def _pin(named: str) -> EncoderSpec:
         files = (_files_at if re.fullmatch("[0-9a-f]{40}", revision) else EncoderFiles.find)(source, revision)
         modules = [module["type"] for module in files.settings("modules.json")]
         layered = files.weights == SAFETENSORS and not any(kind.endswith("Dense") for kind in modules)
-        views = (POOLED, OPENING) if layered else (POOLED,)
+        views = (POOLED, OPENING, MIDDLE) if layered else (POOLED,)
         return EncoderSpec(source, files.revision, files.digest, views=views, prefix=_prefix(source, files))
 
 

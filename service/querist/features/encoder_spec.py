@@ -4,8 +4,14 @@ from dataclasses import dataclass
 from typing import Self
 from urllib.parse import parse_qsl, urlencode
 
+import numpy as np
+from numpy.typing import NDArray
+
 PASSAGE = 128  # tokens that are encoded together; attention makes a longer passage dearer for each token
-POOLED, OPENING, ENDING = "pooled", "opening", "ending"
+# The views: the publisher's own vector, the first words, the mean of a middle layer, and the last passage.
+POOLED, OPENING, MIDDLE, ENDING = "pooled", "opening", "middle", "ending"
+# Their relative widths. A dimension costs Redis a byte, and half of the middle layer's do nearly as well.
+WIDTHS = {POOLED: 2, OPENING: 2, MIDDLE: 1, ENDING: 2}
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,13 @@ class EncoderSpec:
         source, _, revision = place.rpartition("@")
         views = tuple(options["views"].split(","))
         return cls(source, revision, options["digest"], int(options["tokens"]), views, options["prefix"])
+
+    def split(self, embeddings: NDArray[np.int8]) -> dict[str, NDArray[np.int8]]:
+        """The columns of each view."""
+        ends = np.cumsum([WIDTHS[view] for view in self.views])
+        return dict(
+            zip(self.views, np.hsplit(embeddings, ends[:-1] * embeddings.shape[1] // ends[-1]), strict=True)
+        )
 
     def __str__(self) -> str:
         if not self.digest:

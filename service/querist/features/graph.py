@@ -1,6 +1,7 @@
 """Smoothing over the pool's nearest-neighbour graph, through a fixed set of anchor documents."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -24,7 +25,7 @@ class Graph:
     @classmethod
     def fit(cls, points: Floats) -> Self:
         anchors = Features.of(points)
-        links = _links(anchors, anchors)
+        links = cls(anchors, anchors)._links(anchors)
         links = links + links.T
         links = divide_rows(links, links.sum(axis=1))
         smoothed = own = anchors.dense
@@ -45,20 +46,24 @@ class Graph:
 
     def surroundings(self, points: Floats) -> Floats:
         """The direction in which each point's neighbourhood lies."""
-        return unit(_links(Features.of(points), self.anchors) @ self.smoothed.dense)
+        return unit(self._links(Features.of(points)) @ self.smoothed.dense)
 
+    @cached_property
+    def _codes(self) -> Floats:
+        """Of the anchors. Products of whole numbers are exact, in a batch of any size."""
+        return self.anchors.codes.astype(np.float32).T
 
-def _links(points: Features, anchors: Features) -> csr_array:
-    """(points, anchors): one for each of a point's nearest anchors; none in a tiny pool."""
-    count = min(NEIGHBOURS, len(anchors) // 10)
-    nearest = np.empty((len(points), count), np.int32)
-    whole_numbers = anchors.codes.astype(np.float32).T  # their products are exact, in a batch of any size
-    for start in range(0, len(points) if count else 0, 256):
-        part = slice(start, start + 256)
-        similarity = points.codes[part].astype(np.float32) @ whole_numbers
-        similarity *= anchors.scale
-        similarity[similarity > SAME / points.scale[part, None].clip(1e-9)] = -np.inf
-        nearest[part] = np.argpartition(similarity, -count)[:, -count:]
-    weights = np.repeat(points.scale > 0, count).astype(np.float32)
-    parts = weights, nearest.ravel(), np.arange(len(points) + 1) * count
-    return csr_array(parts, shape=(len(points), len(anchors)))
+    def _links(self, points: Features) -> csr_array:
+        """(points, anchors): one for each of a point's nearest anchors; none in a tiny pool."""
+        anchors = self.anchors
+        count = min(NEIGHBOURS, len(anchors) // 10)
+        nearest = np.empty((len(points), count), np.int32)
+        for start in range(0, len(points) if count else 0, 256):
+            part = slice(start, start + 256)
+            similarity = points.codes[part].astype(np.float32) @ self._codes
+            similarity *= anchors.scale
+            similarity[similarity > SAME / points.scale[part, None].clip(1e-9)] = -np.inf
+            nearest[part] = np.argpartition(similarity, -count)[:, -count:]
+        weights = np.repeat(points.scale > 0, count).astype(np.float32)
+        parts = weights, nearest.ravel(), np.arange(len(points) + 1) * count
+        return csr_array(parts, shape=(len(points), len(anchors)))

@@ -65,8 +65,7 @@ def _pooled(inputs: Inputs, encoders: tuple[str, ...]) -> Floats:
     """Each encoder's view of the whole text, at unit length, side by side."""
     blocks = [np.empty((len(inputs.texts), 0), np.float32)]
     for name in encoders:
-        views = EncoderSpec.parse(name).views
-        pooled = np.hsplit(inputs.embeddings[name], len(views))[views.index(POOLED)]
+        pooled = EncoderSpec.parse(name).split(inputs.embeddings[name])[POOLED]
         blocks.append(unit(pooled.astype(np.float32)))
     return np.hstack(blocks)
 

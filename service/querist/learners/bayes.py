@@ -21,6 +21,7 @@ BLOCK = 2**22  # scores in memory at a time
 
 
 def log_sum(logs: Floats, axis: int) -> Floats:
+    """As `scipy.special.logsumexp`, which takes ten times as long on (2, 10, 2000) floats."""
     top = logs.max(axis=axis, keepdims=True)
     total: Floats = top + np.log(np.exp(logs - top).sum(axis=axis, keepdims=True))
     return total

@@ -7,8 +7,8 @@ from querist.features.matrix import Features
 from querist.learners.model import Training, probabilities
 
 USUAL_TRUST = 0.8  # in the names, before any label
-TRUST_SPREAD = 0.3  # its standard deviation: more lets fewer labels overrule the names
-FIRMNESS = 1e4
+TRUST_SPREAD = 0.4  # its standard deviation: more lets fewer labels overrule the names
+FIRMNESS = 20.0  # labels at which the views' usual weights for the names count as much as the evidence
 
 
 def suggested(fits: Floats, multi_label: bool) -> Floats:
@@ -38,6 +38,7 @@ def name_weights(training: Training, features: Features, targets: Floats) -> Flo
     size = np.sqrt(gram.diagonal() / fits.shape[1]) + 1e-6
     agreement = fits @ targets.ravel() / (targets.std() + 1e-6)
     ridge = FIRMNESS * targets.shape[1] * np.diag(size**2)
+    # Ridge regression towards a usual correlation of one half, rescaled to keep the spread of the fits.
     weights = np.linalg.solve(gram + ridge, agreement + ridge @ usual * 0.5).clip(0)
     weights *= np.sqrt((usual @ gram @ usual) / (weights @ gram @ weights + 1e-9))
     return weights.astype(np.float32) if weights @ size > 1e-3 else usual

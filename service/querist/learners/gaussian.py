@@ -74,6 +74,11 @@ class Gaussian:
         assert self.fitted
         return self.probabilities(self.fitted.left_out)
 
+    def refitted(self, training: Training) -> "Gaussian":
+        """On other labels, with the same kernel."""
+        assert self.fitted
+        return _solve(training, self.fitted.tuning, None)
+
     def covariance(self, training: Training, rows: Ids, count: int) -> Floats:
         """(rows, the first `count` of them): the posterior covariance of a class's regression."""
         assert self.fitted
@@ -124,10 +129,13 @@ def threshold(classes: int, multi_label: bool) -> float:
 
 
 def _fit(training: Training, rng: Generator, previous: Model | None) -> Gaussian:
-    table, rows, multi_label = training.table, training.rows, training.multi_label
     earlier = previous.fitted if isinstance(previous, Gaussian) else None
+    return _solve(training, _tune(training, earlier.tuning if earlier else None), earlier)
+
+
+def _solve(training: Training, tuning: Tuning, earlier: Fitted | None) -> Gaussian:
+    table, rows, multi_label = training.table, training.rows, training.multi_label
     targets, classes = centred(training.targets, multi_label), training.targets.shape[1]
-    tuning = _tune(training, earlier.tuning if earlier else None)
     solutions = earlier.solutions if earlier else Solutions()
     names, trust = _names(training, tuning.name_weights), 0.0
     solver: Ridge | Solution
@@ -167,7 +175,12 @@ def _tune(training: Training, earlier: Tuning | None) -> Tuning:
     if earlier and np.array_equal(earlier.rows, rows) and np.array_equal(earlier.targets, targets):
         return earlier
     features, centre = training.table.take(rows), centred(targets, training.multi_label)
-    return Tuning(rows, targets, fit_weights(features, centre), name_weights(training, features, centre))
+    return Tuning(
+        rows,
+        targets,
+        fit_weights(features, centre, training.multi_label),
+        name_weights(training, features, centre),
+    )
 
 
 def _names(training: Training, weights: Floats) -> Floats:

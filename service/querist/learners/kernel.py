@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from querist.features.arrays import Floats, Ids
 from querist.features.matrix import Features, narrowed, unit, used_columns
 
-NOISE = 0.25  # variance of a target, where a typical row has unit length; more smooths over wrong labels
+NOISE = 0.5  # variance of a target, where a typical row has unit length; more smooths over wrong labels
 OUTLIER = 8  # a labelled row is scaled down to so many typical lengths
 
 

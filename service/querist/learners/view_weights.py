@@ -13,59 +13,76 @@ from querist.features.arrays import Floats
 from querist.features.matrix import Features
 from querist.learners.kernel import NOISE, Kernel, Weights, local_kernel
 
-REFITS = (1, 2, 4, 8, 12, 16, 22, 30, 40, 50, 70, 100, 140, 200, 280, 400, 560)  # labels; more cost cubically
-STEPS = 10
-PRIOR = 2.0  # degrees of freedom that hold each weight at its usual value
-CLASS_EVIDENCE = 0.5  # classes count as independent evidence to this power
-FITNOISE = 0
-USENOISE = 0
-CONSTANT = 0.02
-LOCALITY = 1.0  # usual weight of the local kernel from 64 classes on; it has none up to 8
+# The constants were set by `benchmarks/saving.py`.
+REFITS = (
+    1,
+    2,
+    4,
+    8,
+    12,
+    16,
+    22,
+    30,
+    40,
+    50,
+    70,
+    100,
+    140,
+    200,
+    280,
+    400,
+    560,
+)  # labels; a fit costs their cube
+FITTED_FROM = 8  # labels; fewer say too little
+STEPS = 10  # of the fixed point, each a matrix inverse
+PRIOR = 1.0  # degrees of freedom that hold a weight at its usual value: fewer adapt sooner, and wander
+CLASS_EVIDENCE = 0.75  # classes count as independent evidence to this power
+# The intercept's prior variance with two classes; it falls with their square. More learns skewed classes
+# sooner, and also a chance imbalance among the first labels.
+CONSTANT = 0.4
+LOCALITY = 1.0  # usual weight of the local kernel from 64 classes on; it has none up to 8, and costs time
+MULTI_LABEL_SIGNAL = 2.0  # scarce positives are shrunk less, or they would stay below the threshold
 
 
 def labels_used(labels: int) -> int:
     return max((count for count in REFITS if count <= labels), default=0)
 
 
-def fit_weights(features: Features, targets: Floats) -> Weights:
+def fit_weights(features: Features, targets: Floats, multi_label: bool) -> Weights:
     """`targets` are centred. The views' usual weights are their lengths in the features."""
     lengths, classes = features.lengths, targets.shape[1]
     length = float(np.median(lengths[lengths > 0])) if lengths.any() else 1.0
-    local = LOCALITY * float(np.interp(np.log2(classes), (3, 6), (0, 1)))
-    usual = Weights(length, (1.0,) * len(features.widths), 1.0, local, CONSTANT)
-    if not features.views or len(features) < 8:
+    signal = MULTI_LABEL_SIGNAL if multi_label else 1.0
+    local = signal * LOCALITY * float(np.interp(np.log2(classes), (3, 6), (0, 1)))
+    constant = CONSTANT * max(4 / classes**2, 0.1)
+    usual = Weights(length / signal**0.5, (1.0,) * len(features.widths), 1.0, local, constant)
+    if not features.views or len(features) < FITTED_FROM:
         return usual
     kernel = Kernel.of(features, usual)
-    parts: list[Floats] = [
-        view @ view.T for view in np.split(kernel.dense, np.cumsum(features.widths)[:-1], axis=1)
-    ]
+    parts: list[Floats] = [view @ view.T for view in np.hsplit(kernel.dense, np.cumsum(features.widths)[:-1])]
     parts.append(kernel.term_products(kernel))
     parts.append(local * local_kernel(kernel.directions, kernel.directions) if local else 0 * parts[0])
-    *views, terms, locality = _likeliest(np.array(parts), targets).tolist()
+    *views, terms, locality = _likeliest(np.array(parts), targets, constant).tolist()
     return replace(usual, views=tuple(views), terms=terms, local=local * locality)
 
 
-def _likeliest(parts: Floats, targets: Floats) -> Floats:
-    """A factor for each of the (parts, n, n) kernels, by MacKay's fixed point under a gamma prior."""
+def _likeliest(parts: Floats, targets: Floats, constant: float) -> Floats:
+    """A factor for each of the (parts, n, n) kernels, by MacKay's fixed point under a gamma prior.
+
+    Their total stays as it is: chosen queries are hard, and would all be put down to noise.
+    """
     count, identity = len(targets), np.eye(len(targets), dtype=np.float32)
     evidence = max(targets.shape[1] - 1, 1) ** CLASS_EVIDENCE
-    parts = np.concatenate([parts, NOISE * identity[None]])
     flat, sizes = parts.reshape(len(parts), -1), np.einsum("pnn->p", parts) + 1e-9
     factors = np.ones(len(parts), np.float32)
     for _ in range(STEPS):
-        covariance = (factors @ flat).reshape(count, count) + CONSTANT + 1e-3 * identity
+        covariance = (factors @ flat).reshape(count, count) + constant + NOISE * identity
         inverse = cho_solve(cho_factor(covariance, check_finite=False), identity, check_finite=False)
         dual = inverse @ targets
         # What each part explains, at the likeliest overall variance, against the freedom that it takes.
         explained = flat @ (dual @ dual.T).ravel() * count / (np.vdot(dual, targets) + 1e-9)
         freedom = flat @ inverse.ravel()
-        factors *= (evidence * factors * explained + PRIOR) / (factors * (evidence * freedom + PRIOR))
-        if not FITNOISE:
-            factors[-1] = 1
-        factors /= (factors @ sizes / sizes.sum()) if FITNOISE else 1
-        if not FITNOISE:
-            factors[:-1] *= sizes[:-1].sum() / (factors[:-1] @ sizes[:-1])
-    ratio = factors[:-1] @ sizes[:-1] / sizes[:-1].sum()
-    factors = factors[:-1] / ratio * (ratio / factors[-1]) ** USENOISE
+        factors = (evidence * factors * explained + PRIOR) / (evidence * freedom + PRIOR)
+        factors *= sizes.sum() / (factors @ sizes)
     # Coarse steps, so that a corrected label or a rounding error seldom changes the kernel.
     return np.asarray(2 ** (np.rint(3 * np.log2(factors)) / 3))

@@ -1,6 +1,6 @@
-"""The default strategy: cover the pool first, then ask what would settle most doubt.
+"""The default strategy: cover the pool first, then ask what would remove most expected error.
 
-It ranks one random window of the pool after another, so its cost does not depend on the pool's size.
+It ranks one window of the pool after another, so its cost does not depend on the pool's size.
 """
 
 from collections.abc import Callable
@@ -11,19 +11,23 @@ import numpy as np
 from numpy.random import Generator
 
 from querist.features.arrays import NO_IDS, Floats, Ids
+from querist.learners.gaussian import Gaussian
+from querist.learners.weak import base_model
 from querist.strategies.greedy import covering, informing
 from querist.strategies.measures import gaps
 from querist.strategies.points import RandomProjection
 from querist.strategies.pool import Memory, Plan, Policy, Pool
-from querist.strategies.rare import GOLDEN, sought
+from querist.strategies.rare import sought
 from querist.strategies.repeats import Repeats
+from querist.strategies.window import WINDOW, affordable, shuffled
 
-WINDOW = 2048  # candidates that are scored at a time
 WINDOWS = 8  # the most that are ranked, in search of documents that repeat no other
-SHORTLIST = 384  # the head of the first window, from which the greedy picks come
-PICKS = 20  # greedy ones; the rest follow by margin
+SHORTLIST = 384  # candidates for the greedy picks: more vary a batch, and are less uncertain
+PICKS = 20  # greedy ones, each a pass over the shortlist; the rest follow by margin
 FIRST_STEP, STEP = 40, 256  # documents that are checked for repeats at a time
-AXES = 64  # along which variance is measured, and one more for each class
+AXES = 64  # along which variance is measured, and one more for each class; cost grows with their square
+REMEMBERED = 4096  # the latest labels that new picks keep away from; each adds to every round
+COVERED_UP_TO = 40  # labels, or twice the classes if that is less; after that the model's doubt guides better
 
 Ranker = Callable[[Pool, Ids, RandomProjection, Floats], Ids]
 """Orders the first window, given the points that are labelled or being labelled."""
@@ -33,28 +37,32 @@ def auto() -> Policy:
     return Policy(_plan)
 
 
+def coverage(pool: Pool, k: int, rng: Generator) -> Ids:
+    return _select(_by_coverage, pool, k, rng)
+
+
 def _plan(pool: Pool, memory: Memory, rng: Generator) -> Plan:
     labels, classes = pool.fit.training.targets.shape
-    if labels < min(2 * max(classes, 2), 40):
-        return Plan(partial(_select, _by_coverage), "coverage")
+    if labels < min(2 * max(classes, 2), COVERED_UP_TO):
+        return Plan(coverage, "coverage")
     return Plan(partial(_select, _by_information), "informative")
 
 
 def _select(rank: Ranker, pool: Pool, k: int, rng: Generator) -> Ids:
     if not len(pool.ids):
         return NO_IDS
-    table, labelled = pool.history.table, pool.fit.training.rows
-    shuffled = partial(_stretch, pool.ids, int(rng.integers(len(pool.ids))))
-    skipped = np.array(sorted(pool.history.label_log.skipped), np.int64)
+    table, labelled = pool.history.table, pool.fit.training.rows[-REMEMBERED:]
+    run = partial(shuffled, pool.ids, int(rng.integers(len(pool.ids))))
+    skipped = np.array(pool.history.label_log.latest_skipped(), np.int64)
     served = np.concatenate([labelled, pool.pending, skipped[table.has(skipped)]])
-    projection = RandomProjection.fit(table, np.append(shuffled(0, 128), served[:32]))
+    projection = RandomProjection.fit(table, np.append(run(0, 128), served[:32]))
     points = projection.points(served)
     repeats = Repeats(projection, served, points)
 
-    window = _window(*pool.fit.training.targets.shape)
-    first = rank(pool, shuffled(0, window), projection, points[: len(labelled) + len(pool.pending)])
+    window = affordable(WINDOW, pool)
+    first = rank(pool, run(0, window), projection, points[: len(labelled) + len(pool.pending)])
     starts = range(window, min(len(pool.ids), WINDOWS * window), window)
-    later = (_by_margin(pool, shuffled(start, window)) for start in starts)
+    later = (_by_margin(pool, run(start, window)) for start in starts)
     fresh, repeated, missing = [], [], k
     for rows in chain.from_iterable(map(_steps, chain([first], later))):
         again = repeats.among(rows)
@@ -62,20 +70,7 @@ def _select(rank: Ranker, pool: Pool, k: int, rng: Generator) -> Ids:
         repeated.append(rows[again])
         if (missing := missing - len(fresh[-1])) <= 0:
             return np.concatenate(fresh)[:k]
-    return np.concatenate([*fresh, *repeated, shuffled(WINDOWS * window, missing)])[:k]
-
-
-def _window(labels: int, classes: int) -> int:
-    """Smaller where scoring is dear: with many classes, a document is compared with every labelled one."""
-    return WINDOW if classes <= 8 else max(WINDOW // 3, WINDOW * 1000 // max(labels, 1000))
-
-
-def _stretch(ids: Ids, offset: int, start: int, count: int) -> Ids:
-    """A stretch of the ids in golden-ratio order, which spreads evenly however they are sorted."""
-    step = int(len(ids) * GOLDEN)
-    while np.gcd(step, len(ids)) != 1:
-        step += 1
-    return ids[(offset + step * np.arange(start, min(start + count, len(ids)))) % len(ids)]
+    return np.concatenate([*fresh, *repeated, run(WINDOWS * window, missing)])[:k]
 
 
 def _steps(rows: Ids) -> list[Ids]:
@@ -99,12 +94,22 @@ def _by_information(pool: Pool, rows: Ids, projection: RandomProjection, known: 
     order = np.argsort(margins, kind="stable")
     excess = margins[order] - margins[order[0]]
     doubts = np.exp(-excess[:SHORTLIST] / (excess[len(rows) // 2] + 1e-9)).astype(np.float32)
-    points = projection.points(rows[order[:SHORTLIST]])
+    stretch = _stretch(pool, projection)
+    points = projection.points(rows[order[:SHORTLIST]]) * stretch
     widest = np.argsort(-np.einsum("nd,nd->d", points, points))[: AXES + scores.shape[1]]
-    picks = order[list(islice(informing(points[:, widest], doubts, known[:, widest]), PICKS))].tolist()
+    greedy = informing(points[:, widest], doubts, known[:, widest] * stretch[widest])
+    picks = order[list(islice(greedy, PICKS))].tolist()
     for place, pick in sought(window, scores, projection, known, PICKS).items():
         picks.insert(place, pick)
     return _promoted(rows[order], rows[list(dict.fromkeys(picks))])
+
+
+def _stretch(pool: Pool, projection: RandomProjection) -> Floats:
+    """For each of the points' dimensions, the root of the weight that the learner gives its view."""
+    model, views = base_model(pool.fit.model), projection.views
+    if not (views and isinstance(model, Gaussian) and model.fitted):
+        return np.ones(len(projection.centre), np.float32)
+    return np.repeat(np.sqrt(model.fitted.tuning.weights.views, dtype=np.float32), views)
 
 
 def _promoted(rows: Ids, first: Ids) -> Ids:

@@ -1,40 +1,67 @@
 """Follow the perturbed leader (Davy 2009, 7.5): a bandit picks a strategy each round.
 
-A request of labels earns the gain in CEM that it brought, shared among its labels. Arms are compared
+A request of labels earns the gain that it brought, shared among its labels. Arms are compared
 by their mean reward, since a sum would favour whichever was played first. All of it is read from the
-label log; the memory only saves computing the CEM of a past model again.
+label log; the memory only saves computing past gains again.
 """
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
+from typing import Annotated, Literal, cast
 
 import numpy as np
 from numpy.random import Generator
+from pydantic import Field
 
 from querist.features.arrays import lottery
+from querist.learners.gaussian import Gaussian
 from querist.learners.model import decide
-from querist.sessions.history import History
 from querist.sessions.label_log import LabelLog
 from querist.strategies.compose import ARM, RANDOM
 from querist.strategies.measures import cem
 from querist.strategies.pool import Memory, Plan, Policy, Pool, lowest
 
-WINDOW = 100  # the latest requests of labels that count towards an arm's reward
-SAMPLE = 2_000  # unlabelled documents that CEM is measured on
+WINDOW = 100  # the latest requests of labels that count towards an arm's reward: fewer adapt sooner
+SAMPLE = 2_000  # unlabelled documents that CEM is measured on: fewer are quicker, and noisier
 
 
-def _cem_at(history: History, seq: int) -> float:
-    fit, rows = history.past(seq), history.table.rows
-    rows = rows[~np.isin(rows, fit.training.rows)]
-    tickets = lottery(history.seed, "cem", rows.max(initial=0) + 1)
-    proba = history.table.apply(fit.proba, lowest(rows, tickets[rows], SAMPLE))
-    multi_label = fit.training.multi_label
-    return cem(decide(proba, multi_label), multi_label) if len(proba) else 0
+def _cem_gain(pool: Pool, before: int, after: int) -> float:
+    """In the balance of the predictions on unlabelled documents."""
+    history, rows = pool.history, pool.history.table.rows
+
+    def cem_at(seq: int) -> float:
+        fit = history.past(seq)
+        if (known := pool.cache.get("cem")) and known[:2] == (fit, len(rows)):
+            return float(known[2])
+        tickets = lottery(history.seed, "cem", rows.max(initial=0) + 1)
+        tickets[fit.training.rows] = np.inf
+        if not (count := min(SAMPLE, len(rows) - len(fit.training.rows))):
+            return 0
+        proba, multi_label = (
+            history.table.apply(fit.proba, lowest(rows, tickets[rows], count)),
+            fit.training.multi_label,
+        )
+        value = cem(decide(proba, multi_label), multi_label)
+        pool.cache["cem"] = fit, len(rows), value
+        return value
+
+    return -cem_at(before) + cem_at(after)
 
 
-def credit(label_log: LabelLog, score: Callable[[int], float]) -> dict[str, list[float]]:
-    """Reason -> the reward of each of its labels; `score` judges the model after so many events."""
+def _held_out_gain(pool: Pool, before: int, after: int) -> float:
+    """In the summed leave-one-out chance of the earlier labels. New ones are hard, so they do not count."""
+    fits = pool.history.at(before), pool.history.at(after)
+    _, *places = np.intersect1d(fits[0].training.rows, fits[1].training.rows, return_indices=True)
+    errors = [
+        np.abs(fit.training.targets[kept] - cast(Gaussian, fit.model).held_out()[kept]).sum(dtype=np.float64)
+        for fit, kept in zip(fits, places, strict=True)
+    ]
+    return float(errors[0] - errors[1])
+
+
+def credit(label_log: LabelLog, gain: Callable[[int, int], float]) -> dict[str, list[float]]:
+    """Reason -> the reward of each of its labels; `gain` compares the models after so many events."""
     rewards: dict[str, list[float]] = {}
     steps = [0, *label_log.steps[-WINDOW - 1 :]][-WINDOW - 1 :]
     for before, after in pairwise(steps):
@@ -43,7 +70,7 @@ def credit(label_log: LabelLog, score: Callable[[int], float]) -> dict[str, list
         ]
         for event in labels:
             if event.reason.startswith(ARM):
-                rewards.setdefault(event.reason, []).append((score(after) - score(before)) / len(labels))
+                rewards.setdefault(event.reason, []).append(gain(before, after) / len(labels))
     return rewards
 
 
@@ -57,17 +84,24 @@ def perturbed_leader(rewards: Sequence[Sequence[float]], rng: Generator) -> int:
     return int(np.argmax([np.mean(earned) for earned in rewards] + noise * spread / np.sqrt(plays)))
 
 
-def fpl(arms: Mapping[str, Policy]) -> Policy:
+def fpl(
+    arms: Mapping[str, Policy],
+    reward: Annotated[
+        Literal["cem", "leave-one-out"],
+        Field(description="What an arm must raise. Only the default learner has leave-one-out"),
+    ] = "cem",
+) -> Policy:
     def plan(pool: Pool, memory: Memory, rng: Generator) -> Plan:
         label_log = pool.history.label_log
-        known, used = memory.get("cem", {}), dict[str, float]()
+        known, used = memory.get("gains", {}), dict[str, float]()
+        measure = _cem_gain if reward == "cem" else _held_out_gain
 
-        def score(seq: int) -> float:
-            if (key := str(seq)) not in used:
-                used[key] = known[key] if key in known else _cem_at(pool.history, seq)
+        def gain(before: int, after: int) -> float:
+            if (key := str(after)) not in used:
+                used[key] = known[key] if key in known else measure(pool, before, after)
             return used[key]
 
-        earned = credit(label_log, score)
+        earned = credit(label_log, gain)
         rewards = {arm: earned.get(ARM + arm, []) for arm in arms}
         chosen = list(arms)[perturbed_leader(list(rewards.values()), rng)]
         plays = Counter(label_log.reasons.get(row) for row in label_log.votes)
@@ -77,6 +111,6 @@ def fpl(arms: Mapping[str, Policy]) -> Policy:
         planned = arms[chosen].plan(pool, {}, rng)
         stood_in = planned.reason == RANDOM != chosen
         reason = RANDOM if stood_in else ARM + chosen
-        return Plan(planned.strategy, reason, {"arms": summary, "chosen": chosen, "cem": used})
+        return Plan(planned.strategy, reason, {"arms": summary, "chosen": chosen, "gains": used})
 
     return Policy(plan)

@@ -9,10 +9,11 @@ from pydantic import Field
 
 from querist.features.arrays import Floats, Ids, lottery
 from querist.features.distance import distances
+from querist.learners.gaussian import Gaussian
 from querist.strategies.measures import divergences, entropies, margins, unsaturated
 from querist.strategies.pool import Pool, Strategy, lowest
 
-DENSITY_SAMPLE = 256
+DENSITY_SAMPLE = 256  # documents that density is measured against: more are steadier, and slower
 
 
 def at_random(pool: Pool, k: int, rng: Generator) -> Ids:
@@ -31,12 +32,17 @@ def committee(
     members: Annotated[int, Field(ge=2, le=50, description="Models, each on a bootstrap sample")] = 10,
 ) -> Strategy:
     def select(pool: Pool, k: int, rng: Generator) -> Ids:
-        training, history = pool.fit.training, pool.history
+        training, history, whole = pool.fit.training, pool.history, pool.fit.model
 
         def member() -> Floats:
             drawn = rng.integers(len(training.rows), size=len(training.rows))
             sample = replace(training, rows=training.rows[drawn], targets=training.targets[drawn])
-            model = history.learner.fit(sample, rng, None)
+            # Repeated rows would mislead the fit of a kernel's weights.
+            model = (
+                whole.refitted(sample)
+                if isinstance(whole, Gaussian)
+                else history.learner.fit(sample, rng, None)
+            )
             return model.probabilities(history.table.apply(model.scores, pool.ids))
 
         opinions = np.array([member() for _ in range(members)])

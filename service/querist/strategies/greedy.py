@@ -7,7 +7,7 @@ import numpy as np
 from querist.features.arrays import Floats
 from querist.strategies.points import squared_distances
 
-NOISE = 0.5  # variance of a label
+NOISE = 0.5  # variance of a label: less keeps the picks of a batch further apart
 DECAY = 2.0  # closeness falls by a factor of e to this power for each unit of squared distance
 
 

@@ -13,6 +13,8 @@ from querist.strategies.classic import uncertainty
 from querist.strategies.measures import divergences, margins, unsaturated
 from querist.strategies.pool import Pool, Strategy, lowest
 
+HISTORY_WINDOW = 10_000  # candidates that every past model scores in a round: 5 ms for each model
+
 Depth = Annotated[int, Field(ge=2, le=DEPTH, description="Predictions to use, the current one included")]
 Delay = Annotated[int, Field(ge=0, le=1_000, description="Rounds of `uncertainty` at the start")]
 

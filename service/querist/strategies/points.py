@@ -26,6 +26,11 @@ class RandomProjection:
         spread = float(np.linalg.norm((points - centre).astype(np.float64))) / len(points) ** 0.5
         return cls(table, centre, spread)
 
+    @property
+    def views(self) -> tuple[int, ...]:
+        """The widths of the features' views within a point."""
+        return _kept(self.table.whole.views)
+
     def points(self, rows: Ids) -> Floats:
         points = _folded(self.table, rows)
         points -= self.centre
@@ -33,10 +38,14 @@ class RandomProjection:
         return points.clip(-8, 8, out=points)
 
 
+def _kept(views: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(min(width, WIDTH * width // sum(views)) for width in views)
+
+
 def _folded(table: FeatureTable, rows: Ids) -> Floats:
     """The leading axes of each view; else the dense block, or the sparse one, summed into WIDTH columns."""
-    if (views := table.whole.views) and sum(views) > WIDTH:
-        leading = [np.arange(width) < WIDTH * width // sum(views) for width in views]
+    if views := table.whole.views:
+        leading = [np.arange(width) < kept for width, kept in zip(views, _kept(views), strict=True)]
         return table.dense(rows, np.flatnonzero(np.concatenate(leading)))
     if columns := table.whole.codes.shape[1]:
         dense = table.dense(rows)

@@ -1,14 +1,15 @@
 """Looks for the classes that have far fewer labels than their share."""
 
 import numpy as np
+from numpy.random import Generator
 
 from querist.features.arrays import Floats, Ids
 from querist.features.matrix import unit
 from querist.strategies.points import RandomProjection
-from querist.strategies.pool import Pool
+from querist.strategies.pool import Pool, lowest
+from querist.strategies.window import GOLDEN
 
-GOLDEN = 0.6180339887  # its multiples spread evenly between whole numbers
-MOST = 0.8  # of the queries
+MOST = 0.8  # of the queries: more finds a rare class sooner, and learns the others later
 PATIENCE = 200  # labels, from which the share of such queries falls: the class may be used up
 NAME_WEIGHT = 2  # labels that a class's name is worth, if it fits them
 NAME_TRIAL = 40  # labels, after which novelty counts as much as a name that has found nothing
@@ -34,12 +35,20 @@ def sought(
     for place in range(min(count, len(rows))):
         if (turn := (labels + place) * GOLDEN % 1 / share) < 1:
             which = int(turn * len(rare))
-            unseen = labels / NAME_TRIAL * novelty.scores if novelty and not found[rare[which]] else 0
+            # A name that has found nothing may mislead, so in time every other pick is by novelty alone.
+            weight = 1e3 if labels >= NAME_TRIAL / 2 and (labels + place) % 2 else labels / NAME_TRIAL
+            unseen = weight * novelty.scores if novelty and not found[rare[which]] else 0
             picks[place] = int((promise[:, which] + unseen).argmax())
             promise[picks[place]] = -np.inf
             if novelty:
                 novelty.learn(picks[place])
     return picks
+
+
+def rarest(pool: Pool, k: int, rng: Generator) -> Ids:
+    """The most promising documents of the class with the fewest labels."""
+    rare = pool.fit.training.targets.sum(axis=0).argmin(keepdims=True)
+    return lowest(pool.ids, -_promise(pool, pool.scores, rare)[:, 0], k) if len(pool.ids) else pool.ids
 
 
 def _promise(window: Pool, scores: Floats, rare: Ids) -> Floats:

@@ -1,0 +1,45 @@
+"""A window is a fair sample of the candidates, drawn anew each round to bound its cost."""
+
+from dataclasses import replace
+from math import gcd
+
+import numpy as np
+from numpy.random import Generator
+
+from querist.features.arrays import Ids
+from querist.strategies.pool import Memory, Plan, Policy, Pool
+
+WINDOW = 2048  # candidates that are scored in a round: more find closer calls, and slow every turn
+GOLDEN = 0.6180339887  # its multiples spread evenly between whole numbers
+
+
+def shuffled(ids: Ids, offset: int, start: int, count: int) -> Ids:
+    """A run of the ids in golden-ratio order, which spreads evenly however they are sorted."""
+    step = int(len(ids) * GOLDEN)
+    while gcd(step, len(ids)) != 1:
+        step += 1
+    return ids[(offset + step * np.arange(start, min(start + count, len(ids)))) % len(ids)]
+
+
+def affordable(window: int, pool: Pool) -> int:
+    """Fewer where scoring is dear: with many classes, a document is compared with every labelled one."""
+    labels, classes = pool.fit.training.targets.shape
+    return window if classes <= 8 else min(window, max(WINDOW // 3, WINDOW * 1000 // max(labels, 1)))
+
+
+def windowed(policy: Policy, window: int) -> Policy:
+    """`policy` ranks one window; any further documents follow at random."""
+
+    def plan(pool: Pool, memory: Memory, rng: Generator) -> Plan:
+        planned = policy.plan(pool, memory, rng)
+
+        def select(pool: Pool, k: int, rng: Generator) -> Ids:
+            if len(pool.ids) <= (size := affordable(window, pool)):
+                return planned.strategy(pool, k, rng)
+            offset = int(rng.integers(len(pool.ids)))
+            ranked = planned.strategy(pool.only(shuffled(pool.ids, offset, 0, size)), min(k, size), rng)
+            return np.append(ranked, shuffled(pool.ids, offset, size, k - size))
+
+        return replace(planned, strategy=select)
+
+    return Policy(plan)
