@@ -205,7 +205,7 @@ LEARNERS: dict[str, Method[Learner]] = {
 
 FEATURES: dict[str, Method[Featurizer]] = {
     "auto": Method(_auto_features, "Querist", "Sentence embeddings and terms, smoothed over neighbours"),
-    "find": Method(_find_features, "Querist", "All terms, beside sentence embeddings", {"tokens": 128}),
+    "find": Method(_find_features, "Querist", "All terms, beside sentence embeddings"),
     "terms": Method(terms, f"{THESIS}, 4.2", "A bag of words"),
     "dfg": Method(dfg, f"{THESIS}, 6.3.1", "The terms that occur in most documents"),
     "pca": Method(pca, f"{THESIS}, 6.3.2", "Principal components of the terms"),

@@ -21,7 +21,10 @@ def furthest_first(
     def select(pool: Pool, k: int, rng: Generator) -> Ids:
         table = pool.history.table
         ids = rng.permutation(pool.ids)  # breaks ties, as before the first label
-        apart = _to_labelled(pool, metric)[ids]
+        if 4 * len(ids) < len(pool.unlabelled):  # a subset or a window: not worth a pass over the pool
+            apart = _nearest(table.take(ids), table.take(pool.fit.training.rows), metric)
+        else:
+            apart = _to_labelled(pool, metric)[ids]
         if len(pool.pending):
             apart = np.minimum(apart, _nearest(table.take(ids), table.take(pool.pending), metric))
         order = lowest(np.arange(len(ids)), -apart, max(k, spread))
