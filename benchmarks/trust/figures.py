@@ -14,7 +14,7 @@ from saving import row
 from trust.runs import CHECKS, ask, begin, covers, import_labels, now, pool_predictions, tally
 
 CLOSE = 0.02  # to the accuracy of twice the labels
-LATEST_STOP = 1600  # labels; a run that has no advice by then ends
+LATEST_STOP = 2400  # labels; a run that has no advice by then ends
 
 
 class Estimate(NamedTuple):
@@ -115,14 +115,15 @@ def _run(sessions: Sessions, seed: int) -> Run:
 
 
 def review(tasks: dict[str, Sessions], seeds: int) -> None:
-    """Flipped labels among the top 20 to review, when a tenth of the answers name another class."""
-    row("Flipped among the top 20", list(tasks))
+    """Flipped labels on the list, when a tenth of the answers name another class."""
+    row("Flipped among the top 20; among those disputed", list(tasks))
     for labels, imported in (400, False), (1000, True):
         found = [[_flipped(each, seed, labels, imported) for seed in range(seeds)] for each in tasks.values()]
-        row(f"{labels} {'imported' if imported else 'queried'}", [f"{np.mean(each):.1f}" for each in found])
+        cells = ["{:.1f}; {:.1f} of {:.1f}".format(*np.mean(each, axis=0)) for each in found]
+        row(f"{labels} {'imported' if imported else 'queried'}", cells)
 
 
-def _flipped(sessions: Sessions, seed: int, labels: int, imported: bool) -> int:
+def _flipped(sessions: Sessions, seed: int, labels: int, imported: bool) -> tuple[int, int, int]:
     rng, (size, classes) = np.random.default_rng(seed), sessions.truth.shape
     flipped = rng.random(size) < 0.1
     given = (sessions.truth.argmax(axis=1) + flipped * rng.integers(1, classes, size)) % classes
@@ -131,4 +132,6 @@ def _flipped(sessions: Sessions, seed: int, labels: int, imported: bool) -> int:
         import_labels(state, answers, rng.choice(size, labels, replace=False))
     else:
         ask(state, answers, labels)
-    return int(flipped[[doubt.row for doubt in review_page(state, 20).doubts]].sum())
+    page = review_page(state, labels)
+    wrong = flipped[[doubt.row for doubt in page.doubts]]
+    return wrong[:20].sum(), wrong[: page.total].sum(), page.total

@@ -18,8 +18,9 @@ from querist.sessions.state import SessionState
 
 FEWEST_QUERIES = 20  # whose later half says anything
 # The next doubling's gain, for each prediction that the last one changed and for each that the model thinks
-# it improved; and from changes alone. They are least-squares fits to the runs of benchmarks/quality.py.
-CHANGE, IMPROVEMENT, UNCALIBRATED_CHANGE = 0.09, 0.55, 0.25
+# it improved; and from changes alone. They were set on the corpora of benchmarks/quality.py, with other
+# seeds. Weight on changes keeps slow corpora going; weight on improvements, those with many classes.
+CHANGE, IMPROVEMENT, UNCALIBRATED_CHANGE = 0.17, 0.25, 0.25
 HIGH = 1.5  # times the estimate; more would make stops safer and later
 
 

@@ -14,6 +14,9 @@ from querist.sessions.state import SessionState
 from querist.sessions.timeline import Flag
 
 REASONS: tuple[ReviewReason, ...] = "tie", "disagreement", "doubted"  # in the order of the list
+# Log-odds against a label from which the model disputes it. Queries are hard cases, so at even odds the
+# label is usually right and the model wrong. Lower finds more wrong labels among more right ones.
+DISPUTED = np.log(9)
 
 
 class Doubt(NamedTuple):
@@ -55,7 +58,7 @@ def review_page(state: SessionState, count: int, offset: int = 0) -> ReviewPage:
         for place in listed[offset : offset + count]
     ]
     split = kind[listed] < 2
-    return ReviewPage(doubts, int((split | (against[listed] > 0)).sum()), int(split.sum()))
+    return ReviewPage(doubts, int((split | (against[listed] > DISPUTED)).sum()), int(split.sum()))
 
 
 def _second_opinion(state: SessionState, seq: int, rows: Ids, targets: Mask) -> tuple[Mask, Floats]:

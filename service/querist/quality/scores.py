@@ -3,7 +3,6 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import entr
 
 from querist.features.arrays import Floats, Mask
 from querist.schemas.quality import ClassScores, HeldOutScores
@@ -51,10 +50,3 @@ def held_out_scores(predicted: Mask, truth: Mask, names: list[str]) -> HeldOutSc
         micro_f1=2 * counts.hits.sum() / both.sum() if seen.any() else 1,
         classes=counts.by_class(names, truth.sum(axis=0).tolist()),
     )
-
-
-def cem(predicted: Mask, multi_label: bool) -> float:
-    """The entropy of the predicted class shares (Davy 2009, eq. 7.5), as a share of the most there can be."""
-    shares = predicted.mean(axis=0)
-    outcomes = np.stack([shares, 1 - shares]) if multi_label else shares
-    return float(entr(outcomes).sum(axis=0).mean() / np.log(len(outcomes)))

@@ -25,8 +25,10 @@ FEWEST_QUERIES = 100  # before these, class names can hold the predictions still
 WIDEST = 0.2  # accuracy interval beside which stopping is advised
 CLOSE = 0.02  # the most that twice the labels may be likely to add
 FEWEST_PER_CLASS = 5  # labels from people, to say anything of a class's recall
-LOW_RECALL, LOW_RARE_RECALL = 0.5, 0.7  # a rare class needs more, as the audits cannot see what it misses
-GROWTH = 1.25  # of a rare class's documents, labelled or predicted, while it is still being found
+LOW_RECALL = 0.5
+# Audits seldom meet a rare class. So it is still being found while its documents that are labelled or
+# predicted grew by this factor in the later half of the queries, or while this share of it is neither.
+GROWTH, UNFOUND = 1.25, 0.25
 MOST_WRONG_IMPORTS = 0.1  # as a share of all labels
 NAMED = 3  # classes in one message
 
@@ -127,9 +129,7 @@ def _too_early(evidence: Evidence) -> Iterator[Missing]:
     """A model that knows too little can look settled."""
     queries = len(evidence.samples.queries)
     if queries < FEWEST_QUERIES:
-        message = (
-            f"It is too early to tell before {FEWEST_QUERIES} answered queries, and there are {queries}."
-        )
+        message = f"It is too early to tell after {queries} answers: it takes {FEWEST_QUERIES}."
         if queries < evidence.quality.labels:
             message += " Labels that were imported or picked by hand do not count."
         yield Missing(kind="labels", message=message)
@@ -154,8 +154,10 @@ def _classes(evidence: Evidence) -> Iterator[Missing]:
     labels = predicted.truth.sum(axis=0)
     rare = counts.actual < predicted.size / (2 * (2 if predicted.multi_label else len(labels)))
     unknown = labels < FEWEST_PER_CLASS
-    low = ~unknown & (counts.hits < np.where(rare, LOW_RARE_RECALL, LOW_RECALL) * counts.actual)
-    growing = rare & ~unknown & ~low & (earlier is not None and _members(predicted) > GROWTH * earlier)
+    low = ~unknown & (counts.hits < LOW_RECALL * counts.actual)
+    unfound = counts.actual - counts.hits - (predicted.truth & ~predicted.classes).sum(axis=0)
+    grew = earlier is not None and _members(predicted) > GROWTH * earlier
+    growing = rare & ~unknown & ~low & (grew | (unfound > UNFOUND * counts.actual))
     for which, sentence in (
         (unknown, f"Recall is unknown for {{}}, with fewer than {FEWEST_PER_CLASS} labels from people."),
         (low, "The model still misses much of {}."),
@@ -187,7 +189,7 @@ def _target(target: float, quality: Quality) -> Verdict:
 def _stability(evidence: Evidence) -> Verdict:
     gain = evidence.progress.gain
     stable = gain is not None and gain.high <= CLOSE
-    changed = f"the later half of the queries changed {1 - evidence.progress.stability:.1%} of them"
+    changed = f"the later half of the answers changed {1 - evidence.progress.stability:.1%} of them"
     return stable, f"Predictions are {'stable' if stable else 'still improving'}: {changed}."
 
 
