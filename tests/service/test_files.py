@@ -57,7 +57,6 @@ def test_the_table_is_the_file_with_a_label_on_every_row(new_session):
     assert counted(send(session, MAY)) == {"added": 4, "unchanged": 1}
     assert counted(send(session, MAY)) == {"unchanged": 5}
     session.label({documents(session)[1]["id"]: "food"})
-    session.ready()
     header, *rows = table(session)
     assert header == ["Subject", "Shop", "Body", "Category", *ADDED]
     assert [row[:4] for row in rows] == [line.split(",") for line in MAY.replace("=", "'=").splitlines()[1:]]

@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi.responses import StreamingResponse
 
+from querist import limits
 from querist.errors import NoModel
 from querist.formats.columns import ADDED
 from querist.formats.table import ADDED_TYPES, Line, Outcome
@@ -15,7 +16,7 @@ from querist.store import table as stored
 from querist.store.records import Stored
 from querist.store.store import Session
 from querist_api.auth import Caller, SessionId, Writer, make_router
-from querist_api.predictor import Predictor
+from querist_api.predictor import Predictor, until_learnt
 from querist_api.streams import documented, stream
 
 router = make_router("/v1/sessions/{session}", "results")
@@ -29,7 +30,7 @@ router = make_router("/v1/sessions/{session}", "results")
 async def export_table(session: SessionId, caller: Writer, format: TableFormat = "csv") -> StreamingResponse:
     """Every document in upload order, with its own columns, then its label and who gave it."""
     found = await caller.session(session)
-    table = await stored.survey(caller.store, found)
+    table = await stored.survey(caller.store, found, WRITERS[format].measures)
     given, weak = await _labels(caller, found)
     predictor = await _predictor(caller, session)
     screening = _screening(found, given)
@@ -62,9 +63,13 @@ async def export_table(session: SessionId, caller: Writer, format: TableFormat =
         )
 
     async def pieces() -> AsyncIterator[bytes]:
+        ready: Any = (), {}, {}  # a page is written while the workers predict the next
         for page in stored.pages(lines):
-            reading = stored.read(caller.store, found, [line.row for line in page])
-            yield await asyncio.to_thread(written, page, *await asyncio.gather(reading, predictions(page)))
+            steps = stored.read(caller.store, found, [line.row for line in page]), predictions(page)
+            piece, *fetched = await asyncio.gather(asyncio.to_thread(written, *ready), *steps)
+            yield piece
+            ready = page, *fetched
+        yield await asyncio.to_thread(written, *ready)
         rest = writer.close()
         while (piece := await asyncio.to_thread(next, rest, None)) is not None:
             yield piece
@@ -93,7 +98,8 @@ def _screening(session: Session, given: dict[int, Outcome]) -> dict[int, str] | 
 
 
 async def _predictor(caller: Caller, session: str) -> Predictor | None:
-    """Pinned to the model as it is now; None until the session has one."""
+    """Pinned to a model that has learnt every label so far; None if the session has none."""
+    await until_learnt(caller.services, session, limits.WAIT_SECONDS)
     predictor = Predictor(caller.services, session)
     try:
         await predictor.predict("rows", [])

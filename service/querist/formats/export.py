@@ -57,7 +57,9 @@ def csv_header(columns: Sequence[str]) -> bytes:
 def csv_rows(rows: Iterable[Sequence[Any]], quoting: Any = csv.QUOTE_NONNUMERIC) -> bytes:
     """Rows end in LF: the reader takes CRLF inside the cells of a CRLF file for a plain line break."""
     out = io.StringIO()
-    csv.writer(out, quoting=quoting, lineterminator="\n").writerows(map(_cell, row) for row in rows)
+    # Most cells are plain words, for which a call would take longer than writing them.
+    cells = ([v if type(v) is str and v[:1].isalnum() else _cell(v) for v in row] for row in rows)
+    csv.writer(out, quoting=quoting, lineterminator="\n").writerows(cells)
     return out.getvalue().encode()
 
 

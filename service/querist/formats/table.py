@@ -58,12 +58,14 @@ class Line(NamedTuple):
 class Table:
     """The columns and the order of a session's table, from one pass over its documents."""
 
-    def __init__(self, layouts: Iterable[Layout]) -> None:
+    def __init__(self, layouts: Iterable[Layout], measure: bool) -> None:
+        """`measure` asks for `types` and `longest`, which take a look at every cell."""
         self.lines: list[Line] = []
         self.types: dict[str, set[type]] = defaultdict(set)  # of the values in each column
         self.longest = 0  # characters in a cell
         self._layouts = {layout.key: layout for layout in layouts}
-        self._used: set[str | None] = set()
+        self._measure = measure
+        self._shapes: set[tuple[str, ...]] = set()  # a layout's key, and the names in metadata
         self._columns: dict[str, None] = {}
         self._others: dict[str, None] = {}
         self._uploads: dict[str, int] = {}
@@ -73,23 +75,30 @@ class Table:
         return list(self._columns | self._others)
 
     def survey(self, row: int, document: Record) -> None:
-        placement = document.get("placement")
-        if (key := placement and placement["layout"]) not in self._used:
-            self._used.add(key)
-            self._columns |= dict.fromkeys(self._layouts.get(key or "", _NO_FILE).columns)
-        upload = len(self.lines)
-        if placement:
+        upload, key, positions = len(self.lines), "", ["0"]
+        if placement := document.get("placement"):
             upload = self._uploads.setdefault(placement["file"], upload)
-        for position in map(int, (placement and placement["rows"]) or "0"):
+            key, positions = placement["layout"], placement["rows"] or positions
+        if is_new := (shape := (key, *document["metadata"])) not in self._shapes:
+            self._shapes.add(shape)
+            self._columns |= dict.fromkeys(self._layouts.get(key, _NO_FILE).columns)
+        for position in map(int, positions):
             self.lines.append(Line(upload, position, row))
-            for name, value in self._cells(document, position).items():
-                if name not in self._columns and name not in self._others:
-                    if len(self._others) >= MOST_COLUMNS:
-                        name, value = "metadata", {name: value}
-                    self._others[name] = None
+            if is_new or self._measure or len(positions) > 1:
+                self._look_at(self._cells(document, position))
+
+    def _look_at(self, cells: Record) -> None:
+        for name, value in cells.items():
+            if name not in self._columns and name not in self._others:
+                if len(self._others) >= MOST_COLUMNS:
+                    name, value = "metadata", {name: value}
+                self._others[name] = None
+            if type(value) is not str:
                 self.types[name].add(type_of(value))
-                if type(value) is str and len(value) > self.longest:
-                    self.longest = len(value)
+                continue
+            self.types[name].add(str)
+            if len(value) > self.longest:
+                self.longest = len(value)
 
     def cells(self, document: Record, position: int, columns: list[str]) -> list[Any]:
         cells = self._cells(document, position)

@@ -17,6 +17,7 @@ Rows = Sequence[Sequence[Any]]
 
 class Writer:
     media_type: ClassVar[str]
+    measures: ClassVar[bool] = False  # whether it needs the types and lengths of the cells beforehand
 
     def __init__(self, columns: Sequence[str], types: Mapping[str, set[type]]) -> None:
         """`types` are those of each column's values."""
@@ -51,6 +52,7 @@ class JsonLines(Writer):
 
 class Xlsx(Writer):
     media_type = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+    measures = True
     ROWS, COLUMNS, CHARACTERS = 2**20, 2**14, 32_767  # Excel's limits
 
     def __init__(self, columns: Sequence[str], types: Mapping[str, set[type]]) -> None:
@@ -102,6 +104,7 @@ class Xlsx(Writer):
 
 class Parquet(Writer):
     media_type = "application/vnd.apache.parquet"
+    measures = True
 
     def __init__(self, columns: Sequence[str], types: Mapping[str, set[type]]) -> None:
         import pyarrow

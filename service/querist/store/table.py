@@ -16,11 +16,11 @@ PAGE = 4_000
 T = TypeVar("T")
 
 
-async def survey(store: Store, session: Session) -> Table:
+async def survey(store: Store, session: Session, measure: bool) -> Table:
     """The columns and the order of the documents that the session has now."""
     await batches.wait(store, session.keys)
     pool, tests = (int(each or 0) for each in await store.redis.hmget(session.keys.session, "rows", "tests"))
-    table = Table(await uploads.layouts(store, session.keys))
+    table = Table(await uploads.layouts(store, session.keys), measure)
 
     def take(rows: Sequence[int], page: list[bytes | None]) -> None:
         for row, stored in zip(rows, page, strict=True):
