@@ -13,7 +13,7 @@ from harness import eventually
 from querist.errors import Conflict
 from querist.runtime import private_redis as private
 from querist.runtime import redis_files
-from querist.runtime.processes import redis_trouble
+from querist.runtime.processes import redis_outage
 from querist.runtime.redis_files import EXEC, MULTI
 from querist.runtime.settings import Settings
 from querist.store.connection import connect
@@ -29,7 +29,7 @@ def running(data_dir):
     with private.private_redis(data_dir) as (server, url):
         server.start()
         try:
-            eventually(lambda: not server.alive or redis_trouble(Settings(redis_url=url)) is None)
+            eventually(lambda: not server.alive or redis_outage(Settings(redis_url=url)) is None)
             private.make_portable(data_dir, url)
             yield connect(url)
         finally:

@@ -14,6 +14,7 @@ from querist.runtime.settings import Settings, load_settings
         ("allowed_origins", "tool.example"),
         ("allowed_origins", "https://tool.example/path"),
         ("allowed_origins", "https://*.example"),
+        ("redis_dir", "/no/such/folder"),
         ("secret_key", "hunter2"),
     ],
 )

@@ -32,7 +32,7 @@ def serve(settings: Settings, sample: bool) -> None:
         key, supervisor = settings.root_key(), stack.enter_context(Supervisor())
         if redis:
             supervisor.start(redis)
-            supervisor.until(lambda: processes.redis_trouble(settings) is None)
+            supervisor.until(lambda: processes.redis_outage(settings) is None)
             make_portable(settings.data_dir, settings.redis())
         supervisor.start(*processes.workers(settings, settings.workers))
         supervisor.start(processes.api(settings))

@@ -70,7 +70,7 @@ def worker(queue: str | None) -> None:
     if queue:
         processes.become(processes.worker(settings, queue))
     configure_logs(settings.log_level)
-    processes.redis_trouble(settings)  # raises if it is unfit; the workers wait for one that is only away
+    processes.redis_outage(settings)  # raises if it is unfit; the workers wait for one that is only away
     with Supervisor() as supervisor:
         supervisor.start(*processes.workers(settings, 1))
         supervisor.watch()

@@ -61,17 +61,18 @@ def run_part(part: Callable[[Settings], None]) -> None:
     try:
         settings = load_settings()
         configure_logs(settings.log_level)
-        complaint = ""
-        while (trouble := redis_trouble(settings)) is not None:
-            if trouble != complaint:
-                log.warning("Waiting for Redis: %s", complaint := trouble)
+        logged = ""
+        while (outage := redis_outage(settings)) is not None:
+            if outage != logged:
+                log.warning("Waiting for Redis: %s", logged := outage)
             sleep(0.2)
     except Invalid as error:
         sys.exit(f"Error: {error}")
     part(settings)
 
 
-def redis_trouble(settings: Settings) -> str | None:
+def redis_outage(settings: Settings) -> str | None:
+    """Why Redis cannot be reached, or None. Raises `Invalid` if it answers and is unsuitable."""
     try:
         check_redis(settings.redis())
     except Unavailable as error:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, HttpUrl, SecretStr, ValidationError, field_validator
+from pydantic import DirectoryPath, Field, HttpUrl, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from querist.errors import Invalid
@@ -30,7 +30,7 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = None
     secret_key: SecretStr | None = Field(None, min_length=16)  # the same for every process
     redis_url: SecretStr | None = None
-    redis_dir: Path | None = None  # on the disk of that Redis, so that writes stop before it is full
+    redis_dir: DirectoryPath | None = None  # on that Redis's disk, so that writes stop before it is full
     accept_data_loss: bool = False  # run on a Redis that could lose acknowledged labels
     workers: int = Field(min(os.cpu_count() or 1, 4), ge=1)  # of each kind: rounds and bulk
     warm_megabytes: int = Field(4096, ge=1)  # features that one round worker keeps in memory

@@ -23,6 +23,8 @@ PR_SET_PDEATHSIG = 1
 
 @dataclass
 class Child:
+    """A process that the supervisor starts, and starts again."""
+
     name: str
     command: Sequence[str]
     env: dict[str, str] | None = None

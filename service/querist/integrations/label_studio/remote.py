@@ -47,11 +47,11 @@ class Refused(Invalid):
 
 
 class LabelStudioApi:
-    """Follows no redirect and uses no proxy, so the token goes to the given address alone."""
+    """A client that follows no redirect and uses no proxy, so the token goes to the given address alone."""
 
     def __init__(self, url: str, token: str) -> None:
         self.url, self._token = url, token
-        self._personal = token.count(".") == 2  # a JWT, which buys access for five minutes at a time
+        self._personal = token.count(".") == 2  # a JWT, traded for access tokens that last five minutes
         self._authorization = "" if self._personal else f"Token {token}"
         self._http = httpx.AsyncClient(base_url=url, timeout=TIMEOUT, verify=_certificates(), trust_env=False)
         self.clock = datetime.now(UTC)  # Label Studio's, as of its last reply
@@ -146,8 +146,8 @@ class LabelStudioApi:
                 if error.code != 401 or not self._personal:
                     raise
         self._authorization = ""
-        bought = await self._send(Access, "POST", "/api/token/refresh/", json={"refresh": self._token})
-        self._authorization = f"Bearer {bought.access}"
+        access = await self._send(Access, "POST", "/api/token/refresh/", json={"refresh": self._token})
+        self._authorization = f"Bearer {access.access}"
         return await self._send(shape, method, path, **options)
 
     async def _send(self, shape: type[T], method: str, path: str, **options: Any) -> T:
