@@ -22,8 +22,9 @@ from querist.learners.weak_trust import Agreement, Trust, by_task, log_odds
 
 # Priors, which benchmarks/weak_labels.py tests. Firmer ones learn more slowly that a source is bad, or very
 # good; looser ones let the few labels of the first rounds move the model at random.
-SOURCE_WEIGHT, SOURCE_SPREAD = 1.5, 1.0  # the mean is this times kappa
-DISPLACED, BASE_SPREAD = 0.6, 0.15  # the learner's own weight is 1 less this times kappa
+SOURCE_WEIGHT, SOURCE_SPREAD = 1.0, 0.6
+DISPLACED, BASE_SPREAD = 0.75, 0.15  # the share of the learner's own weight that a perfect source takes
+LEAST_SIGNAL = 0.55  # a lower one would magnify the evidence of poor sources
 LATEST = 1_000  # people's labels that trust is learnt from; more would slow each round
 FOLDS = 3  # for a learner that has no held-out predictions of its own
 FLOOR = 0.02  # added to such a learner's probabilities, which can be far too sure
@@ -153,12 +154,24 @@ def _fit(learner: Learner, training: Training, rng: Generator, previous: Model |
     model = _combined(base, training, np.empty(0), bool(own_held_out))
     model = replace(model, base_held_out=held_out)
 
-    kappas = np.array([each.kappa for each in model.agreements])
-    means = np.append(1 - DISPLACED * kappas.max(), SOURCE_WEIGHT * kappas / training.overlap)
-    spreads = np.append(BASE_SPREAD, np.full(len(kappas), SOURCE_SPREAD / training.overlap))
+    means, spreads = _prior(training, np.array([each.kappa for each in model.agreements]))
     checked = _checked(training)
     weights = _stack(model, model.left_out(checked), training.targets[checked], means, spreads)
     return replace(model, weights=weights.astype(np.float32))
+
+
+def _prior(training: WeakTraining, kappas: Floats) -> tuple[Floats, Floats]:
+    """Means and standard deviations of the weights, from the sources' agreement with people.
+
+    Errors that a source's model cannot predict are random. They weaken its evidence twice, in the model and
+    in the confusion matrix, which a larger weight makes up for. Errors that it can predict, it repeats.
+    """
+    predictable = np.array([source.predictability for source in training.sources])
+    signal = np.maximum(np.maximum(kappas, predictable), LEAST_SIGNAL)
+    scales = 1 / signal**2 / training.overlap
+    strength = (np.minimum(kappas, predictable) / signal).max()  # a guess at the best model's own kappa
+    means = np.append(1 - DISPLACED * strength, SOURCE_WEIGHT * scales * kappas / signal)
+    return means, np.append(BASE_SPREAD, SOURCE_SPREAD * scales)
 
 
 def _cross_validated(learner: Learner, training: Training, rng: Generator) -> Floats:

@@ -16,7 +16,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from querist.features.arrays import Arrays, Floats, Ids, Mask
 from querist.features.matrix import Features, narrowed
 from querist.features.table import FeatureTable
-from querist.learners.model import probabilities
+from querist.learners.model import decide, probabilities
 
 FOLDS = 4  # more make held-out predictions less pessimistic, and the fit slower in proportion
 # A fit reads a random sample of the labels, and keeps the commonest terms. Larger limits take longer.
@@ -55,6 +55,7 @@ class Source:
     targets: Mask  # (rows, outcomes)
     meaning: Floats  # (outcomes, classes): what each outcome claims; rows sum to one
     shares: Floats  # (outcomes,): how often each occurs
+    predictability: float  # the model's held-out agreement with the source beyond chance, as Cohen's kappa
     model: SourceModel
     fitted: Ids  # the rows that the model learnt from, ascending
     left_out: Floats  # their scores, each from the fit without its fold
@@ -80,8 +81,9 @@ class Source:
         sample = rng.permutation(len(examples))[: min(MOST_ROWS, *room)]
         model, left_out = _regress(table.take(examples[sample]), outcomes[sample], multi_label)
         order = np.argsort(examples[sample])
-        shares = probabilities(left_out, multi_label).mean(axis=0)
-        return cls(rows, targets, meaning, shares, model, examples[sample][order], left_out[order])
+        proba = probabilities(left_out, multi_label)
+        shares, kappa = proba.mean(axis=0), _kappa(decide(proba, multi_label), outcomes[sample])
+        return cls(rows, targets, meaning, shares, kappa, model, examples[sample][order], left_out[order])
 
     def held_out(self, rows: Ids, table: FeatureTable) -> Floats:
         """The model's scores of these rows, without what it learnt from their own weak labels."""
@@ -95,6 +97,12 @@ class Source:
         """Which of these rows the source labelled, and its outcomes for those."""
         places, labelled = _find(self.rows, rows)
         return labelled, self.targets[places[labelled]]
+
+
+def _kappa(one: Mask, other: Mask) -> float:
+    first, second = one.mean(axis=0), other.mean(axis=0)
+    by_chance = float(np.sum(first + second - 2 * first * second))  # disagreements a row
+    return max(0.0, 1 - float((one != other).sum()) / len(one) / by_chance) if by_chance else 0.0
 
 
 def _find(ascending: Ids, rows: Ids) -> tuple[Ids, Mask]:
