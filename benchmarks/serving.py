@@ -29,7 +29,7 @@ from querist.features.encoder_choice import choose_encoders
 from querist.quality.acceptance import log_odds
 from querist.quality.novelty import Novelty
 from replication.corpora import records
-from timing.rig import Rig, row, spread, timed
+from timing.rig import Rig, duration, row, spread, timed
 
 TASKS = "agnews", "trec6", "banking77", "20ng", "r8", "sms_spam", "mr"
 MANY_TOPICS = "agnews", "20ng", "banking77"
@@ -112,7 +112,7 @@ def speed(options):
         pool = [each for each in documents if each["split"] != "test"][: options.pool]
         texts = [each["text"] for each in documents if each["split"] == "test"][: options.pool // 4]
         session, short = rig.session("serving", pool, labels=600), cycle(texts)
-        row("First prediction", spread(timed(lambda: rig.post(session, "predict", texts=texts[:1]))))
+        row("First prediction", duration(timed(lambda: rig.post(session, "predict", texts=texts[:1]))[0]))
         row("Saving a version", spread(timed(lambda: rig.post(session, "models", name="timed"), 3)))
         row("Its file", f"{rig.client.session(session).models()[0].bytes / 1e6:.1f} MB")
         encoders = choose_encoders([each["text"] for each in pool], len(pool))

@@ -1,5 +1,6 @@
 """Predictions from one model, for a request or a download that takes several tasks."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -27,16 +28,20 @@ async def saved_version(store: Store, session: Session, model: ModelName | None)
     return None if model == LATEST else await models.find(store, session.keys, model)
 
 
-async def until_learnt(services: Services, session: str, seconds: float, *, encoded: bool = False) -> None:
-    """Wait for a model of every label so far; with `encoded`, for one that has all its encoders too."""
+async def until_learnt(services: Services, session: str, seconds: float, *, encoded: bool = False) -> int:
+    """Wait for a model of every label so far; with `encoded`, for one that has all its encoders too.
+
+    Returns the length that the log had at the start.
+    """
     async with waiting(services, session, seconds) as patience:
         status = await sessions.status(services.store, session)
         seq = status.seq
-        while patience.left and seq and not status.errors:
+        while patience.left and seq and status.counters["rows"] and not status.errors:
             if status.covers(seq) and not (encoded and status.live and status.live.provisional):
-                return
+                break
             await patience.pause()
             status = await sessions.status(services.store, session)
+    return seq
 
 
 class Predictor:
@@ -46,7 +51,8 @@ class Predictor:
     settings: SessionSettings  # with the model's classes
     model: ModelName
     seq: int
-    fresh: bool
+    covered: float  # log events whose labels it has all learnt; a saved version has all that it ever will
+    logged: int  # the length of the log at the first call
 
     def __init__(
         self,
@@ -94,7 +100,7 @@ class Predictor:
         if saved:
             classes = [Class.model_construct(name=name) for name in saved.classes]
             self.settings = session.definition.settings.model_copy(update={"classes": classes})
-            self.model, self.seq, self.fresh = saved.version, saved.seq, True
+            self.model, self.seq, self.covered, self.logged = saved.version, saved.seq, math.inf, 0
 
     async def _call(self, inputs: dict[str, Any], hold: bool) -> Any:
         tasks = self._services.tasks
@@ -113,7 +119,7 @@ class Predictor:
             return await self._call(inputs, hold)
         if not self._pin:
             self._pin, self.settings = result["pin"], status.definition.settings
-            self.model, self.seq, self.fresh = LATEST, result["seq"], result["covered"] >= status.seq
+            self.model, self.seq, self.covered, self.logged = LATEST, result["seq"], result["covered"], status.seq
         return result
 
 

@@ -59,8 +59,10 @@ def test_a_served_version_answers_the_same_whatever_follows(session, api, tmp_pa
 
     archive = session.get("/archive").content
     ok(api.delete(session.path))
-    ok(api.post("/v1/archives", content=archive))
-    assert predict(session, **options) == pinned
+    for id in session.id, f"{session.id}-copy":  # no worker has the copy's version in memory
+        ok(api.post("/v1/archives", params={"id": id}, content=archive))
+        assert ok(api.post(f"/v1/sessions/{id}/predict", json=options)) == pinned
+    ok(api.delete(f"{session.path}-copy"))
     assert ok(session.get("/models")) == {"models": [saved | {"served": True}], "serving": 1}
     assert ok(session.post("/models"))["version"] == 2
 

@@ -28,8 +28,8 @@ async def predict(session: SessionId, body: Predict, caller: Writer, afterwards:
     found, services = await caller.session(session), caller.services
     serving = found.definition.settings.serving
     kind, items = await _items(caller, found, body)
-    if body.wait and (body.model or serving) == LATEST:
-        await until_learnt(services, session, body.wait)
+    waits = body.wait and (body.model or serving) == LATEST
+    awaited = await until_learnt(services, session, body.wait) if waits else None
     started = perf_counter()
     predictor = Predictor(services, session, body.model, found=found, patient=False)
     details = {"flags": True, "precision": body.precision, "explain": body.explain}
@@ -39,7 +39,7 @@ async def predict(session: SessionId, body: Predict, caller: Writer, afterwards:
         afterwards.add_task(drift.count, caller.store, found.keys, _counts(predictions))
     reply = {
         "predictions": predictions,
-        "fresh": predictor.fresh,
+        "fresh": predictor.covered >= (predictor.logged if awaited is None else awaited),
         "model": predictor.model,
         "seq": predictor.seq,
         "kept": await _keep(caller, found, body, predictions) if body.keep else 0,

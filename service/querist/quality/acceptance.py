@@ -63,6 +63,7 @@ class Acceptance:
         weights, covariance = _posterior(_design(held_out, chosen), right)
         pool = np.sort(pool)[::-1]
         thresholds = np.unique(pool[np.linspace(0, len(pool) - 1, LEVELS).astype(np.int64)])[::-1]
+        thresholds -= 1e-3  # so that rounding cannot decide for the document that a threshold comes from
         counts = np.searchsorted(-pool, -thresholds, side="right")
         design = _design(pool, np.zeros(len(pool), np.bool_))
         chance = expit(design @ weights)
