@@ -119,7 +119,8 @@ class Predictor:
             return await self._call(inputs, hold)
         if not self._pin:
             self._pin, self.settings = result["pin"], status.definition.settings
-            self.model, self.seq, self.covered, self.logged = LATEST, result["seq"], result["covered"], status.seq
+            self.model, self.seq = LATEST, result["seq"]
+            self.covered, self.logged = result["covered"], status.seq
         return result
 
 
