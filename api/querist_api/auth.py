@@ -28,10 +28,6 @@ class Caller:
     request: Request
 
     @property
-    def grant(self) -> Permissions:
-        return self.permissions
-
-    @property
     def store(self) -> Store:
         return self.services.store
 

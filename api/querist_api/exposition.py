@@ -11,7 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from querist.runtime.metrics import BUCKETS, COUNTERS, HISTOGRAMS
-from querist.schemas.keys import Grant
+from querist.schemas.keys import Permissions
 from querist.schemas.predictions import Drift
 from querist.store import drift, monitoring, sessions
 from querist.store.connection import RedisError
@@ -68,14 +68,14 @@ async def flush(services: Services) -> None:
         services.recorder.restore(increments)
 
 
-async def scrape(services: Services, grant: Grant) -> bytes:
+async def scrape(services: Services, permissions: Permissions) -> bytes:
     store = services.store
     await flush(services)
     used, limit = await monitoring.memory(store)
     samples: list[Sample] = [("redis_memory_bytes", (), used), ("redis_memory_limit_bytes", (), limit)]
     samples += [("workers", (queue,), n) for queue, n in (await monitoring.workers(store)).items()]
     samples += [("queue_depth", (queue,), n) for queue, n in (await monitoring.queue_depths(store)).items()]
-    statuses = [status for status in await sessions.every_status(store) if grant.covers(status.id)]
+    statuses = [status for status in await sessions.every_status(store) if permissions.covers(status.id)]
     vitals, drifts = (
         await monitoring.vitals(store, statuses),
         await drift.read(store, [s.id for s in statuses]),

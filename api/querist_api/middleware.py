@@ -123,8 +123,8 @@ class Middleware:
         self._count(key)
         if hmac.compare_digest(key, self._root):
             return ROOT
-        if grant := await api_keys.look_up(self.services.store, key.decode("latin-1")):
-            return grant
+        if permissions := await api_keys.look_up(self.services.store, key.decode("latin-1")):
+            return permissions
         raise Unauthorized("This API key is unknown, or was revoked. Ask an admin for a new one.")
 
     def _count(self, key: bytes) -> None:

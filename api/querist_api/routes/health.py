@@ -43,4 +43,4 @@ async def readyz(request: Request) -> Health:
 
 @router.get("/metrics", response_class=Response, responses=documented("text/plain"))
 async def metrics(caller: Monitor) -> Response:
-    return Response(await scrape(caller.services, caller.grant), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(await scrape(caller.services, caller.permissions), media_type=CONTENT_TYPE_PLAIN_0_0_4)

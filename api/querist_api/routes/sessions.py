@@ -46,7 +46,7 @@ def show(status: SessionStatus) -> Status:
 def _check_encoder(caller: Caller, features: Choice, current: Definition | None = None) -> None:
     named = features.parameters.get("encoder") or []
     allowed = {DEFAULT_ENCODER, *(current.recipe.featurizer.named_encoders if current else ())}
-    if caller.grant.role != "admin" and any(
+    if caller.permissions.role != "admin" and any(
         str(name) not in allowed for name in (named if isinstance(named, list) else [named])
     ):
         raise Forbidden("Only an admin may name an encoder, because the workers will load it.")
@@ -64,7 +64,7 @@ async def create_session(body: NewSession, caller: Writer, response: Response) -
 @router.get("/sessions")
 async def list_sessions(caller: Anyone) -> SessionList:
     statuses = await sessions.every_status(caller.store)
-    return SessionList(sessions=[show(status) for status in statuses if caller.grant.covers(status.id)])
+    return SessionList(sessions=[show(status) for status in statuses if caller.permissions.covers(status.id)])
 
 
 @router.get("/sessions/{session}")

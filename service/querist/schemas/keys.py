@@ -45,9 +45,6 @@ class Permissions(Reply):
         return session not in self.excluded if self.sessions is None else session in self.sessions
 
 
-Grant = Permissions
-
-
 class Key(Permissions):
     id: str
 

@@ -76,10 +76,12 @@ local function finish(header, start)
     call('ZADD', LAYOUTS, NOW, header[4])
     call('ZREMRANGEBYRANK', LAYOUTS, 0, -1 - LAYOUTS_KEPT)
   end
-  if counter('rows') > start.rows or counter('tests') > start.tests then return pool_grew(start.rows) end
-  if call('LLEN', LOG) == start.log then return 0 end
-  announce()
-  return unsettle()
+  if counter('rows') > start.rows or counter('tests') > start.tests then
+    pool_grew(start.rows)
+  elseif call('LLEN', LOG) > start.log then
+    announce()
+    unsettle()
+  end
 end
 
 return batch({ check = check, apply = apply, finish = finish })

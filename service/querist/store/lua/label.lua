@@ -46,5 +46,5 @@ return batch({
       elseif row then answer(step, row, item[1], header[1], item[2], item[3]) end
     end
   end,
-  finish = function(_, start) return call('LLEN', LOG) > start.log and wake() or 0 end,
+  finish = function(_, start) if call('LLEN', LOG) > start.log then wake() end end,
 })

@@ -29,7 +29,8 @@ local function apply_next_part(steps)
   end
   call('DEL', BATCH)
   call('SREM', BATCHES, ID)
-  return { 'ok', {}, steps.finish(header, cjson.decode(start)) }
+  steps.finish(header, cjson.decode(start))
+  return { 'ok' }
 end
 
 -- `steps` has three functions:
@@ -54,7 +55,8 @@ local function batch(steps)
     local start = batch_start()
     remember(ARGV[4], ARGV[5])
     steps.apply(header, items, start.log)
-    return { 'ok', { unpack(checked, 2) }, steps.finish(header, start) }
+    steps.finish(header, start)
+    return { 'ok', { unpack(checked, 2) } }
   end
 
   if action == 'begin' then

@@ -61,14 +61,12 @@ local function wake()
   call('HINCRBY', SESSION, 'tick', 1)
   call('SADD', DIRTY, ID)
   send_round()
-  return 0
 end
 
 -- Asks for a round without which the session is not ready.
 local function unsettle()
   wake()
   call('HSET', SESSION, 'ready_at', field('tick'))
-  return 0
 end
 
 -- Whether each whole block of 1,024 pool rows has its signatures, as far as one string in Redis holds them.
@@ -86,7 +84,7 @@ local function prepare()
   call('SADD', UNPREPARED, ID)
   send_task('plan_features', ROUNDS_QUEUE)
   index_texts()
-  return unsettle()
+  unsettle()
 end
 
 -- Follows a request that added documents. Before the first query, the features are refitted after each sizeable
@@ -97,5 +95,5 @@ local function pool_grew(rows_before)
   local sizeable = early and rows - rows_before >= math.max(20, rows / 100)
   if sizeable or rows >= growth * counter('fit_to') then call('HSET', SESSION, 'fit_to', rows) end
   announce()
-  return prepare()
+  prepare()
 end
