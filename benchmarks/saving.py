@@ -1,6 +1,7 @@
 """How many labels the defaults save, with audits counted. docs/auto.md has the results.
 
 python benchmarks/saving.py DATA PEER_CURVES.json [--part saving] [--embeddings DIR] [--curves OUT.json]
+The part `german` needs the `peers` dependency group.
 """
 
 import argparse
@@ -13,7 +14,6 @@ from functools import cache
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 from platformdirs import user_cache_path
@@ -21,13 +21,16 @@ from sklearn.metrics import f1_score
 from threadpoolctl import threadpool_limits
 
 from label_saving.measures import calibration_error, saving
-from label_saving.peer import tfidf_curve
+from label_saving.peer import peer_curve
 from label_saving.tasks import Sessions, Task, thinned
 from querist.features.arrays import Floats
+from querist.features.encoder import load_encoder
+from querist.features.encoder_spec import PASSAGE, POOLED, EncoderSpec
 from querist.learners.model import decide
 
 LABELS = [5, 10, 15, 20, 30, 50, 75, 100, 150, 200, 300, 400]
 LABELS_FOR_MANY_CLASSES = [20, 40, 60, 100, 140, 200, 300, 400, 600, 800]
+ARMS = ["coverage", "uncertainty", "hus", "rare-class"]
 RARE = {
     "agnews": ["Business", "Sci/Tech", "Sports", "World"],
     "trec6": ["HUM", "LOC", "NUM"],
@@ -59,22 +62,25 @@ class Benchmark:
         errors = [self._calibration(name) for name in self.peers]
         row("Calibration error", [f"{error:.3f}" for error in [*errors, np.mean(errors)]])
 
+    def strategies(self) -> None:
+        """Accuracy at 200 labels of the thesis's strategies, each named alone."""
+        row("Strategy", [*self.peers, "mean"])
+        for strategy in "auto", "ers-us", "ers-fpl", "uncertainty", "random":
+            curves = (self._sessions(name).curve(self.seeds, [200], strategy=strategy) for name in self.peers)
+            scores = np.concatenate(list(curves))
+            row(f"`{strategy}`", [f"{100 * score:.1f}" for score in [*scores, scores.mean()]])
+
     def ingredients(self) -> None:
-        """The saving with one ingredient taken out at a time."""
-        row("Without", [*self.peers, "mean"])
-        for title, settings in {
-            "Audits": {"audit_share": 0},
-            "Coverage and variance (`uncertainty`)": {"strategy": "uncertainty", "audit_share": 0.1},
-            "Active choice (`random`)": {"strategy": "random"},
+        """The saving with other ways to choose queries, all without audits."""
+        row("Queries", [*self.peers, "mean"])
+        bandit = {"name": "fpl", "arms": ARMS}
+        for title, strategy in {
+            "`auto`": "auto",
+            "ERS behind FPL, rewarded by CEM": {"name": "ers", "prefilter": bandit},
+            "By leave-one-out gain": {"name": "ers", "prefilter": bandit | {"reward": "leave-one-out"}},
+            "`random`": "random",
         }.items():
-            self._savings(title, (self._curve(name, **settings) for name in self.peers))
-        with patch("querist.features.auto.NAME_ROUNDS", 0):
-            self._savings("Self-training of names", map(self._curve, self.peers))
-        with patch("querist.learners.design.LOCALITY", 0):
-            self._savings("Local kernel", map(self._curve, self.peers))
-        with patch("querist.features.auto.NEIGHBOUR_WEIGHT", 0):
-            curves = (Sessions(self._task(n)).curve(self.seeds, p["labels"]) for n, p in self.peers.items())
-            self._savings("Neighbour graph", curves)
+            self._savings(title, (self._curve(name, strategy=strategy, audit_share=0) for name in self.peers))
 
     def rare(self) -> None:
         """Positives among the first 100 queries of a pool that has 1%; random finds one."""
@@ -111,15 +117,25 @@ class Benchmark:
         print(f"Saving: {saving(labels, curves['random'], curves['auto']):.1f}x")
 
     def german(self) -> None:
-        """Accuracy on German news, three documents in ten set aside, against the tf-idf peer."""
+        """Accuracy on German news, three documents in ten set aside, against scikit-activeml."""
         task = Task.of(self._rows("raw/gnad_de"), self.embeddings / "gnad_de.npy")
         task = replace(task, pool=task.test[task.test % 10 >= 3], test=task.test[task.test % 10 < 3])
-        peer = np.mean([tfidf_curve(task, seed, LABELS) for seed in range(self.seeds)], axis=0)
-        curve = Sessions(task).curve(self.seeds, LABELS)
-        row("Labels", LABELS)
-        row("tf-idf peer", [f"{score:.3f}" for score in peer])
-        row("auto", [f"{score:.3f}" for score in curve])
-        print(f"Saving: {saving(LABELS, peer, curve):.1f}x")
+        ((name, embeddings),) = task.inputs.embeddings.items()
+        spec = EncoderSpec.parse(name)
+        start = load_encoder(str(replace(spec, tokens=PASSAGE, views=(POOLED,)))).encode(task.inputs.texts)
+        peers = [
+            np.mean([peer_curve(task, vectors, badge, seed, LABELS) for seed in range(self.seeds)], axis=0)
+            for vectors in (start, spec.split(embeddings)[POOLED])  # of a text's start, and of all of it
+            for badge in (False, True)
+        ]
+        sessions = Sessions(task)
+        row("Labels", [*LABELS, "saving"])
+        row("The peer, at its best", [f"{score:.3f}" for score in np.max(peers, axis=0)])
+        row("The same, on the start alone", [f"{score:.3f}" for score in np.max(peers[:2], axis=0)])
+        for title, classes in {"auto": task.classes, "Without names": task.numbered}.items():
+            curve = sessions.curve(self.seeds, LABELS, classes=classes)
+            savings = (f"{saving(LABELS, np.max(some, axis=0), curve):.1f}x" for some in (peers, peers[:2]))
+            row(title, [*(f"{score:.3f}" for score in curve), *savings])
 
     def _rows(self, name: str) -> list[dict[str, Any]]:
         with gzip.open(self.data / f"{name}.jsonl.gz") as lines:
@@ -155,7 +171,7 @@ def row(title: str, cells: Iterable[object]) -> None:
 
 
 def main() -> None:
-    parts = "saving", "ingredients", "rare", "multi_label", "german"
+    parts = "saving", "strategies", "ingredients", "rare", "multi_label", "german"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="folder with tasks/ and raw/")
     parser.add_argument("peers", type=Path, help="peer_curves.json")

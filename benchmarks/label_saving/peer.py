@@ -1,26 +1,35 @@
-"""small-text's default recipe in scikit-learn: tf-idf, a linear SVM, and the smallest margins."""
+"""scikit-activeml as in PEER_CURVES.json: centred vectors, two batches of TypiClust, then margin or BADGE."""
+
+import warnings
 
 import numpy as np
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.svm import LinearSVC
 
 from label_saving.tasks import Task
 from querist.features.arrays import Floats
+from querist.features.matrix import unit
 
 
-def tfidf_curve(task: Task, seed: int, labels: list[int]) -> Floats:
-    texts, classes = np.array(task.inputs.texts, object), task.targets.argmax(axis=1)
-    features = TfidfVectorizer(sublinear_tf=True).fit(texts[task.pool]).transform(texts)
-    waiting = np.random.default_rng(seed).permutation(task.pool)
-    asked, curve = waiting[:0], []
-    while len(asked) < labels[-1]:
-        asked, waiting = np.append(asked, waiting[: task.batch]), waiting[task.batch :]
-        predicted = classes[asked[0]]
-        if len(set(classes[asked])) > 1:
-            model = LinearSVC(random_state=seed).fit(features[asked], classes[asked])
-            predicted, scores = model.predict(features[task.test]), model.decision_function(features[waiting])
-            margins = np.abs(scores) if scores.ndim == 1 else np.diff(np.sort(scores)[:, -2:])[:, 0]
-            waiting = waiting[np.argsort(margins)]
-        if len(asked) in labels:
-            curve.append(np.mean(predicted == classes[task.test]))
+def peer_curve(task: Task, vectors: Floats, badge: bool, seed: int, labels: list[int]) -> Floats:
+    from skactiveml.classifier import SklearnClassifier
+    from skactiveml.pool import Badge, TypiClust, UncertaintySampling
+    from sklearn.linear_model import LogisticRegression
+
+    vectors, classes = unit(vectors.astype(np.float32)), task.targets.argmax(axis=1)
+    vectors = unit(vectors - vectors[task.pool].mean(axis=0))
+    pool, known = vectors[task.pool], np.full(len(task.pool), np.nan)
+    learner = LogisticRegression(C=10, class_weight="balanced", max_iter=1000)
+    model = SklearnClassifier(learner, classes=range(len(task.classes)), random_state=seed)
+    first = TypiClust(random_state=seed, cluster_algo_dict={"random_state": seed})
+    later = Badge(random_state=seed) if badge else UncertaintySampling("margin_sampling", random_state=seed)
+    curve = []
+    with warnings.catch_warnings(action="ignore"):
+        for count in range(task.batch, labels[-1] + 1, task.batch):
+            if count <= 2 * task.batch:
+                asked = first.query(pool, known, batch_size=task.batch)
+            else:
+                asked = later.query(pool, known, model, fit_clf=False, batch_size=task.batch)
+            known[asked] = classes[task.pool[asked]]
+            model.fit(pool, known)
+            if count in labels:
+                curve.append(np.mean(model.predict(vectors[task.test]) == classes[task.test]))
     return np.array(curve)

@@ -70,11 +70,11 @@ def without(archive, unwanted):
 
 def on_store(service, action):
     async def run():
-        store = Store(f"unix://{service.data_dir}/redis/socket", lambda *_: None)
+        store = Store(f"unix://{service.data_dir}/redis/socket")
         try:
             return await action(store)
         finally:
-            await store.close()
+            await store.aclose()
 
     return asyncio.run(run())
 
@@ -210,7 +210,7 @@ FAULTS = {
     "checksum": (lambda archive: archive[:-8] + bytes(4) + archive[-4:], "checksum"),
     "two in one": (lambda archive: archive * 2, "follows its end"),
     "another file": (lambda _: gzip.compress(b'{"text": "hello"}\n'), "no header"),
-    "later format": (lambda archive: edited(archive, "querist-archive", format=2, more=1), "has format 2"),
+    "later format": (lambda archive: edited(archive, "querist-archive", format=3, more=1), "has format 3"),
     "bad id": (lambda archive: edited(archive, "querist-archive", id="a}b"), "not a session's id"),
     "row left out": (lambda archive: without(archive, lambda each: each.get("row") == 0), "does not fit"),
     "document lost": (lambda archive: edited(archive, "row", document=None), "missing"),

@@ -109,7 +109,7 @@ def with_replica(service, action, **settings):
             transport=transport, base_url="http://replica", headers=headers
         ) as client:
             await action(client, services)
-        await services.store.close()
+        await services.store.aclose()
 
     asyncio.run(run())
 

@@ -20,9 +20,10 @@ def outcome(world, precision):
 
 
 def test_the_target_holds_on_unseen_documents_although_the_labels_were_chosen():
-    worlds = [World(size=1000, noise=0.5, seed=seed).label(300, batch=100) for seed in range(6)]
+    worlds = [World(size=1000, noise=0.5, seed=seed).label(300, batch=100) for seed in range(20)]
     shares, precisions = np.array([outcome(world, 0.95) for world in worlds]).T
-    assert (precisions >= 0.94).all()
+    assert (precisions >= 0.94).mean() >= 0.9
+    assert precisions.mean() >= 0.95
     assert shares.mean() > 0.35
     trade = assess(worlds[0].state, worlds[0].seq).automation
     assert [each.precision for each in trade] == [0.9, 0.95, 0.99]

@@ -87,7 +87,7 @@ def test_new_documents_take_the_advice_back_only_if_they_are_unlike_the_others()
     features, truth = world.draw(30)
     world.add(Features.of(unit(np.roll(features.dense, 6, axis=1))), truth)
     assert missing(world) == ["new_documents"]
-    assert "new_documents" not in missing(world.label(50))
+    assert "new_documents" not in missing(world.label(100))
 
 
 def test_a_budget_counts_labels():

@@ -118,7 +118,7 @@ def test_a_download_keeps_its_model_or_breaks_off(new_worker, prepared):
 
     def part(worker, pin):
         snapshot = worker.cache.pinned(session.id, session.status()["version"], pin, hold=True)
-        result = predicting.predict(worker.context, snapshot, rows=list(range(60)))
+        result = predicting.predict_latest(worker.context, snapshot, rows=list(range(60)))
         return result["pin"], np.frombuffer(result["proba"])
 
     turns(worker, session, 6)

@@ -6,7 +6,7 @@ from fastapi import Query
 
 from querist.errors import NoModel
 from querist.quality.assess import NO_MODEL
-from querist.schemas.quality import Advice, Missing, QualityReport, Review
+from querist.schemas.quality import QualityReport, Review
 from querist.store import documents, labelling, quality, sessions
 from querist_api.auth import Anyone, SessionId, Writer, make_router
 
@@ -23,8 +23,7 @@ async def get_quality(session: SessionId, caller: Anyone) -> QualityReport:
             (await caller.services.tasks.call("report_quality", session)).value
         )
     except NoModel:
-        advice = Advice(advised=False, reason=NO_MODEL, missing=[Missing(kind="labels", message=NO_MODEL)])
-        return QualityReport(labels=status.counters["labelled"], curve=[], stop=advice)
+        return QualityReport(labels=status.counters["labelled"], curve=[], stop=NO_MODEL)
 
 
 @router.get("/review")
