@@ -103,7 +103,7 @@ def test_vector_fields():
     [
         ('{"text": "a"}\n\n{"text": "b",}\n', "line 3: not valid JSON"),
         ('{"text": oops}\n{"text": "b"}\n', "line 1: not valid JSON"),
-        ('[\n{"text": "a"},\n{"text": NaN}\n]', "line 3: not valid JSON"),
+        ('[\n{"text": "a"},\n{"text": Infinity}\n]', "line 3: not valid JSON"),
         ('# notes\n{"text": "a"}\n', "line 1: not valid JSON"),
         ('{"text": "a"}\n{"text": ["b"]}\n', "row 2: the text is"),
         ('{"text": "a"}\n5\n', "row 2: 5 is not a document"),
@@ -116,6 +116,12 @@ def test_vector_fields():
 def test_json_errors_name_the_place(text, message):
     with pytest.raises(Invalid, match=message):
         read(text, "a.jsonl")
+
+
+def test_nan_is_an_empty_cell_as_python_writes_one():
+    rows = [{"text": 'a "NaN"', "label": float("nan")}, {"text": "NaN", "label": "b"}]
+    for text in json_lines(rows), json.dumps(rows):
+        assert read(text).documents == [Document(text='a "NaN"'), Document(text="NaN", label="b")]
 
 
 def annotation(*choices, skipped=False):
