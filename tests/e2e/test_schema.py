@@ -14,7 +14,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from harness import Session, corpus
-from querist.store.api_keys import SESSION_ID
+from querist.sessions.settings import SESSION_ID
 from querist_api.app import create_app
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]

@@ -13,9 +13,9 @@ from querist.strategies.compose import always
 from querist.strategies.greedy import covering
 from querist.strategies.points import RandomProjection
 from querist.strategies.pool import Policy, Pool, lowest
+from querist.strategies.window import GOLDEN
 
 FIND = "find"  # the reason of its queries
-GOLDEN = 0.6180339887  # its multiples spread evenly between whole numbers
 
 # A pool with more terms than this is not scored in full. Lower is quicker; higher finds a document that
 # only its terms give away a few rounds sooner.
