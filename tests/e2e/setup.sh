@@ -27,6 +27,6 @@ fi
 if [ ! -x "$BIN/nginx" ] && has micromamba; then  # a real proxy, and the server that ./run does not install
     echo "Installing nginx and Redis from conda-forge into .tools."
     micromamba create -y -q -p "$PWD/.tools/servers" --override-channels -c conda-forge nginx redis-server >/dev/null
-    ln -sf "$PWD/.tools/servers/bin/nginx" "$BIN/"
+    ln -sf "$PWD/.tools/servers/sbin/nginx" "$BIN/"
     [ -e "$BIN/redis-server" ] || ln -s "$PWD/.tools/servers/bin/redis-server" "$BIN/"
 fi
