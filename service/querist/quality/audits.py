@@ -20,8 +20,8 @@ __all__ = ["AUDIT", "audit_order", "due_audits", "is_scheduled", "with_audits"]
 
 DEALT_WITH = Flag.HUMAN | Flag.SKIPPED | Flag.DELETED
 # Queries, and the default audits among them. An audit narrows the interval but teaches less than a chosen
-# query, and the first labels teach most. These are the fewest for a mean width of 30, 22 and 14 points
-# at 100, 200 and 400 labels in benchmarks/quality.py. One query in ten follows.
+# query, and the first labels teach most. benchmarks/quality.py measures the width, and benchmarks/saving.py
+# the cost. One query in ten follows.
 SCHEDULE = (40, 100, 200, 400, 400 + 10**10), (0, 23, 40, 84, 84 + 10**9)
 # An unverified import of so many labels gets so many audits, even if no document is unlabelled.
 # A hundred measure it to about 8 points either way; a smaller import is not worth a measurement.
