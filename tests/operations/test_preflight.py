@@ -92,7 +92,7 @@ def check_celery_reaches(url, database):
     with app:
         app.send_task("task", queue="queue", ignore_result=True)
         app.backend.store_result("id", 7, "SUCCESS")
-    assert client.client_info()["db"] == database
+    assert f"db{database}" in client.info("keyspace")
     assert client.llen("queue") == 1 and b"SUCCESS" in client.get("celery-task-meta-id")
     client.flushdb()
 
