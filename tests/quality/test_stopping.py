@@ -55,6 +55,17 @@ def test_no_stop_while_a_rare_class_is_still_being_found():
     assert "class" not in missing(world.label(200, batch=100))
 
 
+def test_new_finds_count_even_if_as_many_false_ones_were_dropped(monkeypatch):
+    monkeypatch.setattr("querist.quality.stopping.UNFOUND", 1)  # as when the model does not suspect more
+    world = World(size=2000, noise=0.1, shares=(0.55, 0.42, 0.03))
+    rare, common = np.flatnonzero(world.truth[:, 2]), np.flatnonzero(~world.truth[:, 2])
+    alike = world.state.size + np.arange(70)  # the first few are of the rare class, and mislead the model
+    points = unit(world.rng.normal(0, 0.1, (70, 12)) + np.eye(12)[8])
+    world.add(Features.of(points), np.eye(3, dtype=bool)[[2] * 4 + [0] * 66])
+    world.log([*common[:66], *alike[:34], *rare[:15], *common[66:91]], reasons=["uncertain"] * 140)
+    assert "More documents of class 'c' are still being found." in advice(world).reason
+
+
 def test_labels_that_people_picked_earn_no_stop():
     world = World(size=2000, noise=0.1, extra_audits=40).label(40, batch=40)
     world.log(range(800))

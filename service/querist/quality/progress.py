@@ -28,7 +28,8 @@ HIGH = 1.5  # times the estimate; more would make stops safer and later
 class Progress:
     stability: float  # share of the pool's predictions that are unchanged
     gain: Gain | None = None
-    earlier_members: Floats | None = None  # by class: the documents that were labelled or predicted as it
+    # By class: of the documents that are labelled or predicted as it, the share that were neither before.
+    newly_found: Floats | None = None
 
     @classmethod
     def of(cls, state: SessionState, fit: Fit, samples: Samples, predicted: Predicted) -> Self:
@@ -52,8 +53,10 @@ class Progress:
         gain = np.average(_gains(kept, now, multi_label, predicted.calibrated), weights=weights)
         # Twice the labels are more than twice the queries where other labels came first.
         gain *= np.log2(1 + len(predicted.rows) / len(queries))
-        members = predicted.truth[~answered].sum(axis=0) + weights @ kept
-        return cls(float(stability), Gain(estimate=min(gain, 1), high=min(HIGH * gain, 1)), members)
+        members = np.vstack([decide(predicted.rest, multi_label), predicted.truth[answered]])
+        total = predicted.truth[~answered].sum(axis=0) + weights @ members
+        newly_found = weights @ (members & ~kept) / np.maximum(total, 1)
+        return cls(float(stability), Gain(estimate=min(gain, 1), high=min(HIGH * gain, 1)), newly_found)
 
 
 def _later_half(rows: Ids) -> Ids:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from querist.features.arrays import Floats, Ids
-from querist.learners.model import decide
+from querist.features.arrays import Ids
 from querist.quality.drift import unlike
 from querist.quality.estimate import confidence
 from querist.quality.predicted import Predicted
@@ -26,9 +25,9 @@ WIDEST = 0.2  # accuracy interval beside which stopping is advised
 CLOSE = 0.02  # the most that twice the labels may be likely to add
 FEWEST_PER_CLASS = 5  # labels from people, to say anything of a class's recall
 LOW_RECALL = 0.5
-# Audits seldom meet a rare class. So it is still being found while its documents that are labelled or
-# predicted grew by this factor in the later half of the queries, or while this share of it is neither.
-GROWTH, UNFOUND = 1.25, 0.25
+# Audits seldom meet a rare class. So it is still being found while the later half of the queries brought
+# this share of its labelled or predicted documents, or while this share of it is thought to be neither.
+NEWLY_FOUND, UNFOUND = 0.2, 0.25
 MOST_WRONG_IMPORTS = 0.1  # as a share of all labels
 NAMED = 3  # classes in one message
 
@@ -150,13 +149,13 @@ def _audits(evidence: Evidence) -> Iterator[Missing]:
 
 
 def _classes(evidence: Evidence) -> Iterator[Missing]:
-    predicted, counts, earlier = evidence.predicted, evidence.counts, evidence.progress.earlier_members
+    predicted, counts, new = evidence.predicted, evidence.counts, evidence.progress.newly_found
     labels = predicted.truth.sum(axis=0)
     rare = counts.actual < predicted.size / (2 * (2 if predicted.multi_label else len(labels)))
     unknown = labels < FEWEST_PER_CLASS
     low = ~unknown & (counts.hits < LOW_RECALL * counts.actual)
     unfound = counts.actual - counts.hits - (predicted.truth & ~predicted.classes).sum(axis=0)
-    grew = earlier is not None and _members(predicted) > GROWTH * earlier
+    grew = new is not None and new > NEWLY_FOUND
     growing = rare & ~unknown & ~low & (grew | (unfound > UNFOUND * counts.actual))
     for which, sentence in (
         (unknown, f"Recall is unknown for {{}}, with fewer than {FEWEST_PER_CLASS} labels from people."),
@@ -167,12 +166,6 @@ def _classes(evidence: Evidence) -> Iterator[Missing]:
             listed = ", ".join(names[:NAMED]) + (f" and {len(names) - NAMED} more" if names[NAMED:] else "")
             subject = f"{'classes' if names[1:] else 'class'} {listed}"
             yield Missing(kind="class", message=sentence.format(subject))
-
-
-def _members(predicted: Predicted) -> Floats:
-    """By class: the documents that are labelled or predicted as it."""
-    rest = decide(predicted.rest, predicted.multi_label).mean(axis=0)
-    return np.asarray(predicted.truth.sum(axis=0) + predicted.others * rest)
 
 
 def _target(target: float, quality: Quality) -> Verdict:
