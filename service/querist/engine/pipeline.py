@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -15,7 +16,11 @@ PHRASES = "{}", "This is {}.", "This text is about {}.", "Category: {}"  # a nam
 
 
 def as_inputs(texts: Sequence[str], vectors: Sequence[Vector] | None, encoders: Sequence[str]) -> Inputs:
-    return Inputs(texts, {name: load_encoder(name).encode(texts) for name in encoders}, vectors)
+    """The encoders run side by side, so a caller waits only for the slowest."""
+    with ThreadPoolExecutor() as threads:
+        running = {name: threads.submit(load_encoder(name).encode, texts) for name in encoders[:-1]}
+        last = {name: load_encoder(name).encode(texts) for name in encoders[-1:]}
+    return Inputs(texts, {name: each.result() for name, each in running.items()} | last, vectors)
 
 
 def fit_space(featurizer: Featurizer, sample: Inputs, seed: int) -> FeatureTransform:
