@@ -1,6 +1,7 @@
 """Quality figures, the learning curve, and the labels to review."""
 
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
 from typing import Any
@@ -30,7 +31,8 @@ def run_assessment(context: Context, cache: SessionCache, session: str, token: s
     with context.holding(context.store.lease(session, "assess", token), deadlines=10) as lease:
         try:
             with suppress(NotWarm):
-                report(context, cache.snapshot(session), CURVE_SECONDS)
+                snapshot = cache.snapshot(session)
+                report(context, snapshot, CURVE_SECONDS, lambda: cache.is_idle(snapshot))
         except RedisError:
             raise
         except Exception:
@@ -39,7 +41,12 @@ def run_assessment(context: Context, cache: SessionCache, session: str, token: s
         lease.release()
 
 
-def report(context: Context, snapshot: Snapshot, seconds: float = CURVE_SECONDS_WAITED_FOR) -> dict[str, Any]:
+def report(
+    context: Context,
+    snapshot: Snapshot,
+    seconds: float = CURVE_SECONDS_WAITED_FOR,
+    may_go_on: Callable[[], bool] = lambda: True,
+) -> dict[str, Any]:
     """Assess the snapshot, and store the result.
 
     The log reproduces every past model, so points that a busy session passed by are filled in later,
@@ -57,7 +64,7 @@ def report(context: Context, snapshot: Snapshot, seconds: float = CURVE_SECONDS_
     new = {
         at: point_of(latest if at == seq else assess(state, at, test))
         for at in missing
-        if monotonic() < deadline
+        if monotonic() < deadline and may_go_on()
     }
     whole = latest.model_dump() | {"curve": by_labels(curve | new | {seq: point_of(latest)}, seq)}
     partial = len(new) < len(missing)

@@ -71,6 +71,11 @@ class SessionCache:
         warm.last_used = monotonic()
         return snapshot
 
+    def is_idle(self, snapshot: Snapshot) -> bool:
+        """Whether no round of its session has begun since."""
+        warm = self._sessions.get(snapshot.session)
+        return bool(warm and warm.snapshot is snapshot and not warm.in_round)
+
     def pinned(self, session: str, version: str, pin: str | None, hold: bool) -> Snapshot:
         """The model that `pin` names, or the newest. `hold` keeps it for a request's next part."""
         if pin and (held := self._pins.get((session, pin))):

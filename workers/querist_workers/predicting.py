@@ -24,12 +24,18 @@ MOST_LIKE = 1_000  # documents that `like` lists
 
 
 def predict_latest(context: Context, snapshot: Snapshot, **request: Any) -> dict[str, Any]:
-    """As `predict`, with what names the model. Plain predictions of rows use the features in memory."""
+    """As `predict`, with what names the model. Predictions of rows use the features in memory."""
     rows = request.get("rows")
     if rows is not None and not request.get("flags"):
         result = _result(snapshot.features.proba(snapshot.fit, np.array(rows, np.int64)), {}, [])
     else:
-        result = predict(context, snapshot.session, snapshot.served(), **request)
+        table = snapshot.features.table
+        known = (
+            table.take(np.array(rows))
+            if rows and min(rows) >= 0 and table.has(np.array(rows)).all()
+            else None
+        )
+        result = predict(context, snapshot.session, snapshot.served(), features=known, **request)
     return result | {"pin": snapshot.pin, "seq": snapshot.fit.seq, "covered": snapshot.covered}
 
 
@@ -43,7 +49,9 @@ def predict(
     flags: bool = False,
     precision: float | None = None,
     explain: bool = False,
+    features: Features | None = None,
 ) -> dict[str, Any]:
+    """`features` are those of the `rows`, if they are at hand."""
     classifier = model.classifier
     context.saw_texts |= bool(texts)
     if rows is not None and not flags:  # a download, which a deletion must not break off
@@ -59,7 +67,8 @@ def predict(
         if len(found) < len(set(rows)):
             raise Conflict("One of these documents was deleted just now. Leave it out.")
         inputs = inputs.take(np.searchsorted(found, rows))
-    features = classifier.transform.transform(inputs)
+    if features is None:
+        features = classifier.transform.transform(inputs)
     proba, marks = classifier.classify(inputs, features, precision)
     explained = enumerate(inputs.texts if explain else ())
     return _result(proba, marks, [_explanation(model, text, features[i : i + 1]) for i, text in explained])

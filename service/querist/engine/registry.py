@@ -106,10 +106,9 @@ def _find_features(**encoding: Any) -> Featurizer:
 _FURTHEST = {"name": "furthest-first", "spread": 1}  # a subset of the furthest, as in the thesis
 
 
-def _ers(summary: str, section: str, prefilter: Any = None) -> StrategyMethod:
-    defaults = {"prefilter": prefilter}
+def _ers(summary: str, section: str, prefilter: Any = None, window: int | None = WINDOW) -> StrategyMethod:
     return StrategyMethod(
-        ers, f"{THESIS}, {section}", summary, defaults, default_window=WINDOW if prefilter else None
+        ers, f"{THESIS}, {section}", summary, {"prefilter": prefilter}, default_window=window
     )
 
 
@@ -161,11 +160,11 @@ STRATEGIES: dict[str, StrategyMethod] = {
     ),
     "husf": StrategyMethod(hus, f"{THESIS}, 5.5.2", "`hus` among the most uncertain", _UNCERTAIN_25),
     "hkldf": StrategyMethod(hkld, f"{THESIS}, 5.5.3", "`hkld` among the most uncertain", _UNCERTAIN_25),
-    "ers": _ers("Lowest expected error on the pool once the document is learnt", "7.3"),
+    "ers": _ers("Lowest expected error on the pool once the document is learnt", "7.3", window=None),
     "ers-rs": _ers("`ers` among a random subset", "7.4.1", "random"),
     "ers-us": _ers("`ers` among the most uncertain", "7.4.2", "uncertainty"),
-    "ers-ff": _ers("`ers` among the furthest", "7.4.2", _FURTHEST),
-    "ers-fpl": _ers("`ers` among the picks of `fpl`", "7.5", "fpl"),
+    "ers-ff": _ers("`ers` among the furthest", "7.4.2", _FURTHEST, WINDOW // 2),
+    "ers-fpl": _ers("`ers` among the picks of `fpl`", "7.5", "fpl", WINDOW // 2),
     "fpl": StrategyMethod(
         fpl,
         f"{THESIS}, 7.5",

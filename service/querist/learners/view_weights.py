@@ -14,25 +14,8 @@ from querist.features.matrix import Features
 from querist.learners.kernel import NOISE, Kernel, Weights, local_kernel
 
 # The constants were set by `benchmarks/saving.py`.
-REFITS = (
-    1,
-    2,
-    4,
-    8,
-    12,
-    16,
-    22,
-    30,
-    40,
-    50,
-    70,
-    100,
-    140,
-    200,
-    280,
-    400,
-    560,
-)  # labels; a fit costs their cube
+# Labels at which they are fitted; a fit costs their cube.
+REFITS = 1, 2, 4, 8, 12, 16, 22, 30, 40, 50, 70, 100, 140, 200, 280, 400, 560
 FITTED_FROM = 8  # labels; fewer say too little
 STEPS = 10  # of the fixed point, each a matrix inverse
 PRIOR = 1.0  # degrees of freedom that hold a weight at its usual value: fewer adapt sooner, and wander

@@ -1,10 +1,13 @@
 """Furthest first (Hochbaum and Shmoys 1985; Davy 2009, 3.4.2)."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field
+from scipy.sparse import csr_array
 
 from querist.features.arrays import NO_IDS, Floats, Ids
 from querist.features.distance import Metric, distances
@@ -36,10 +39,16 @@ def furthest_first(
     return select
 
 
+def _distances(features: Features, others: Features, metric: str) -> Iterator[Floats]:
+    """Beside the default features' views, the terms would change little and take most of the time."""
+    if features.views:
+        features, others = (replace(each, sparse=csr_array((len(each), 0))) for each in (features, others))
+    return distances(features, others, metric)
+
+
 def _nearest(features: Features, others: Features, metric: str) -> Floats:
-    return np.concatenate(
-        [block.min(axis=1, initial=np.inf) for block in distances(features, others, metric)]
-    )
+    blocks = _distances(features, others, metric)
+    return np.concatenate([block.min(axis=1, initial=np.inf) for block in blocks])
 
 
 def _to_labelled(pool: Pool, metric: str) -> Floats:
@@ -64,7 +73,7 @@ def _to_labelled(pool: Pool, metric: str) -> Floats:
 
 def _traverse(features: Features, apart: Floats, metric: str) -> Ids:
     """The order in which each pick is furthest from the labelled documents and from earlier picks."""
-    between = np.vstack(list(distances(features, features, metric)))
+    between = np.vstack(list(_distances(features, features, metric)))
     order = np.empty(len(apart), np.int64)
     for place in range(len(order)):
         pick = order[place] = apart.argmax()
