@@ -1,6 +1,7 @@
 """Turning what a caller gives into documents, and cutting an upload into chunks."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from querist.client.connection import to_json
 from querist.errors import Invalid, QueristError
 from querist.sessions.documents import Document, Placement
-from querist.sessions.uploads import comparable
+from querist.sessions.uploads import Placed, comparable
 
 if TYPE_CHECKING:
     from querist.formats import ReadFile
@@ -45,6 +46,15 @@ def as_documents(given: Iterable[NewDocument]) -> list[Document]:
                 ": ".join([f"row {len(documents) + 1}", *map(str, first["loc"]), first["msg"]])
             ) from None
     return documents
+
+
+def refusable(file: "ReadFile") -> Iterator[Placed]:
+    """The rows that a session of texts could refuse: those with a label, a vector or a repeated id."""
+    ids = Counter(each.id for each in file.documents if each.id)
+    for placed in file.placed():
+        document = placed[1]
+        if document.label is not None or document.vector is not None or ids[document.id or ""] > 1:
+            yield placed
 
 
 def explained(error: QueristError, rows: Sequence[int], first: bool) -> QueristError:

@@ -168,11 +168,11 @@ def _comes_back(name: str, records: Records, columns: Columns) -> bool:
 
 
 def _checksum(records: Records, columns: Columns) -> str:
-    """Tells one upload's rows from another's."""
+    """Tells one upload's rows from another's, by the starts of their cells."""
     checksum = len(records.numbered)
     for name in [*columns.text, columns.id] if columns.text else records.columns:
         for _, record in records.numbered:
-            checksum = zlib.crc32(str(_get(record, name)).encode(errors="replace"), checksum)
+            checksum = zlib.crc32(str(_get(record, name))[:200].encode(errors="replace"), checksum)
     return f"{checksum:08x}"
 
 

@@ -14,7 +14,7 @@ from querist.formats.options import ReadOptions, as_list
 from querist.formats.records import Record, Records, at_row, check_counts, limited, of_objects, shown
 
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"')
-_NAN = re.compile(rb"(%b)|NaN" % _STRING.pattern)  # outside strings
+_NAN = re.compile(rb"(%b)|NaN" % _STRING.pattern)  # Python writes a data frame's empty cell so
 
 
 def read_json(data: bytes, options: ReadOptions) -> Records:
@@ -75,11 +75,11 @@ def _ends(line: bytes) -> bytes:
 
 
 def _parse(data: bytes, first_line: int) -> Any:
-    if b"NaN" in data:  # as Python writes a data frame's empty cell
-        data = _NAN.sub(lambda found: found[1] or b"null", data)
     try:
         return parse_json(data)
     except ValueError as error:
+        if (mended := _NAN.sub(lambda found: found[1] or b"null", data)) != data:
+            return _parse(mended, first_line)
         cause, line, column = re.split(" at line | column ", str(error))
         number = min(int(line), data.rstrip().count(b"\n") + 1)
         text = next(islice(io.BytesIO(data), number - 1, None))

@@ -69,9 +69,10 @@ class UploadCalls(SessionCalls):
     ) -> Added:
         """Adds a file that `querist.formats` has read."""
         status = self.status()
-        file.check(status.class_names, status.multi_label, status.uses_vectors)
+        rows = None if status.uses_vectors else uploads.refusable(file)
+        file.check(status.class_names, status.multi_label, status.uses_vectors, rows=rows)
         total, sent = Added(empty=file.empty, notes=file.notes), 0
-        for rows, body in uploads.chunks(file, further=bool(file.layout and status.documents)):
+        for numbers, body in uploads.chunks(file, further=bool(file.layout and status.documents)):
             try:
                 reply = self._connection.call(
                     "POST",
@@ -80,8 +81,8 @@ class UploadCalls(SessionCalls):
                     content=body,
                 )
             except QueristError as error:
-                raise uploads.explained(error, rows, first=not sent) from None
+                raise uploads.explained(error, numbers, first=not sent) from None
             total += Added(**reply)
-            sent += len(rows)
+            sent += len(numbers)
             progress(sent, len(file.documents))
         return total
