@@ -34,6 +34,7 @@ from querist.sessions.settings import SessionSettings
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 BATCH, RECALL = 10, 0.95
+ENCODED: dict[str, dict[str, np.ndarray]] = {}  # by encoder, then by text
 cache_option = click.option("--cache", type=FOLDER, help="Keeps embeddings between runs.")
 no_encoders_option = click.option("--no-encoders", is_flag=True, help="Terms alone, as before encoding ends.")
 
@@ -53,13 +54,21 @@ def settings_for(description: str = "", seed: int = 0) -> SessionSettings:
     return SessionSettings.model_validate({"classes": classes, "find": "relevant", "seed": seed})
 
 
+def encode_new(name: str, texts: Sequence[str]) -> np.ndarray:
+    """The pools of `needles` share most of their texts."""
+    known = ENCODED.setdefault(name, {})
+    new = list({text for text in texts if text not in known})
+    known.update(zip(new, load_encoder(name).encode(new), strict=True))
+    return np.array([known[text] for text in texts])
+
+
 def features(
     settings: SessionSettings, texts: Sequence[str], no_encoders: bool, cache: Path | None = None
 ) -> Prepared:
     featurizer, embeddings = resolve(settings).featurizer, {}
     for name in () if no_encoders else encoders_for(featurizer, Inputs(texts), settings.seed):
         file = cache and cache / f"screening-{zlib.crc32(json.dumps([name, texts]).encode())}.npy"
-        embeddings[name] = np.load(file) if file and file.exists() else load_encoder(name).encode(texts)
+        embeddings[name] = np.load(file) if file and file.exists() else encode_new(name, texts)
         if file:
             np.save(file, embeddings[name])
     return prepare(settings, featurizer, Inputs(texts, embeddings))
