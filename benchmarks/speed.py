@@ -27,6 +27,7 @@ STEPS = {
     "cold": targets.cold,
     "memory": targets.memory,
     "variants": targets.variants,
+    "needles": targets.needles,
     "busy": targets.busy,
     "crowd": crowd.crowd,
     "stalls": stalls.stalls,

@@ -159,6 +159,21 @@ def variants(rig):
     row("Turn with 77 classes", spread(rig.turns(banking)))
 
 
+def needles(rig):
+    """60 news items on one topic among the pool, of which one is known. Then 150 queries."""
+    haystack = [each | {"label": "other"} for each in rig.documents[: LARGE - 60]]
+    for topic in "Sports", "Business":
+        news = [each for each in rig.read("tasks/agnews") if each["label"] == topic][:60]
+        documents = haystack + [each | {"id": f"news-{each['id']}", "label": "sought"} for each in news]
+        documents = [documents[place] for place in np.random.default_rng(0).permutation(LARGE)]
+        session = rig.session("needles", documents, labels=0, find="sought")
+        asked = [f"news-{news[0]['id']}"]
+        seconds = timed(lambda: (rig.answer(session, asked[-1:]), asked.extend(rig.ask(session))), 150)  # noqa: B023
+        found = sum(rig.truth[session][id] == "sought" for id in asked)
+        row(f"Finding 60 of {topic} among {LARGE:,}", f"{found} found", spread(seconds))
+        rig.drop(session)
+
+
 def busy(rig):
     sessions = {size: rig.pool_session(size) for size in (10_000, LARGE)}
     new = [each | {"text": f"{time.time()} {each['text']}"} for each in rig.documents[:20_000]]
