@@ -8,6 +8,7 @@ been acknowledged since the last, so that they overlap with one another's recove
 
 import json
 import math
+import os
 import random
 import statistics
 import tempfile
@@ -17,6 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from threading import Timer
+from unittest.mock import patch
 
 import click
 import psutil
@@ -109,7 +111,7 @@ def distance_to_rebuilt(session):
     return max(abs(live - rebuilt) for live, rebuilt in zip(*models, strict=True))
 
 
-def audit(service, load):
+def audit(service, load, scratch):
     """Each figure should be 0."""
     events = ok(load.session.get("/events", limit=100_000))["events"]
     logged, acknowledged = (
@@ -128,6 +130,7 @@ def audit(service, load):
         "uploads_or_deletions_wrong": len(load.wrong),
         "deleted_sessions_back": len(sessions - {load.session.id, "deletions"}),
         "files_with_deleted_text": sum(SECRET.encode() in path.read_bytes() for path in files),
+        "temporary_files_left": sum(path.is_file() for path in scratch.rglob("*")),
     }
 
 
@@ -144,6 +147,8 @@ def main(kills, minutes, timed, annotators, documents, workers, features, seed):
     rng, recoveries, began = random.Random(seed), defaultdict(list), time.monotonic()
     with (
         tempfile.TemporaryDirectory() as data,
+        tempfile.TemporaryDirectory() as scratch,
+        patch.dict(os.environ, TMPDIR=scratch),
         Service(Path(data), workers, log=2, log_level="ERROR") as service,
         ThreadPoolExecutor(annotators + UPLOADERS + 1) as threads,
     ):
@@ -174,7 +179,7 @@ def main(kills, minutes, timed, annotators, documents, workers, features, seed):
             "kills_during": during,
             "acknowledged": {"labels": len(load.labels), **load.totals},
             "sent_again": +load.sent_again,
-            "damage": audit(service, load),
+            "damage": audit(service, load, Path(scratch)),
             "distance_to_rebuilt": distance_to_rebuilt(load.session),
             "seconds_to_fresh": {
                 fault: {"faults": len(times), "median": statistics.median(times), "worst": max(times)}

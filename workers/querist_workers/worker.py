@@ -12,6 +12,7 @@ from celery.exceptions import SecurityWarning
 from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 from kombu import Exchange, Queue
+from kombu.transport.redis import Channel
 
 from querist.store.layout import QUEUES
 from querist.store.workers import own_queue
@@ -37,6 +38,8 @@ def run_worker(queue: str) -> None:
     app.conf.task_queues = [Queue(name, Exchange(""), name) for name in queues]
     app.conf.task_acks_late = bulk  # so that a busy bulk worker leaves the next part to another
     app.loader.import_default_modules()
+    # The sweeper sends lost tasks again. Kombu would try too, and with Redis away, dump them into /tmp.
+    Channel.do_restore = False
     if bulk:
         os.nice(NICENESS)
         import_module("sklearn.utils.extmath")  # a second that the first upload would otherwise wait
