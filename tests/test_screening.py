@@ -67,6 +67,27 @@ def read_down(unread=4, **options):
     return state
 
 
+def test_a_name_that_the_labels_refute_stops_steering_the_search():
+    texts, relevant = pool()
+    state = session([*texts, *(f"relevant r{n}" for n in range(40))])
+    targets = both(np.append(relevant, np.zeros(40, bool)))
+    answer(state, targets, np.array([np.flatnonzero(relevant)[0], 300, *np.flatnonzero(~relevant)[:10]]))
+    assert (run_round(state, 8).rows > 300).sum() <= 1  # the newest document has a turn
+
+
+def test_after_misses_some_queries_go_by_meaning_alone():
+    """The finds share an embedding and no word; 200 others share a word with the first."""
+    rng = np.random.default_rng(0)
+    dense, terms = rng.normal(0, 0.03, (600, 16)), np.eye(600) * 0.6
+    dense[:10, 0], terms[10:210, 0] = 0.3, 0.6
+    state, features = session(["text"] * 600), Features.of(dense, terms)
+    table = FeatureTable(features[:0])
+    table.add(np.arange(600), features)
+    state = RoundState.begin(state.settings, state.recipe, table, None, 600)
+    answer(state, targets := both(np.arange(600) < 10), np.array([0]))
+    assert (np.concatenate(list(rounds(state, targets, 41, 1))) < 10).sum() >= 5
+
+
 def test_find_picks_its_own_methods_unless_others_are_named():
     def picks(**options):
         recipe = resolve(SessionSettings(classes=["a", "b"], find="b", **options))

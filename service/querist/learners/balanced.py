@@ -1,7 +1,8 @@
 """The learner of a session with `find`: ridge regression in which a few finds outweigh many other labels.
 
-Each class is fitted against the rest, and its name and description count as one of its documents. At this
-strength of regularisation a linear SVM ranks the same, as nearly every label lies inside its margin.
+Each class is fitted against the rest, and its name and description count as one of its documents until the
+labels refute that. At this strength of regularisation a linear SVM ranks the same, as nearly every label lies
+inside its margin.
 """
 
 from dataclasses import dataclass
@@ -71,6 +72,13 @@ class _Examples:
         self.named = bool(self._name and self._name.lengths[0])
         self.squared_lengths = np.square(rows.lengths / self.unit)
 
+    def name_holds(self, members: Mask) -> bool:
+        """Not once it fits the other labelled rows better than the class's own, as "relevant" would."""
+        if not (self._name and self.named) or members.all() or not members.any():
+            return self.named
+        fits = self._rows.dot(self._name)[:, 0]
+        return bool(fits[members].mean() > fits[~members].mean())
+
     def combined(self, dual: Floats) -> tuple[Floats, Floats]:
         """The dense and sparse weights, for unscaled rows, of this sum of the examples."""
         shares = (dual[:-1] / self.unit**2).astype(np.float32)
@@ -94,9 +102,10 @@ class _Examples:
 
 def _solve(examples: _Examples, members: Mask) -> tuple[Floats, float]:
     """The dual coefficients and the intercept of one class's log-odds."""
-    own = max(members.sum() + examples.named, 1)
+    named = examples.name_holds(members)
+    own = max(members.sum() + named, 1)
     weights = np.where(members, 1, REST_WEIGHT * own / max((~members).sum(), 1))
-    roots, targets = np.sqrt(np.append(weights, examples.named)), np.append(np.where(members, 1, -1), 1)
+    roots, targets = np.sqrt(np.append(weights, named)), np.append(np.where(members, 1, -1), 1)
     size = len(roots)
     system = LinearOperator((size, size), lambda x: x + roots * examples.outputs(roots * x), dtype=float)
     dual = roots * cg(system, roots * targets, rtol=3e-3, maxiter=50)[0]

@@ -41,6 +41,9 @@ def _select(pool: Pool, k: int, rng: Generator) -> Ids:
     share = exploring_share(training.targets[:, sought], len(pool.unlabelled))
     exploring = np.flatnonzero(turns * GOLDEN % 1 > 1 - share)[:EXPLORING_PICKS]
     wanted = dict(zip(exploring.tolist(), _unlike(pool, served, len(exploring), rng), strict=False))
+    # In a large pool, many documents share a rare word with a find by chance, and crowd out its paraphrases.
+    by_meaning = np.flatnonzero(turns * GOLDEN % 1 < _after_misses(training.targets[:, sought]) / 2)
+    wanted |= zip(by_meaning.tolist(), _closest_in_meaning(pool, sought, len(by_meaning)), strict=False)
     # The stopping rule counts only the queries since this one: its label shows that the pool was complete.
     if (newest := int(pool.ids.max())) > served.max(initial=-1):
         wanted[(-1 - len(served)) % NEWEST_EVERY] = newest
@@ -54,29 +57,44 @@ def _select(pool: Pool, k: int, rng: Generator) -> Ids:
 
 def exploring_share(finds: Mask, unread: int) -> float:
     """Next to none while finds keep coming. It grows with the run of misses, and with the share read."""
-    read = len(finds)
-    misses = int(finds[::-1].argmax()) if finds.any() else read
-    return min(MOST_EXPLORING, max((misses / (read + 10)) ** 2, (read / (read + unread)) ** 4))
+    return min(MOST_EXPLORING, max(_after_misses(finds), (len(finds) / (len(finds) + unread)) ** 4))
+
+
+def _after_misses(finds: Mask) -> float:
+    """A share of the queries that grows as the misses since the last find make up all that was read."""
+    misses = int(finds[::-1].argmax()) if finds.any() else len(finds)
+    return min(MOST_EXPLORING, (misses / (len(finds) + 10)) ** 2)
+
+
+def _costs(scores: Floats, sought: int, multi_label: bool) -> Floats:
+    """Minus the log-odds of that class."""
+    if multi_label:
+        return -scores[:, sought]
+    others = [column for position, column in enumerate(scores.T) if position != sought]
+    return np.asarray(reduce(np.logaddexp, others) - scores[:, sought])
+
+
+def _closest_in_meaning(pool: Pool, sought: int, k: int) -> list[int]:
+    """The best `k` by their embeddings alone; none without those."""
+    model, multi_label = pool.fit.model, pool.fit.training.multi_label
+    if not (k and isinstance(model, BalancedRidge) and model.dense.any()):
+        return []
+    scores = pool.history.table.apply(model.dense_scores, pool.ids)
+    return list(lowest(pool.ids, _costs(scores, sought, multi_label), k).tolist())
 
 
 def likeliest(pool: Pool, sought: int, k: int) -> Ids:
     """The `k` candidates with the highest odds of that class."""
-    table, model, ids = pool.history.table, pool.fit.model, pool.ids
-
-    def costs(scores: Floats) -> Floats:
-        if pool.fit.training.multi_label:
-            return -scores[:, sought]
-        others = [column for position, column in enumerate(scores.T) if position != sought]
-        return np.asarray(reduce(np.logaddexp, others) - scores[:, sought])
+    table, ids = pool.history.table, pool.ids
 
     def exact(features: Features) -> Floats:
-        return costs(model.scores(features))
+        return _costs(pool.fit.model.scores(features), sought, pool.fit.training.multi_label)
 
     large = table.whole.sparse.nnz > EXACT_TERMS and len(ids) > 2 * SHORTLIST
-    if not (large and isinstance(model, BalancedRidge) and model.dense.any()):
+    best = np.array(_closest_in_meaning(pool, sought, max(k, SHORTLIST) * large), np.int64)
+    if not len(best):
         return lowest(ids, table.apply(exact, ids), k)
-    rough = table.apply(lambda features: costs(model.dense_scores(features)), ids)
-    best, stride = lowest(ids, rough, max(k, SHORTLIST)), len(ids) // SHORTLIST
+    stride = len(ids) // SHORTLIST
     turn = int(len(pool.fit.training.rows) * GOLDEN % 1 * stride)
     rows = np.union1d(best[:SHORTLIST], ids[turn::stride])
     front = lowest(rows, exact(table.take(rows)), k)
