@@ -33,7 +33,7 @@ def test_every_tab_fits_a_phone(page, open_session):
     for tab, landmark in TABS.items():
         click(page, tab, "link")
         page.locator(landmark).first.wait_for()
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 @pytest.mark.parametrize("size", [(360, 640), (1280, 720)])

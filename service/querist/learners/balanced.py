@@ -73,11 +73,11 @@ class _Examples:
         self.squared_lengths = np.square(rows.lengths / self.unit)
 
     def name_holds(self, members: Mask) -> bool:
-        """Not if it fits the other labelled rows twice as well as the class's own, as "relevant" can."""
+        """Not if it fits some other labelled row twice as well as any of the class, as "relevant" can."""
         if not (self._name and self.named) or members.all() or not members.any():
             return self.named
         fits = self._rows.dot(self._name)[:, 0]
-        return bool(2 * fits[members].mean() > fits[~members].mean())
+        return bool(2 * fits[members].max() > fits[~members].max())
 
     def combined(self, dual: Floats) -> tuple[Floats, Floats]:
         """The dense and sparse weights, for unscaled rows, of this sum of the examples."""
