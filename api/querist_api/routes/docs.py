@@ -3,17 +3,11 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.staticfiles import StaticFiles
 
+from querist_api.static import security_headers, serve
+
 router = APIRouter(include_in_schema=False)
 FILES = StaticFiles(packages=[("querist_api", "docs"), ("fastapi_offline", "static")])
-POLICY = (
-    "default-src 'none'",
-    *(f"{kind}-src 'self'" for kind in ("script", "style", "connect")),
-    "img-src 'self' data:",  # Swagger UI's style sheet holds its icons
-    "base-uri 'none'",
-    "form-action 'none'",
-    "frame-ancestors 'none'",
-)
-HEADERS = {"Content-Security-Policy": "; ".join(POLICY), "Referrer-Policy": "no-referrer"}
+HEADERS = security_headers("img-src 'self' data:")  # Swagger UI's style sheet holds its icons
 
 
 @router.get("/docs")
@@ -23,6 +17,4 @@ async def get_docs(request: Request) -> Response:
 
 @router.get("/docs/{name}")
 async def get_docs_file(name: str, request: Request) -> Response:
-    response = await FILES.get_response(name, request.scope)
-    response.headers.update(HEADERS)
-    return response
+    return await serve(FILES, name, request, HEADERS)

@@ -3,19 +3,12 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.staticfiles import StaticFiles
 
+from querist_api.static import security_headers, serve
+
 router = APIRouter(include_in_schema=False)
 FILES = StaticFiles(packages=[("querist_api", "page")])
-POLICY = (
-    "default-src 'none'",
-    *(f"{kind}-src 'self'" for kind in ("script", "style", "img", "connect")),
-    "base-uri 'none'",
-    "form-action 'none'",
-    "frame-ancestors 'none'",
-    "require-trusted-types-for 'script'",  # no string can become markup
-)
 HEADERS = {
-    "Content-Security-Policy": "; ".join(POLICY),
-    "Referrer-Policy": "no-referrer",
+    **security_headers("img-src 'self'", "require-trusted-types-for 'script'"),  # no string can become markup
     "Cache-Control": "no-cache",  # modules of two versions must not mix
 }
 
@@ -27,6 +20,4 @@ async def get_page(request: Request) -> Response:
 
 @router.get("/page/{path:path}")
 async def get_page_file(path: str, request: Request) -> Response:
-    response = await FILES.get_response(path, request.scope)
-    response.headers.update(HEADERS)
-    return response
+    return await serve(FILES, path, request, HEADERS)
