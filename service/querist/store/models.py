@@ -7,13 +7,13 @@ from math import ceil
 from typing import Any
 
 from querist import limits
-from querist.errors import Conflict, Invalid, NotFound, Unavailable
+from querist.errors import Conflict, NotFound, Unavailable
 from querist.schemas.models import StoredVersion
 from querist.store import downloads
 from querist.store.layout import DOWNLOADS, Keys
 from querist.store.records import Entry
 from querist.store.sessions import Once
-from querist.store.store import Session, Stale, Store
+from querist.store.store import Session, Stale, Store, reused_key
 from querist.store.worker_store import WorkerStore
 
 
@@ -115,9 +115,7 @@ def _save(store: WorkerStore, session: str, definition_version: str, once: Once,
                 f"A session keeps at most {limits.VERSIONS} versions of its model. Delete one first."
             )
         case b"reused":
-            raise Invalid(
-                "This Idempotency-Key came with another request before. Use a new key for each write."
-            )
+            raise reused_key()
         case b"deleted":
             raise Conflict("This request has saved a version before, and that has been deleted since.")
         case b"expired":

@@ -27,6 +27,10 @@ def no_session(id: str) -> NotFound:
     return NotFound(f"There is no session {id!r}. Check the id, or create it.")
 
 
+def reused_key() -> Invalid:
+    return Invalid("This Idempotency-Key came with another request before. Use a new key for each write.")
+
+
 def no_document(id: str) -> NotFound:
     return NotFound(f"There is no document {id!r} in this session. Post it first.")
 
@@ -65,9 +69,7 @@ class Store:
         if outcome == b"missing":
             raise no_document(details[0].decode())
         if outcome == b"reused":
-            raise Invalid(
-                "This Idempotency-Key came with another request before. Use a new key for each write."
-            )
+            raise reused_key()
         return outcome.decode(), details
 
     async def aclose(self) -> None:

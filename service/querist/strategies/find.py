@@ -43,7 +43,8 @@ def _select(pool: Pool, k: int, rng: Generator) -> Ids:
     wanted = dict(zip(exploring.tolist(), _unlike(pool, served, len(exploring), rng), strict=False))
     # In a large pool, many documents share a rare word with a find by chance, and crowd out its paraphrases.
     by_meaning = np.flatnonzero(turns * GOLDEN % 1 < _after_misses(training.targets[:, sought]) / 2)
-    wanted |= zip(by_meaning.tolist(), _closest_in_meaning(pool, sought, len(by_meaning)), strict=False)
+    closest = _closest_in_meaning(pool, sought, len(by_meaning))
+    wanted |= zip(by_meaning.tolist(), closest.tolist(), strict=False)
     # The stopping rule counts only the queries since this one: its label shows that the pool was complete.
     if (newest := int(pool.ids.max())) > served.max(initial=-1):
         wanted[(-1 - len(served)) % NEWEST_EVERY] = newest
@@ -74,13 +75,13 @@ def _costs(scores: Floats, sought: int, multi_label: bool) -> Floats:
     return np.asarray(reduce(np.logaddexp, others) - scores[:, sought])
 
 
-def _closest_in_meaning(pool: Pool, sought: int, k: int) -> list[int]:
+def _closest_in_meaning(pool: Pool, sought: int, k: int) -> Ids:
     """The best `k` by their embeddings alone; none without those."""
     model, multi_label = pool.fit.model, pool.fit.training.multi_label
     if not (k and isinstance(model, BalancedRidge) and model.dense.any()):
-        return []
+        return NO_IDS
     scores = pool.history.table.apply(model.dense_scores, pool.ids)
-    return list(lowest(pool.ids, _costs(scores, sought, multi_label), k).tolist())
+    return lowest(pool.ids, _costs(scores, sought, multi_label), k)
 
 
 def likeliest(pool: Pool, sought: int, k: int) -> Ids:
@@ -91,7 +92,7 @@ def likeliest(pool: Pool, sought: int, k: int) -> Ids:
         return _costs(pool.fit.model.scores(features), sought, pool.fit.training.multi_label)
 
     large = table.whole.sparse.nnz > EXACT_TERMS and len(ids) > 2 * SHORTLIST
-    best = np.array(_closest_in_meaning(pool, sought, max(k, SHORTLIST) * large), np.int64)
+    best = _closest_in_meaning(pool, sought, max(k, SHORTLIST)) if large else NO_IDS
     if not len(best):
         return lowest(ids, table.apply(exact, ids), k)
     stride = len(ids) // SHORTLIST

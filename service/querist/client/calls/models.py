@@ -5,7 +5,7 @@ from pathlib import Path
 
 from querist.client.calls.base import SessionCalls
 from querist.client.connection import segment
-from querist.client.transfer import Location, Progress, save, unwatched
+from querist.client.transfer import Location, Progress, unwatched
 from querist.schemas.models import LATEST, Comparison, ModelName, Version, Versions
 
 
@@ -26,7 +26,7 @@ class ModelCalls(SessionCalls):
         self, path: Location, model: ModelName | None = None, progress: Progress = unwatched
     ) -> Path:
         """Write a file for `querist.load_model`: by default, of the model that is served."""
-        return save(self._connection.stream(f"{self._path}/model", model=model), path, progress)
+        return self.download("model", path, progress=progress, model=model)
 
     def delete_model(self, version: int) -> None:
         self._connection.call("DELETE", f"{self._path}/models/{segment(str(version))}")

@@ -61,8 +61,7 @@ class PredictionCalls(SessionCalls):
 
     def predictions(self, model: ModelName | None = None) -> Iterator[Prediction]:
         """For the whole pool."""
-        stream = self._connection.stream(f"{self._path}/predictions", model=model)
-        return map(Prediction.model_validate_json, lines(stream))
+        return map(Prediction.model_validate_json, lines(self.stream("predictions", model=model)))
 
     def drift(self) -> Drift:
         """How many of the served model's recent predictions were novel, or accepted."""
