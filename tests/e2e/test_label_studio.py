@@ -81,13 +81,19 @@ class Project:
         given = {"result": result(*choices or [self.session.truth[task["data"]["doc_id"]]])} | fields
         return task, ok(self.studio.post(f"/api/tasks/{task['id']}/annotations/", json=given))
 
+    def read(self, path, **params):
+        """Label Studio answers 500 if a task is deleted while it lists them, so such a read is repeated."""
+        return ok(
+            eventually(lambda: (reply := self.studio.get(path, params=params)).status_code != 500 and reply)
+        )
+
     def tasks(self):
-        return ok(self.studio.get("/api/tasks/", params={"project": self.id, "fields": "all"}))["tasks"]
+        return self.read("/api/tasks/", project=self.id, fields="all")["tasks"]
 
     def labels(self):
         return {
             task["data"]["doc_id"]: annotation["result"][0]["value"]["choices"][0]
-            for task in ok(self.studio.get(f"/api/projects/{self.id}/export", params={"exportType": "JSON"}))
+            for task in self.read(f"/api/projects/{self.id}/export", exportType="JSON")
             for annotation in task["annotations"]
             if not annotation["was_cancelled"]
         }
@@ -129,8 +135,8 @@ def test_fifty_annotations_end_as_the_same_labels_on_both_sides(studio, service,
     theirs = project.labels()
     assert (len(theirs), theirs[edited["data"]["doc_id"]]) == (49, other)
     eventually(lambda: labels(session) == theirs)
-    eventually(lambda: (state := project.state())["labels"] == 49 and state["open_tasks"] >= 10)
-    assert {"skips": 1, "rejected": 0, "error": None}.items() <= project.state().items()
+    settled = {"labels": 49, "skips": 1, "rejected": 0, "error": None}
+    eventually(lambda: settled.items() <= (state := project.state()).items() and state["open_tasks"] >= 10)
     counts = {
         each["name"]: (each["labels"], each["skips"]) for each in ok(session.get("/annotators"))["annotators"]
     }
@@ -163,10 +169,8 @@ def test_multi_label_overlap_changed_classes_and_deletions(studio, new_session):
             rename={"food": "meals"}, merge={"space": "sport"}, classes=["sport", "meals", odd, "art"]
         )
     )
-    eventually(
-        lambda: "art" in (found := ok(studio.get(f"/api/projects/{project.id}/")))["label_config"] and found
-    )
-    assert ok(studio.get(f"/api/projects/{project.id}/"))["maximum_annotations"] == 2
+    eventually(lambda: "art" in project.read(f"/api/projects/{project.id}/")["label_config"])
+    assert project.read(f"/api/projects/{project.id}/")["maximum_annotations"] == 2
     second, _ = project.answer("food", "space", "art")
     eventually(lambda: vote(second) == ["sport", "meals", "art"])
 
@@ -175,8 +179,7 @@ def test_multi_label_overlap_changed_classes_and_deletions(studio, new_session):
     ok(studio.delete(f"/api/tasks/{dropped['id']}/"))
     ok(session.api.delete(f"{session.path}/documents/{first['data']['doc_id']}"))
     eventually(lambda: len(tasks := project.tasks()) == 4 and tasks[0]["id"] == second["id"])
-    eventually(lambda: project.state()["tasks"] == 4)
-    assert project.state()["error"] is None
+    eventually(lambda: {"tasks": 4, "error": None}.items() <= project.state().items())
 
 
 @pytest.fixture
