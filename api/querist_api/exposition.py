@@ -133,8 +133,8 @@ def _of_serving(status: SessionStatus, stream: Drift) -> Iterator[Sample]:
     serving, recent = status.definition.settings.serving, stream.recent
     yield "served_version", (), 0 if serving == "latest" else serving
     yield "recent_predictions", (), recent.predictions
-    yield "novel_share", (), recent.novel / recent.predictions if recent.predictions else None
-    yield "accepted_share", (), recent.accepted / recent.targeted if recent.targeted else None
+    yield "novel_share", (), recent.novel_share
+    yield "accepted_share", (), recent.accepted_share
     yield "drifting", (), stream.drifting
 
 

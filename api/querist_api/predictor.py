@@ -1,11 +1,12 @@
 """Predictions from one model, for a request or a download that takes several tasks."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import orjson
+from more_itertools import constrained_batches
 
 from querist import limits
 from querist.engine.predictions import as_predictions
@@ -79,7 +80,8 @@ class Predictor:
         if not self._pin and not self._saved:
             await self._choose_model()
         in_memory = kind == "rows" and not self._saved and not any(details.values())
-        parts = list(_parts(items, PART_ROWS if in_memory else PART_ITEMS)) or [[]]
+        most = PART_ROWS if in_memory else PART_ITEMS
+        parts = list(constrained_batches(items, PART_BYTES, most, _size, strict=False)) or [()]
         predictions: list[dict[str, Any]] = []
         for part in parts:
             result = await self._call({kind: part, **details}, hold=not (last and part is parts[-1]))
@@ -124,14 +126,5 @@ class Predictor:
         return result
 
 
-def _parts(items: Sequence[Any], most: int) -> Iterator[list[Any]]:
-    part: list[Any] = []
-    size = 0
-    for item in items:
-        part.append(item)
-        size += len(orjson.dumps(item))
-        if len(part) == most or size > PART_BYTES:
-            yield part
-            part, size = [], 0
-    if part:
-        yield part
+def _size(item: Any) -> int:
+    return len(orjson.dumps(item))

@@ -1,6 +1,7 @@
 """Retries, keys and downloads, against a scripted transport."""
 
 import json
+import random
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ import tenacity
 from querist import Client, errors
 from querist.client import uploads
 from querist.client.transfer import lines
+from querist.errors import QueristError
 from querist.formats import ReadFile
 from querist.sessions.documents import Document
 
@@ -138,6 +140,30 @@ def test_a_broken_download_leaves_the_old_file(tmp_path):
 
 def test_lines_are_joined_across_pieces():
     assert list(lines([b"a\nb", b"c", b"\r\xe2\x80\xa8\nd"])) == [b"a", b"bc\r\xe2\x80\xa8", b"d"]
+
+
+def test_the_check_ahead_refuses_what_the_whole_check_does():
+    def refusal(check):
+        try:
+            check(["a", "b"], False, False)
+        except QueristError as error:
+            return str(error)
+        return None
+
+    usual = {"id": None, "text": "x", "label": None, "role": "pool", "metadata": None, "vector": None}
+    others = {"id": ["1", "2"], "text": ["", "y"], "label": ["A", "c", ["a", "b"]], "role": ["test"]}
+    others |= {"metadata": [{"n": 1}], "vector": [[1.0]]}
+    assert set(others) == set(Document.model_fields)
+    rng, outcomes = random.Random(0), set()
+    for _ in range(500):
+        rows = [
+            {k: rng.choice(v) if rng.random() < 0.2 else usual[k] for k, v in others.items()}
+            for _ in range(3)
+        ]
+        file = ReadFile([Document(**each) for each in rows], [1, 2, 3])
+        assert refusal(file.check_ahead) == refusal(file.check)
+        outcomes.add(refusal(file.check))
+    assert len(outcomes) > 8
 
 
 def test_chunks_start_small_and_are_bounded_by_size(monkeypatch):

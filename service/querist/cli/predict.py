@@ -14,7 +14,7 @@ from querist.cli.reading import file_options
 if TYPE_CHECKING:
     from querist.client import Client
     from querist.schemas.models import ModelName
-    from querist.schemas.predictions import Counts, Prediction
+    from querist.schemas.predictions import Prediction
 
 
 @click.command()
@@ -128,7 +128,7 @@ def drift(client: "Client", session: str, as_json: bool) -> None:
     """Show how many of the served model's predictions were novel or accepted, hour by hour."""
     found = client.session(session).drift()
     rows = [
-        (f"{each.start.astimezone():%Y-%m-%d %H:%M}", each.predictions, *_shares(each))
+        (f"{each.start.astimezone():%Y-%m-%d %H:%M}", each.predictions, each.novel_share, each.accepted_share)
         for each in found.hours
     ]
     verdict = (
@@ -138,7 +138,3 @@ def drift(client: "Client", session: str, as_json: bool) -> None:
     )
     listing = f"{table(rows, ('hour', 'predictions', 'novel', 'accepted'))}\n\n{verdict}"
     report(as_json, found, listing if rows else "There were no predictions in the last week.")
-
-
-def _shares(counts: "Counts") -> tuple[float, float | None]:
-    return counts.novel / counts.predictions, counts.accepted / counts.targeted if counts.targeted else None

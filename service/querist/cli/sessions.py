@@ -210,7 +210,7 @@ def _checked_file(
             raise Invalid(" ".join([problem, *read.notes]))
         if ignore_labels:
             read.documents = [each.model_copy(update={"label": None}) for each in read.documents]
-    read.check([each["name"] for each in classes], settings["multi_label"], vectors)
+    read.check_ahead([each["name"] for each in classes], settings["multi_label"], vectors)
     return read, classes
 
 

@@ -1,17 +1,18 @@
 """Turning what a caller gives into documents, and cutting an upload into chunks."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from more_itertools import constrained_batches
 from orjson import Fragment
 from pydantic import TypeAdapter, ValidationError
 
 from querist.client.connection import to_json
 from querist.errors import Invalid, QueristError
 from querist.sessions.documents import Document, Placement
-from querist.sessions.uploads import Placed, comparable
+from querist.sessions.uploads import comparable
 
 if TYPE_CHECKING:
     from querist.formats import ReadFile
@@ -48,15 +49,6 @@ def as_documents(given: Iterable[NewDocument]) -> list[Document]:
     return documents
 
 
-def refusable(file: "ReadFile") -> Iterator[Placed]:
-    """The rows that a session of texts could refuse: those with a label, a vector or a repeated id."""
-    ids = Counter(each.id for each in file.documents if each.id)
-    for placed in file.placed():
-        document = placed[1]
-        if document.label is not None or document.vector is not None or ids[document.id or ""] > 1:
-            yield placed
-
-
 def explained(error: QueristError, rows: Sequence[int], first: bool) -> QueristError:
     """The refusal of a chunk with these rows, in terms of the whole upload."""
     message = re.sub(r"^documents\.(\d+)", lambda at: f"row {rows[int(at[1])]}", str(error))
@@ -74,17 +66,18 @@ def chunks(file: "ReadFile", further: bool = False) -> Iterator[Chunk]:
     groups = ([(at, _document_json(each, placed)) for at, each, placed in group] for group in twins.values())
     layout = b',"layout":%b' % file.layout.model_dump_json().encode() if file.layout else b""
     scale = FURTHER_FILE if further else 1
-    first = CHUNK * scale if further or len(file.documents) <= CHUNK else FIRST_CHUNK
-    for chunk in _cut(groups, first, CHUNK * scale, CHUNK_BYTES * scale):
-        chunk.sort()
-        body = b'{"documents":[%b]%b}' % (b",".join(each for _, each in chunk), layout)
-        yield Chunk([file.rows[position] for position, _ in chunk], body)
+    first = 0 if further or len(file.documents) <= CHUNK else FIRST_CHUNK
+    for part in islice(groups, first), groups:
+        for batch in constrained_batches(part, CHUNK_BYTES * scale, CHUNK * scale, _bytes_in, strict=False):
+            chunk = sorted(chain.from_iterable(batch))
+            body = b'{"documents":[%b]%b}' % (b",".join(each for _, each in chunk), layout)
+            yield Chunk([file.rows[position] for position, _ in chunk], body)
 
 
 def batches(items: Iterable[Any]) -> Iterator[list[Fragment]]:
     """Inputs to `predict`, in lists that the service answers well within a time-out."""
-    for batch in _cut(([each] for each in enumerate(map(to_json, items))), BATCH, BATCH, CHUNK_BYTES):
-        yield [Fragment(each) for _, each in batch]
+    for batch in constrained_batches(map(to_json, items), CHUNK_BYTES, BATCH, strict=False):
+        yield list(map(Fragment, batch))
 
 
 def _document_json(document: Document, placement: Placement | None) -> bytes:
@@ -95,17 +88,5 @@ def _document_json(document: Document, placement: Placement | None) -> bytes:
     return b'%b,"placement":%b}' % (body[:-1], to_json(placement)) if placement else body
 
 
-def _cut(
-    groups: Iterable[list[tuple[int, bytes]]], most: int, later: int, most_bytes: int
-) -> Iterator[list[tuple[int, bytes]]]:
-    """Lists of whole groups, bounded by count and by size."""
-    chunk: list[tuple[int, bytes]] = []
-    size = 0
-    for group in groups:
-        chunk += group
-        size += sum(len(each) for _, each in group)
-        if len(chunk) >= most or size >= most_bytes:
-            yield chunk
-            chunk, size, most = [], 0, later
-    if chunk:
-        yield chunk
+def _bytes_in(group: list[tuple[int, bytes]]) -> int:
+    return sum(len(each) for _, each in group)

@@ -26,7 +26,7 @@ from querist.formats.records import (
 from querist.formats.vectors import numeric_columns
 from querist.sessions.documents import JOINER, Document, Layout, Placement, names_in
 from querist.sessions.settings import fold
-from querist.sessions.uploads import Checked, Placed, check
+from querist.sessions.uploads import Checked, Placed, check, refusable
 
 _ROLES = {"test": "test", "pool": "pool", "train": "pool"}  # any other value is metadata
 _ROUNDED = re.compile(r"[0-9][.,][0-9]+[Ee]\+[0-9]{2}")  # a long number, after a spreadsheet has saved it
@@ -60,6 +60,10 @@ class ReadFile:
         """Its documents, or else `rows`, which are read one by one and never all kept."""
         checked = check(rows or self.placed(), classes, multi_label, vectors, place)
         return replace(checked, layout=self.layout, empty=self.empty, notes=self.notes + checked.notes)
+
+    def check_ahead(self, classes: Sequence[str], multi_label: bool, vectors: bool) -> None:
+        """Raises as `check` does, in less time."""
+        check(self.placed() if vectors else refusable(list(self.placed())), classes, multi_label, vectors)
 
 
 def documents_of(records: Records, options: ReadOptions) -> ReadFile:

@@ -75,6 +75,14 @@ class Counts(Reply):
     targeted: int = Field(0, description="Those asked for with a `precision`")
     accepted: int = 0
 
+    @property
+    def novel_share(self) -> float | None:
+        return self.novel / self.predictions if self.predictions else None
+
+    @property
+    def accepted_share(self) -> float | None:
+        return self.accepted / self.targeted if self.targeted else None
+
 
 class Hour(Counts):
     start: datetime

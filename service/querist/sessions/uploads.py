@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -105,6 +105,15 @@ def check(
             "the disagreement."
         )
     return checked
+
+
+def refusable(rows: Sequence[Placed]) -> Iterator[Placed]:
+    """The rows that `check` could refuse in a session of texts: with a label, a vector or a repeated id."""
+    ids = Counter(document.id for _, document, _ in rows if document.id)
+    for placed in rows:
+        document = placed[1]
+        if document.label is not None or document.vector is not None or ids[document.id or ""] > 1:
+            yield placed
 
 
 def has_content(document: Document) -> bool:

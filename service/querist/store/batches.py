@@ -14,6 +14,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import orjson
+from more_itertools import constrained_batches
 
 from querist.errors import Unavailable
 from querist.store.connection import RedisError
@@ -95,14 +96,12 @@ async def finish_abandoned(store: Store) -> None:
 
 def _split(items: Sequence[Item]) -> Iterator[_Part]:
     """At least one part, even of no items."""
-    start, size, encoded = 0, 0, list[bytes]()
-    for position, item in enumerate(map(orjson.dumps, items)):
-        if encoded and (len(encoded) == PART_ITEMS or size + len(item) > PART_BYTES):
-            yield _Part(start, b"[%b]" % b",".join(encoded))
-            start, size, encoded = position, 0, []
-        encoded.append(item)
-        size += len(item)
-    yield _Part(start, b"[%b]" % b",".join(encoded))
+    start = 0
+    for part in constrained_batches(map(orjson.dumps, items), PART_BYTES, PART_ITEMS, strict=False):
+        yield _Part(start, b"[%b]" % b",".join(part))
+        start += len(part)
+    if not items:
+        yield _Part(0, b"[]")
 
 
 async def _give_way(store: Store, keys: Keys, script: bytes = b"", token: bytes = b"") -> None:

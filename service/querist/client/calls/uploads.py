@@ -69,8 +69,7 @@ class UploadCalls(SessionCalls):
     ) -> Added:
         """Adds a file that `querist.formats` has read."""
         status = self.status()
-        rows = None if status.uses_vectors else uploads.refusable(file)
-        file.check(status.class_names, status.multi_label, status.uses_vectors, rows=rows)
+        file.check_ahead(status.class_names, status.multi_label, status.uses_vectors)
         total, sent = Added(empty=file.empty, notes=file.notes), 0
         for numbers, body in uploads.chunks(file, further=bool(file.layout and status.documents)):
             try:
