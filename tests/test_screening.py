@@ -7,7 +7,8 @@ from scipy.stats import hypergeom
 from querist.engine.methods import resolve
 from querist.engine.round import run_round
 from querist.engine.state import RoundState
-from querist.features.matrix import Features
+from querist.features.matrix import Features, quantise
+from querist.features.screening import EMBEDDING_SHARE, ScreeningTransform
 from querist.features.table import FeatureTable
 from querist.features.transform import Inputs
 from querist.lab.prepare import prepare
@@ -75,17 +76,16 @@ def test_a_name_that_the_labels_refute_stops_steering_the_search():
     assert (run_round(state, 8).rows > 300).sum() <= 1  # the newest document has a turn
 
 
-def test_after_misses_some_queries_go_by_meaning_alone():
-    """The finds share an embedding and no word; 200 others share a word with the first."""
-    rng = np.random.default_rng(0)
-    dense, terms = rng.normal(0, 0.03, (600, 16)), np.eye(600) * 0.6
-    dense[:10, 0], terms[10:210, 0] = 0.3, 0.6
-    state, features = session(["text"] * 600), Features.of(dense, terms)
-    table = FeatureTable(features[:0])
-    table.add(np.arange(600), features)
-    state = RoundState.begin(state.settings, state.recipe, table, None, 600)
-    answer(state, targets := both(np.arange(600) < 10), np.array([0]))
-    assert (np.concatenate(list(rounds(state, targets, 41, 1))) < 10).sum() >= 5
+def test_embeddings_count_for_less_in_a_pool_on_one_subject():
+    rng, name = np.random.default_rng(0), "some/encoder"
+
+    def share(shared):
+        vectors = quantise(rng.normal(size=(200, 32)) + shared * rng.normal(size=32))[0]
+        inputs = Inputs(["text"] * 200, {name: vectors})
+        return np.square(ScreeningTransform.fit(inputs, rng).transform(inputs).dense).sum(axis=1).mean()
+
+    assert share(0) == pytest.approx(EMBEDDING_SHARE, abs=0.02)
+    assert share(2) < EMBEDDING_SHARE / 2
 
 
 def test_find_picks_its_own_methods_unless_others_are_named():

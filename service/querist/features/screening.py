@@ -17,8 +17,9 @@ from querist.features.matrix import Features, unit
 from querist.features.ngrams import Vocabulary
 from querist.features.transform import Featurizer, Inputs
 
-# Of a row's squared length. More finds paraphrases sooner, and near misses too (benchmarks/screening.py).
-EMBEDDING_SHARE = 0.15
+# Of a row's squared length before centring, so that embeddings count for less in a pool on one subject.
+# More finds paraphrases sooner, and near misses too (benchmarks/screening.py).
+EMBEDDING_SHARE = 0.25
 TERMS = 200_000  # more keep the words of a rarer topic, and make a larger model file
 SAMPLE = 20_000  # documents that the terms are counted in; a term must occur in two
 PRIOR_DOCUMENTS = 2  # at the origin, so that centring does not erase a tiny pool
@@ -43,7 +44,7 @@ class ScreeningTransform:
 
     def transform(self, inputs: Inputs) -> Features:
         share = EMBEDDING_SHARE if self.encoders else 0
-        dense = unit(_pooled(inputs, self.encoders) - self.centre)
+        dense = _pooled(inputs, self.encoders) - self.centre
         return Features.of(dense * share**0.5, self.vocabulary.weigh(inputs.texts) * (1 - share) ** 0.5)
 
     def describe(self, classes: Inputs) -> Features:
@@ -62,12 +63,12 @@ class ScreeningTransform:
 
 
 def _pooled(inputs: Inputs, encoders: tuple[str, ...]) -> Floats:
-    """Each encoder's view of the whole text, at unit length, side by side."""
+    """Each encoder's view of the whole text, side by side, at unit length in all."""
     blocks = [np.empty((len(inputs.texts), 0), np.float32)]
     for name in encoders:
         pooled = EncoderSpec.parse(name).split(inputs.embeddings[name])[POOLED]
         blocks.append(unit(pooled.astype(np.float32)))
-    return np.hstack(blocks)
+    return unit(np.hstack(blocks))
 
 
 def screening(default: Featurizer) -> Featurizer:

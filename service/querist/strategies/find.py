@@ -1,13 +1,12 @@
 """The strategy of `find`: the likeliest documents of the whole pool, and some that are unlike any read."""
 
-from functools import reduce
+from functools import partial, reduce
 from itertools import chain, islice
 
 import numpy as np
 from numpy.random import Generator
 
 from querist.features.arrays import NO_IDS, Floats, Ids, Mask
-from querist.features.matrix import Features
 from querist.learners.balanced import BalancedRidge
 from querist.strategies.compose import always
 from querist.strategies.greedy import covering
@@ -41,10 +40,6 @@ def _select(pool: Pool, k: int, rng: Generator) -> Ids:
     share = exploring_share(training.targets[:, sought], len(pool.unlabelled))
     exploring = np.flatnonzero(turns * GOLDEN % 1 > 1 - share)[:EXPLORING_PICKS]
     wanted = dict(zip(exploring.tolist(), _unlike(pool, served, len(exploring), rng), strict=False))
-    # In a large pool, many documents share a rare word with a find by chance, and crowd out its paraphrases.
-    by_meaning = np.flatnonzero(turns * GOLDEN % 1 < _after_misses(training.targets[:, sought]) / 2)
-    closest = _closest_in_meaning(pool, sought, len(by_meaning))
-    wanted |= zip(by_meaning.tolist(), closest.tolist(), strict=False)
     # The stopping rule counts only the queries since this one: its label shows that the pool was complete.
     if (newest := int(pool.ids.max())) > served.max(initial=-1):
         wanted[(-1 - len(served)) % NEWEST_EVERY] = newest
@@ -58,13 +53,8 @@ def _select(pool: Pool, k: int, rng: Generator) -> Ids:
 
 def exploring_share(finds: Mask, unread: int) -> float:
     """Next to none while finds keep coming. It grows with the run of misses, and with the share read."""
-    return min(MOST_EXPLORING, max(_after_misses(finds), (len(finds) / (len(finds) + unread)) ** 4))
-
-
-def _after_misses(finds: Mask) -> float:
-    """A share of the queries that grows as the misses since the last find make up all that was read."""
-    misses = int(finds[::-1].argmax()) if finds.any() else len(finds)
-    return min(MOST_EXPLORING, (misses / (len(finds) + 10)) ** 2)
+    misses, read = int(finds[::-1].argmax()) if finds.any() else len(finds), len(finds)
+    return min(MOST_EXPLORING, max((misses / (read + 10)) ** 2, (read / (read + unread)) ** 4))
 
 
 def _costs(scores: Floats, sought: int, multi_label: bool) -> Floats:
@@ -75,30 +65,18 @@ def _costs(scores: Floats, sought: int, multi_label: bool) -> Floats:
     return np.asarray(reduce(np.logaddexp, others) - scores[:, sought])
 
 
-def _closest_in_meaning(pool: Pool, sought: int, k: int) -> Ids:
-    """The best `k` by their embeddings alone; none without those."""
-    model, multi_label = pool.fit.model, pool.fit.training.multi_label
-    if not (k and isinstance(model, BalancedRidge) and model.dense.any()):
-        return NO_IDS
-    scores = pool.history.table.apply(model.dense_scores, pool.ids)
-    return lowest(pool.ids, _costs(scores, sought, multi_label), k)
-
-
 def likeliest(pool: Pool, sought: int, k: int) -> Ids:
     """The `k` candidates with the highest odds of that class."""
-    table, ids = pool.history.table, pool.ids
-
-    def exact(features: Features) -> Floats:
-        return _costs(pool.fit.model.scores(features), sought, pool.fit.training.multi_label)
-
+    table, ids, model = pool.history.table, pool.ids, pool.fit.model
+    costs = partial(_costs, sought=sought, multi_label=pool.fit.training.multi_label)
     large = table.whole.sparse.nnz > EXACT_TERMS and len(ids) > 2 * SHORTLIST
-    best = _closest_in_meaning(pool, sought, max(k, SHORTLIST)) if large else NO_IDS
-    if not len(best):
-        return lowest(ids, table.apply(exact, ids), k)
+    if not (large and isinstance(model, BalancedRidge) and model.dense.any()):
+        return lowest(ids, costs(table.apply(model.scores, ids)), k)
+    best = lowest(ids, costs(table.apply(model.dense_scores, ids)), max(k, SHORTLIST))
     stride = len(ids) // SHORTLIST
     turn = int(len(pool.fit.training.rows) * GOLDEN % 1 * stride)
     rows = np.union1d(best[:SHORTLIST], ids[turn::stride])
-    front = lowest(rows, exact(table.take(rows)), k)
+    front = lowest(rows, costs(model.scores(table.take(rows))), k)
     return np.append(front, best[~np.isin(best, front)])[:k]
 
 
