@@ -29,7 +29,9 @@ TERM_SHARE = 0.25  # of a row's squared length
 NEIGHBOUR_WEIGHT = 1.0  # beside the document's own vector: more spreads few labels further, and blurs
 NAME_ROUNDS = 3  # of self-training: more drifts from the names
 NAME_RIDGE = 0.0015  # for each document: less tells many close classes apart, and follows the names' errors
-NAME_KEPT = 0.2  # the name's own weight beside what self-training made of it
+# The name's own weight beside what self-training made of it. Self-training takes the classes to be of
+# one size, so less suits such pools, and loses a class that is rare.
+NAME_KEPT = 0.5
 NAME_TERMS = 0.15  # weight of a name's terms beside its embedding
 TOPIC_VECTOR = 0  # the place of the latent topics among a document's vectors; the encoders' views follow
 

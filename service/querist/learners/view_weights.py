@@ -22,7 +22,7 @@ PRIOR = 1.0  # degrees of freedom that hold a weight at its usual value: fewer a
 CLASS_EVIDENCE = 0.75  # classes count as independent evidence to this power
 # The intercept's prior variance with two classes; it falls with their square. More learns skewed classes
 # sooner, and also a chance imbalance among the first labels.
-CONSTANT = 0.4
+CONSTANT = 1.2
 LOCALITY = 1.0  # usual weight of the local kernel from 64 classes on; it has none up to 8, and costs time
 MULTI_LABEL_SIGNAL = 2.0  # scarce positives are shrunk less, or they would stay below the threshold
 

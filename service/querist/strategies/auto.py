@@ -28,6 +28,7 @@ FIRST_STEP, STEP = 40, 256  # documents that are checked for repeats at a time
 AXES = 64  # along which variance is measured, and one more for each class; cost grows with their square
 REMEMBERED = 4096  # the latest labels that new picks keep away from; each adds to every round
 COVERED_UP_TO = 40  # labels, or twice the classes if that is less; after that the model's doubt guides better
+COVERED_WITH_NAMES = 5  # class names give the model doubts from the start
 
 Ranker = Callable[[Pool, Ids, RandomProjection, Floats], Ids]
 """Orders the first window, given the points that are labelled or being labelled."""
@@ -42,8 +43,9 @@ def coverage(pool: Pool, k: int, rng: Generator) -> Ids:
 
 
 def _plan(pool: Pool, memory: Memory, rng: Generator) -> Plan:
-    labels, classes = pool.fit.training.targets.shape
-    if labels < min(2 * max(classes, 2), COVERED_UP_TO):
+    training = pool.fit.training
+    labels, classes = training.targets.shape
+    if labels < min(2 * max(classes, 2), COVERED_UP_TO if training.names is None else COVERED_WITH_NAMES):
         return Plan(coverage, "coverage")
     return Plan(partial(_select, _by_information), "informative")
 
