@@ -117,7 +117,7 @@ def speed(options):
         row("Its file", f"{rig.client.session(session).models()[0].bytes / 1e6:.1f} MB")
         encoders = choose_encoders([each["text"] for each in pool], len(pool))
         as_inputs(texts[:10], None, encoders)
-        bare = timed(lambda: as_inputs(texts, None, encoders))[0]
+        bare = timed(lambda: dict(as_inputs(texts, None, encoders).embeddings))[0]
         row("The encoders alone, a text", f"{1000 * bare / len(texts):.1f} ms")
 
         annotator, done = Rig(service, options.data, Path(scratch)), Event()  # with its own connection

@@ -90,6 +90,7 @@ def create_app(services: Services) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # the metrics are Prometheus's
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.services = services

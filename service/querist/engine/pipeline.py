@@ -1,10 +1,11 @@
 """The steps from documents to features that the workers, the lab and a model file all take."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from numpy.typing import NDArray
 
 from querist.features.arrays import generator
 from querist.features.encoder import load_encoder
@@ -15,12 +16,27 @@ from querist.sessions.settings import SessionSettings
 PHRASES = "{}", "This is {}.", "This text is about {}.", "Category: {}"  # a name is embedded in each
 
 
+class _Embeddings(Mapping[str, NDArray[np.int8]]):
+    """The encoders run side by side, and each is waited for only when its embeddings are read."""
+
+    def __init__(self, texts: Sequence[str], encoders: Sequence[str]) -> None:
+        threads, self._encoders = ThreadPoolExecutor(), encoders
+        self._others = {name: threads.submit(load_encoder(name).encode, texts) for name in encoders[1:]}
+        threads.shutdown(wait=False)
+        self._first = {name: load_encoder(name).encode(texts) for name in encoders[:1]}
+
+    def __getitem__(self, name: str) -> NDArray[np.int8]:
+        return self._first[name] if name in self._first else self._others[name].result()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._encoders)
+
+    def __len__(self) -> int:
+        return len(self._encoders)
+
+
 def as_inputs(texts: Sequence[str], vectors: Sequence[Vector] | None, encoders: Sequence[str]) -> Inputs:
-    """The encoders run side by side, so a caller waits only for the slowest."""
-    with ThreadPoolExecutor() as threads:
-        running = {name: threads.submit(load_encoder(name).encode, texts) for name in encoders[:-1]}
-        last = {name: load_encoder(name).encode(texts) for name in encoders[-1:]}
-    return Inputs(texts, {name: each.result() for name, each in running.items()} | last, vectors)
+    return Inputs(texts, _Embeddings(texts, encoders), vectors)
 
 
 def fit_space(featurizer: Featurizer, sample: Inputs, seed: int) -> FeatureTransform:

@@ -1,8 +1,9 @@
 """The default features: several dense views of a document, beside its terms. The learner weighs them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -78,7 +79,7 @@ class AutoTransform:
         vocabulary = Vocabulary.fit(inputs.texts)
         terms = vocabulary.weigh(inputs.texts)
         bare = cls(tuple(inputs.embeddings), vocabulary, Features.of(latent_topics(terms, rng)), ())
-        vectors = bare._vectors(inputs, terms)
+        vectors = list(bare._vectors(inputs, terms))
         kinds = [kind for name in bare.encoders for kind in EncoderSpec.parse(name).views]
         first = {1: EMBEDDING_SHARE, TOPIC_VECTOR: 1 - EMBEDDING_SHARE} if kinds else {TOPIC_VECTOR: 1.0}
         plans = [(first, POOLED, TOPIC_WIDTH, 1.0)]
@@ -99,14 +100,18 @@ class AutoTransform:
 
     def transform(self, inputs: Inputs) -> Features:
         terms = self.vocabulary.weigh(inputs.texts)
-        vectors = self._vectors(inputs, terms)
-        dense = np.hstack([view.rows(vectors) for view in self.views])
-        return Features.of(dense, strongest(terms) * TERM_SHARE**0.5, [view.width for view in self.views])
+        sparse, coming = strongest(terms) * TERM_SHARE**0.5, self._vectors(inputs, terms)
+        vectors: list[Floats] = []
+        blocks = []
+        for view in self.views:  # the first is made while a later encoder may still be running
+            vectors += islice(coming, view.projection.sources.max() + 1 - len(vectors))
+            blocks.append(view.rows(vectors))
+        return Features.of(np.hstack(blocks), sparse, [view.width for view in self.views])
 
     def describe(self, classes: Inputs) -> Features:
         """Each name, moved towards the documents it fits. Its products have unit variance."""
         terms = self.vocabulary.weigh(classes.texts)
-        vectors = self._vectors(classes, terms)
+        vectors = list(self._vectors(classes, terms))
         parts, anchors = [], []
         names: Floats
         for view in self.views:
@@ -133,12 +138,12 @@ class AutoTransform:
         encoders = np.frombuffer("\0".join(self.encoders).encode(), np.uint8)
         return arrays | {"encoders": encoders, "views": np.array(len(self.views))}
 
-    def _vectors(self, inputs: Inputs, terms: csr_array) -> list[Floats]:
+    def _vectors(self, inputs: Inputs, terms: csr_array) -> Iterator[Floats]:
         """The latent topics, then each view of each encoder, all of unit length."""
-        vectors = [terms @ self.topics.dense]
+        yield unit((terms @ self.topics.dense).astype(np.float32))
         for name in self.encoders or inputs.embeddings:  # format 1 names its encoder outside these arrays
-            vectors += EncoderSpec.parse(name).split(inputs.embeddings[name]).values()
-        return [unit(each.astype(np.float32)) for each in vectors]
+            for view in EncoderSpec.parse(name).split(inputs.embeddings[name]).values():
+                yield unit(view.astype(np.float32))
 
 
 def _from_format_1(arrays: Arrays) -> Arrays:
