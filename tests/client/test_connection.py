@@ -181,6 +181,7 @@ def test_chunks_start_small_and_are_bounded_by_size(monkeypatch):
     ("code", "heavy"),
     [
         ("from querist import Client; import querist.formats", {"numpy", "scipy", "sklearn"}),
+        ("import querist_api.server, querist_workers.rounds", {"scipy.stats", "scipy.optimize", "sklearn"}),
         ("import querist.cli", {"numpy", "httpx", "pydantic", "celery", "redis"}),
     ],
 )

@@ -12,7 +12,6 @@ from typing import Self
 import numpy as np
 from numpy.random import Generator
 from scipy.linalg import cholesky, solve_triangular
-from scipy.optimize import nnls
 
 from querist.features.arrays import Arrays, Floats, Ids, Mask, generator, nest, unnest
 from querist.features.matrix import Features
@@ -187,6 +186,8 @@ def _cross_validated(learner: Learner, training: Training, rng: Generator) -> Fl
 
 def _stack(model: WeakModel, evidence: Floats, targets: Mask, means: Floats, spreads: Floats) -> Floats:
     """The likeliest weights that are not negative, under a Gaussian prior, by Newton's method."""
+    from scipy.optimize import nnls  # slow to import, and seldom needed
+
     weights, prior = means, model.prior
     flat = evidence.reshape(len(means), targets.size)
     for _ in range(6):

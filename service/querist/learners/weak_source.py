@@ -9,7 +9,6 @@ from typing import Self
 
 import numpy as np
 from numpy.random import Generator
-from scipy.optimize import minimize_scalar
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, cg
 
@@ -121,6 +120,8 @@ def _background(
 
 def _regress(features: Features, outcomes: Mask, multi_label: bool) -> tuple[SourceModel, Floats]:
     """The mean of the folds' fits, and each row's held-out scores. The rows come in random order."""
+    from scipy.optimize import minimize_scalar  # slow to import, and seldom needed
+
     count, width = outcomes.shape
     uses = np.bincount(features.sparse.indices)
     columns = np.sort(np.argsort(-uses, kind="stable")[: min((uses > 1).sum(), MOST_WEIGHTS // width)])

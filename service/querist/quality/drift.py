@@ -1,7 +1,7 @@
 """Notices when the newest documents of the pool are unlike the labelled ones."""
 
 import numpy as np
-from scipy.stats import binom
+from scipy.special import bdtrc
 
 from querist.features.arrays import Floats, Ids
 from querist.features.matrix import Features
@@ -31,7 +31,7 @@ def unlike(fit: Fit, unlabelled: Ids, queries: Ids) -> int:
     while len(new) >= FEWEST:  # ever newer ones, as a few strange documents hide among many others
         strange = _familiarity(fit, labelled, new) < usual
         most = strange.sum(axis=0).max()
-        if most >= ALARMING * len(strange) and binom.sf(most - 1, len(strange), USUAL) < RISK:
+        if most >= ALARMING * len(strange) and bdtrc(most - 1, len(strange), USUAL) < RISK:
             return len(new)
         new = new[-(len(new) // 3) :]
     return 0

@@ -7,7 +7,6 @@ from bisect import bisect_left
 
 import numpy as np
 from scipy.special import betainc
-from scipy.stats import betabinom
 
 from querist.features.arrays import Mask
 
@@ -26,6 +25,8 @@ def most_missed(finds: Mask, unread: int, confidence: float) -> int:
     It takes the queries since some find for a random sample of what was unread then. That errs on the safe
     side as long as the queries are no worse than random ones.
     """
+    from scipy.stats import betabinom  # slow to import, and seldom needed
+
     starts = np.append(0, np.flatnonzero(finds) + 1)
     found, bound = len(starts) - 1, unread
     longer = np.geomspace(LATEST_RUNS, max(found, LATEST_RUNS), 12).round().astype(int)
