@@ -27,7 +27,7 @@ EMBEDDING_SHARE = 0.7  # of the first view, beside the latent topics
 # For the encoders' other views: dimensions, and the weight before any label beside the first view's.
 VIEWS = {POOLED: (128, 1.5), OPENING: (96, 0.4), MIDDLE: (48, 0.4), ENDING: (64, 0.4)}
 TERM_SHARE = 0.25  # of a row's squared length
-NEIGHBOUR_WEIGHT = 1.0  # beside the document's own vector: more spreads few labels further, and blurs
+NEIGHBOUR_WEIGHT = 0.6  # beside the document's own vector: more spreads few labels further, and blurs
 NAME_ROUNDS = 3  # of self-training: more drifts from the names
 NAME_RIDGE = 0.0015  # for each document: less tells many close classes apart, and follows the names' errors
 # The name's own weight beside what self-training made of it. Self-training takes the classes to be of
@@ -42,11 +42,13 @@ class View:
     projection: DenseProjection
     share: float  # of the dense block's squared length
     graph: Graph | None  # for views of the whole text, which are mixed with their neighbours
+    neighbour_weight: float
 
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
         graph = Graph.load(arrays) if "anchors.codes" in arrays else None
-        return cls(DenseProjection.load(arrays), float(arrays["share"]), graph)
+        weight = float(arrays.get("neighbour_weight", 1))  # as it was in format 1
+        return cls(DenseProjection.load(arrays), float(arrays["share"]), graph, weight)
 
     @property
     def width(self) -> int:
@@ -59,12 +61,13 @@ class View:
     def rows(self, vectors: Sequence[Floats]) -> Floats:
         points = self.projection.points(vectors)
         if self.graph:
-            points = unit(points + NEIGHBOUR_WEIGHT * self.graph.surroundings(points))
+            points = unit(points + self.neighbour_weight * self.graph.surroundings(points))
         return self.length * points
 
     def arrays(self) -> Arrays:
         graph = self.graph.arrays() if self.graph else {}
-        return {**self.projection.arrays(), **graph, "share": np.array(self.share)}
+        numbers = {"share": np.array(self.share), "neighbour_weight": np.array(self.neighbour_weight)}
+        return {**self.projection.arrays(), **graph, **numbers}
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,7 @@ class AutoTransform:
         for shares, kind, width, weight in plans:
             projection = DenseProjection.fit(vectors, shares, width)
             graph = Graph.fit(projection.points(vectors)) if kind == POOLED else None
-            views.append(View(projection, weight / sum(plan[-1] for plan in plans), graph))
+            views.append(View(projection, weight / sum(plan[-1] for plan in plans), graph, NEIGHBOUR_WEIGHT))
         return cls(bare.encoders, vocabulary, bare.topics, tuple(views))
 
     @classmethod
@@ -117,7 +120,7 @@ class AutoTransform:
         for view in self.views:
             if view.graph:
                 names = view.projection.joined(vectors, {TOPIC_VECTOR: NAME_TERMS}) @ view.projection.axes
-                anchors.append(view.length * view.graph.mixed_anchors(NEIGHBOUR_WEIGHT))
+                anchors.append(view.length * view.graph.mixed_anchors(view.neighbour_weight))
                 names = names - names.mean(axis=0) * (len(names) > 1)
                 parts.append(view.share * _standardised(names, anchors[-1]))
         names, pool = np.hstack(parts), np.hstack(anchors)
