@@ -28,7 +28,7 @@ from querist.sessions.label_log import Event
 from querist.sessions.settings import SessionSettings
 from replication.corpora import records
 
-TASKS = "trec6,banking77,mr,agnews"
+TASKS = "banking77,20ng,mr,agnews,trec6"
 LABELS = 100, 400  # from people, audits included
 BATCH = 20
 
