@@ -28,6 +28,8 @@ LOW_RECALL = 0.5
 # Audits seldom meet a rare class. So it is still being found while the later half of the queries brought
 # this share of its labelled or predicted documents, or while this share of it is thought to be neither.
 NEWLY_FOUND, UNFOUND = 0.2, 0.25
+# Under this share of the pool, one cluster of a rare class can pass for all of it until so many labels.
+VERY_RARE, FEWEST_IF_VERY_RARE = 0.05, 200
 MOST_WRONG_IMPORTS = 0.1  # as a share of all labels
 NAMED = 3  # classes in one message
 
@@ -157,10 +159,15 @@ def _classes(evidence: Evidence) -> Iterator[Missing]:
     unfound = counts.actual - counts.hits - (predicted.truth & ~predicted.classes).sum(axis=0)
     grew = new is not None and new > NEWLY_FOUND
     growing = rare & ~unknown & ~low & (grew | (unfound > UNFOUND * counts.actual))
+    early = (counts.actual < VERY_RARE * predicted.size) & (len(predicted.rows) < FEWEST_IF_VERY_RARE)
     for which, sentence in (
         (unknown, f"Recall is unknown for {{}}, with fewer than {FEWEST_PER_CLASS} labels from people."),
         (low, "The model still misses much of {}."),
         (growing, "More documents of {} are still being found."),
+        (
+            rare & early & ~(unknown | low | growing),
+            f"It takes {FEWEST_IF_VERY_RARE} labels to tell how much of the rare {{}} is missed.",
+        ),
     ):
         if names := [repr(evidence.state.settings.classes[place].name) for place in np.flatnonzero(which)]:
             listed = ", ".join(names[:NAMED]) + (f" and {len(names) - NAMED} more" if names[NAMED:] else "")
