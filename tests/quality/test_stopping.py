@@ -56,12 +56,13 @@ def test_no_stop_while_a_rare_class_is_still_being_found():
 
 
 def test_no_early_stop_when_a_rare_class_seems_used_up():
-    """Its first cluster is labelled early, and its second looks like another class."""
+    """So it also seems when only one of its clusters has been found."""
     world = World(size=2000, noise=0.1, shares=(0.55, 0.44, 0.01))
-    world.truth[np.flatnonzero(world.truth[:, 0])[-30:]] = False, False, True
-    world.log(np.flatnonzero(world.truth[:1900, 2]), reasons=["uncertain"] * world.truth[:1900, 2].sum())
-    assert "It takes 200 labels to tell how much of the rare class 'c'" in advice(world.label(125)).reason
-    assert "It takes 200" not in advice(world.label(75)).reason
+    rare = np.flatnonzero(world.truth[:, 2])
+    world.log(rare, reasons=["uncertain"] * len(rare))
+    assert missing(world.label(125)) == ["class"]
+    assert "It takes 200 labels to tell how much of the rare class 'c'" in advice(world).reason
+    assert advice(world.label(75)).advised
 
 
 def test_new_finds_count_even_if_as_many_false_ones_were_dropped(monkeypatch):
