@@ -166,6 +166,11 @@ def test_the_check_ahead_refuses_what_the_whole_check_does():
     assert len(outcomes) > 8
 
 
+def test_repeated_rows_count_towards_a_chunks_size():
+    file = ReadFile([Document(text=str(n // 4)) for n in range(6000)], list(range(6000)))
+    assert [len(rows) for rows, _ in uploads.chunks(file)] == [500, 5000, 500]
+
+
 def test_chunks_start_small_and_are_bounded_by_size(monkeypatch):
     documents = [Document(text=str(n)) for n in range(6000)]
     file, smaller = (ReadFile(documents[:size], list(range(size))) for size in (6000, 5000))

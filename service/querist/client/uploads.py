@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from more_itertools import constrained_batches
 from orjson import Fragment
 from pydantic import TypeAdapter, ValidationError
 
@@ -66,18 +64,17 @@ def chunks(file: "ReadFile", further: bool = False) -> Iterator[Chunk]:
     groups = ([(at, _document_json(each, placed)) for at, each, placed in group] for group in twins.values())
     layout = b',"layout":%b' % file.layout.model_dump_json().encode() if file.layout else b""
     scale = FURTHER_FILE if further else 1
-    first = 0 if further or len(file.documents) <= CHUNK else FIRST_CHUNK
-    for part in islice(groups, first), groups:
-        for batch in constrained_batches(part, CHUNK_BYTES * scale, CHUNK * scale, _bytes_in, strict=False):
-            chunk = sorted(chain.from_iterable(batch))
-            body = b'{"documents":[%b]%b}' % (b",".join(each for _, each in chunk), layout)
-            yield Chunk([file.rows[position] for position, _ in chunk], body)
+    first = CHUNK * scale if further or len(file.documents) <= CHUNK else FIRST_CHUNK
+    for chunk in _cut(groups, first, CHUNK * scale, CHUNK_BYTES * scale):
+        chunk.sort()
+        body = b'{"documents":[%b]%b}' % (b",".join(each for _, each in chunk), layout)
+        yield Chunk([file.rows[position] for position, _ in chunk], body)
 
 
 def batches(items: Iterable[Any]) -> Iterator[list[Fragment]]:
     """Inputs to `predict`, in lists that the service answers well within a time-out."""
-    for batch in constrained_batches(map(to_json, items), CHUNK_BYTES, BATCH, strict=False):
-        yield list(map(Fragment, batch))
+    for batch in _cut(([each] for each in enumerate(map(to_json, items))), BATCH, BATCH, CHUNK_BYTES):
+        yield [Fragment(each) for _, each in batch]
 
 
 def _document_json(document: Document, placement: Placement | None) -> bytes:
@@ -88,5 +85,17 @@ def _document_json(document: Document, placement: Placement | None) -> bytes:
     return b'%b,"placement":%b}' % (body[:-1], to_json(placement)) if placement else body
 
 
-def _bytes_in(group: list[tuple[int, bytes]]) -> int:
-    return sum(len(each) for _, each in group)
+def _cut(
+    groups: Iterable[list[tuple[int, bytes]]], most: int, later: int, most_bytes: int
+) -> Iterator[list[tuple[int, bytes]]]:
+    """Lists of whole groups, bounded by count and by size."""
+    chunk: list[tuple[int, bytes]] = []
+    size = 0
+    for group in groups:
+        chunk += group
+        size += sum(len(each) for _, each in group)
+        if len(chunk) >= most or size >= most_bytes:
+            yield chunk
+            chunk, size, most = [], 0, later
+    if chunk:
+        yield chunk
