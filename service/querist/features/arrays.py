@@ -1,6 +1,7 @@
 """Array types, their stored form, and randomness that depends only on the seed."""
 
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -72,3 +73,11 @@ def held_bytes(root: object, but: object = None) -> int:
         elif isinstance(each, dict) or hasattr(each, "__dict__"):
             waiting += (each if isinstance(each, dict) else vars(each)).values()
     return total
+
+
+def pack_names(names: Sequence[str]) -> NDArray[np.uint8]:
+    return np.frombuffer("\0".join(names).encode(), np.uint8)
+
+
+def unpack_names(packed: NDArray[np.uint8]) -> tuple[str, ...]:
+    return tuple(filter(None, packed.tobytes().decode().split("\0")))

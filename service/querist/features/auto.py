@@ -11,7 +11,7 @@ from numpy.random import Generator
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from querist.features.arrays import Arrays, Floats, nest, unnest
+from querist.features.arrays import Arrays, Floats, nest, pack_names, unnest, unpack_names
 from querist.features.encoder_choice import choose_encoders
 from querist.features.encoder_spec import ENDING, MIDDLE, OPENING, POOLED, EncoderSpec
 from querist.features.graph import Graph
@@ -97,7 +97,7 @@ class AutoTransform:
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
         arrays = _from_format_1(arrays) if "meaning.axes" in arrays else arrays
-        encoders = tuple(filter(None, arrays["encoders"].tobytes().decode().split("\0")))
+        encoders = unpack_names(arrays["encoders"])
         views = (View.load(unnest(f"view{number}", arrays)) for number in range(int(arrays["views"])))
         return cls(encoders, Vocabulary.load(arrays), Features.load(unnest("topics", arrays)), tuple(views))
 
@@ -138,8 +138,7 @@ class AutoTransform:
         arrays = self.vocabulary.arrays() | nest("topics", self.topics.arrays())
         for number, view in enumerate(self.views):
             arrays |= nest(f"view{number}", view.arrays())
-        encoders = np.frombuffer("\0".join(self.encoders).encode(), np.uint8)
-        return arrays | {"encoders": encoders, "views": np.array(len(self.views))}
+        return arrays | {"encoders": pack_names(self.encoders), "views": np.array(len(self.views))}
 
     def _vectors(self, inputs: Inputs, terms: csr_array) -> Iterator[Floats]:
         """The latent topics, then each view of each encoder, all of unit length."""

@@ -8,13 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-import numpy as np
 from numpy.random import Generator
 
-from querist.features.arrays import Arrays, Floats
-from querist.features.encoder_spec import POOLED, EncoderSpec
+from querist.features.arrays import Arrays, Floats, pack_names, unpack_names
 from querist.features.matrix import Features, unit
 from querist.features.ngrams import Vocabulary
+from querist.features.projection import PRIOR_DOCUMENTS
 from querist.features.transform import Featurizer, Inputs
 
 # Of a row's squared length before centring, so that embeddings count for less in a pool on one subject.
@@ -22,7 +21,6 @@ from querist.features.transform import Featurizer, Inputs
 EMBEDDING_SHARE = 0.25
 TERMS = 200_000  # more keep the words of a rarer topic, and make a larger model file
 SAMPLE = 20_000  # documents that the terms are counted in; a term must occur in two
-PRIOR_DOCUMENTS = 2  # at the origin, so that centring does not erase a tiny pool
 
 
 @dataclass(frozen=True)
@@ -34,17 +32,17 @@ class ScreeningTransform:
     @classmethod
     def fit(cls, inputs: Inputs, rng: Generator) -> Self:
         encoders = tuple(inputs.embeddings or ())
-        centre = _pooled(inputs, encoders).sum(axis=0) / (len(inputs.texts) + PRIOR_DOCUMENTS)
+        centre = unit(inputs.pooled(encoders)).sum(axis=0) / (len(inputs.texts) + PRIOR_DOCUMENTS)
         return cls(Vocabulary.fit(inputs.texts, TERMS), encoders, centre)
 
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
-        encoders = tuple(filter(None, bytes(arrays["encoders"]).decode().split("\0")))
+        encoders = unpack_names(arrays["encoders"])
         return cls(Vocabulary.load(arrays), encoders, arrays["centre"])
 
     def transform(self, inputs: Inputs) -> Features:
         share = EMBEDDING_SHARE if self.encoders else 0
-        dense = _pooled(inputs, self.encoders) - self.centre
+        dense = unit(inputs.pooled(self.encoders)) - self.centre
         return Features.of(dense * share**0.5, self.vocabulary.weigh(inputs.texts) * (1 - share) ** 0.5)
 
     def describe(self, classes: Inputs) -> Features:
@@ -56,19 +54,10 @@ class ScreeningTransform:
 
     def arrays(self) -> Arrays:
         return {
-            "encoders": np.frombuffer("\0".join(self.encoders).encode(), np.uint8),
+            "encoders": pack_names(self.encoders),
             **self.vocabulary.arrays(),
             "centre": self.centre,
         }
-
-
-def _pooled(inputs: Inputs, encoders: tuple[str, ...]) -> Floats:
-    """Each encoder's view of the whole text, side by side, at unit length in all."""
-    blocks = [np.empty((len(inputs.texts), 0), np.float32)]
-    for name in encoders:
-        pooled = EncoderSpec.parse(name).split(inputs.embeddings[name])[POOLED]
-        blocks.append(unit(pooled.astype(np.float32)))
-    return unit(np.hstack(blocks))
 
 
 def screening(default: Featurizer) -> Featurizer:

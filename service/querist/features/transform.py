@@ -1,6 +1,6 @@
 """How documents become features: a transform is fitted to a sample of the pool, then frozen."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -8,8 +8,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from querist.features.arrays import Arrays, Ids, lottery
-from querist.features.matrix import Features
+from querist.features.arrays import Arrays, Floats, Ids, lottery
+from querist.features.encoder_spec import POOLED, EncoderSpec
+from querist.features.matrix import Features, unit
 
 
 class SparseVector(Protocol):
@@ -35,6 +36,15 @@ class Inputs:
             {name: each[rows] for name, each in self.embeddings.items()},
             None if self.vectors is None else [self.vectors[row] for row in rows],
         )
+
+    def pooled(self, encoders: Iterable[str]) -> Floats:
+        """Each of these encoders' view of the whole text, at unit length, side by side."""
+        blocks = [np.empty((len(self.texts), 0), np.float32)]
+        for name in encoders:
+            blocks.append(
+                unit(EncoderSpec.parse(name).split(self.embeddings[name])[POOLED].astype(np.float32))
+            )
+        return np.hstack(blocks)
 
 
 class FeatureTransform(Protocol):

@@ -13,8 +13,7 @@ from scipy.sparse import csr_array
 
 from querist.features.arrays import Arrays, Floats, Mask, nest, unnest
 from querist.features.columns import unit_rows, weigh_columns
-from querist.features.encoder_spec import POOLED, EncoderSpec
-from querist.features.matrix import Features, unit
+from querist.features.matrix import Features
 from querist.features.terms import document_frequency
 from querist.features.transform import Inputs
 from querist.features.words import count_terms
@@ -98,8 +97,7 @@ def _points(inputs: Inputs, features: Features | None, idf: Floats) -> Features:
     if len(idf):
         return Features.of(sparse=unit_rows(weigh_columns(_term_counts(inputs), idf)))
     if inputs.embeddings:
-        views = (EncoderSpec.parse(name).split(each)[POOLED] for name, each in inputs.embeddings.items())
-        return Features.of(np.hstack([unit(view.astype(np.float32)) for view in views]))
+        return Features.of(inputs.pooled(inputs.embeddings))
     assert features is not None
     return features
 
