@@ -28,8 +28,8 @@ from querist.features.transform import Inputs
 from querist.lab.prepare import Prepared, encoders_for, prepare
 from querist.lab.screening import run_search
 from querist.lab.session import answer, rounds
-from querist.quality.recall import likely_missed, most_missed
-from querist.quality.screening import assess_search
+from querist.quality.search.recall import likely_missed, most_missed
+from querist.quality.search.screening import assess_search
 from querist.sessions.settings import SessionSettings
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)

@@ -26,8 +26,8 @@ from querist.engine.pipeline import as_inputs
 from querist.engine.serving import KnownDocuments, reference_rows, served_model
 from querist.features.arrays import NO_IDS
 from querist.features.encoder_choice import choose_encoders
-from querist.quality.acceptance import log_odds
-from querist.quality.novelty import Novelty
+from querist.quality.predictions.acceptance import log_odds
+from querist.quality.predictions.novelty import Novelty
 from replication.corpora import records
 from timing.rig import Rig, duration, row, spread, timed
 

@@ -15,8 +15,8 @@ from querist.lab.prepare import prepare
 from querist.lab.screening import run_search
 from querist.lab.session import answer, rounds
 from querist.learners import balanced
-from querist.quality import recall
-from querist.quality.screening import assess_search
+from querist.quality.search import recall
+from querist.quality.search.screening import assess_search
 from querist.sessions.label_log import Event
 from querist.sessions.settings import SessionSettings
 from querist.strategies import find

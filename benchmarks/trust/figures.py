@@ -7,8 +7,8 @@ import numpy as np
 
 from label_saving.tasks import Sessions
 from querist.engine.state import RoundState
-from querist.quality.review import review_page
-from querist.quality.scores import Counts
+from querist.quality.evidence.scores import Counts
+from querist.quality.labels.review import review_page
 from querist.schemas.quality import Gain
 from saving import row
 from trust.runs import CHECKS, ask, begin, covers, import_labels, now, pool_predictions, tally

@@ -5,9 +5,9 @@ import pytest
 from scipy.special import expit
 
 from quality.world import World, overconfident
-from querist.quality.acceptance import Acceptance, log_odds
 from querist.quality.assess import assess
-from querist.quality.automation import acceptance_of
+from querist.quality.predictions.acceptance import Acceptance, log_odds
+from querist.quality.predictions.automation import acceptance_of
 
 
 def outcome(world, precision):

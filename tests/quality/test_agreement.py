@@ -1,6 +1,6 @@
 import pytest
 
-from querist.quality.agreement import agreement
+from querist.quality.labels.agreement import agreement
 
 
 def test_alpha_of_krippendorffs_example_with_missing_votes():

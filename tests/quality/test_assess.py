@@ -11,8 +11,8 @@ from querist.engine.state import RoundState
 from querist.features.table import FeatureTable
 from querist.learners.model import decide
 from querist.quality.assess import assess
-from querist.quality.audits import AUDIT, due_audits
-from querist.quality.intervals import share_interval
+from querist.quality.evidence.audits import AUDIT, due_audits
+from querist.quality.evidence.intervals import share_interval
 
 
 def width(quality):

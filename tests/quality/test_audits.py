@@ -6,7 +6,7 @@ import pytest
 from quality.world import World
 from querist.engine.round import run_round
 from querist.features.arrays import lottery
-from querist.quality.audits import AUDIT, due_audits, with_audits
+from querist.quality.evidence.audits import AUDIT, due_audits, with_audits
 
 
 def audited(world):

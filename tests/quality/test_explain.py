@@ -6,7 +6,7 @@ from querist.features.transform import Inputs
 from querist.lab.prepare import prepare
 from querist.learners.gaussian import auto as auto_learner
 from querist.learners.model import Training
-from querist.quality.explain import explain
+from querist.quality.predictions.explain import explain
 from querist.sessions.history import Fit
 from querist.sessions.settings import SessionSettings
 

@@ -6,7 +6,7 @@ import pytest
 from harness import corpus
 from querist.features.matrix import Features, quantise
 from querist.features.transform import Inputs
-from querist.quality.novelty import FALSE_ALARMS, NEAR_COPY, NEIGHBOURS, Novelty
+from querist.quality.predictions.novelty import FALSE_ALARMS, NEAR_COPY, NEIGHBOURS, Novelty
 
 
 def embedded(rng, count, cluster=0):

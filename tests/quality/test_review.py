@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from quality.world import World, overconfident
-from querist.quality.review import review_page
+from querist.quality.labels.review import review_page
 from querist.sessions.label_log import REVIEW
 
 

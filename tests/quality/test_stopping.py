@@ -66,7 +66,7 @@ def test_no_early_stop_when_a_rare_class_seems_used_up():
 
 
 def test_new_finds_count_even_if_as_many_false_ones_were_dropped(monkeypatch):
-    monkeypatch.setattr("querist.quality.stopping.UNFOUND", 1)  # as when the model does not suspect more
+    monkeypatch.setattr("querist.quality.model.stopping.UNFOUND", 1)  # as when the model suspects no more
     world = World(size=2000, noise=0.1, shares=(0.55, 0.42, 0.03))
     rare, common = np.flatnonzero(world.truth[:, 2]), np.flatnonzero(~world.truth[:, 2])
     alike = world.state.size + np.arange(70)  # the first few are of the rare class, and mislead the model

@@ -11,8 +11,8 @@ import numpy as np
 from querist.features.arrays import Mask
 from querist.features.matrix import Features
 from querist.quality.assess import assess
-from querist.quality.curve import by_labels, checkpoints, point_of
-from querist.quality.review import review_page
+from querist.quality.labels.review import review_page
+from querist.quality.model.curve import by_labels, checkpoints, point_of
 from querist.runtime.celery_app import NotWarm
 from querist.runtime.metrics import FAILURES
 from querist.schemas.quality import Quality

@@ -12,7 +12,7 @@ from querist.features.arrays import Floats, Mask
 from querist.features.matrix import Features
 from querist.features.similar import nearest
 from querist.learners.model import decide
-from querist.quality.explain import explain as explain_prediction
+from querist.quality.predictions.explain import explain as explain_prediction
 from querist.sessions.history import DEPTH
 from querist.store import downloads
 from querist.store.records import parse_vector

@@ -15,7 +15,7 @@ from querist.errors import Conflict
 from querist.features.arrays import Ids, Mask
 from querist.features.encoder_spec import EncoderSpec
 from querist.learners.model import decide
-from querist.quality.heldout import refit
+from querist.quality.evidence.heldout import refit
 from querist.runtime.celery_app import NotWarm
 from querist.schemas.models import LATEST, StoredVersion
 from querist.store import models

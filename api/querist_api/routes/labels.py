@@ -11,7 +11,7 @@ from fastapi.responses import StreamingResponse
 from querist import limits
 from querist.engine.definition import Definition
 from querist.formats.export import FORMATS
-from querist.quality.agreement import team
+from querist.quality.labels.agreement import team
 from querist.schemas.labels import Events, RemovedAnnotator, Team
 from querist.sessions.votes import LABEL_KINDS, action_of, origin_of
 from querist.store import api_keys, labelling

@@ -9,9 +9,9 @@ import numpy as np
 from querist.engine.definition import Definition
 from querist.engine.serving import ServedModel
 from querist.features.arrays import Ids, Mask
-from querist.quality.audits import audit_order
-from querist.quality.sample import Samples
-from querist.quality.scores import all_right
+from querist.quality.evidence.audits import audit_order
+from querist.quality.evidence.sample import Samples
+from querist.quality.evidence.scores import all_right
 from querist.schemas.models import AuditScore, Change, Comparison, ModelName
 from querist.sessions.state import SessionState
 from querist.sessions.timeline import Flag

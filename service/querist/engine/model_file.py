@@ -22,8 +22,8 @@ from querist.features.encoder_choice import relocate
 from querist.features.matrix import Features
 from querist.features.transform import FeatureTransform, Inputs
 from querist.learners.model import Model
-from querist.quality.acceptance import Acceptance, log_odds
-from querist.quality.novelty import Novelty
+from querist.quality.predictions.acceptance import Acceptance, log_odds
+from querist.quality.predictions.novelty import Novelty
 from querist.sessions.documents import Vector
 from querist.sessions.settings import SessionSettings
 

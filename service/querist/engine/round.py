@@ -8,7 +8,7 @@ import numpy as np
 
 from querist.engine.state import RoundState
 from querist.features.arrays import NO_IDS, Floats, Ids, generator
-from querist.quality.audits import AUDIT, with_audits
+from querist.quality.evidence.audits import AUDIT, with_audits
 from querist.sessions.history import Fit
 from querist.sessions.timeline import Flag
 from querist.strategies.pool import Pool

@@ -12,9 +12,9 @@ from querist.features.arrays import Ids, Mask, generator, held_bytes
 from querist.features.table import FeatureTable
 from querist.features.transform import FeatureTransform, Inputs, fit_sample
 from querist.learners.model import decide
-from querist.quality.automation import acceptance_of
-from querist.quality.heldout import held_out
-from querist.quality.novelty import REFERENCE, Novelty
+from querist.quality.evidence.heldout import held_out
+from querist.quality.predictions.automation import acceptance_of
+from querist.quality.predictions.novelty import REFERENCE, Novelty
 from querist.sessions.history import Fit
 from querist.sessions.settings import SessionSettings
 from querist.sessions.state import SessionState

@@ -22,7 +22,7 @@ from querist.lab.prepare import prepare
 from querist.lab.protocol import Trial, draw_trial, refusing_bad_options, starting_rows
 from querist.lab.report import chart, write_report
 from querist.lab.session import answer, rounds
-from querist.quality.screening import assess_search
+from querist.quality.search.screening import assess_search
 from querist.sessions.documents import Document
 from querist.sessions.settings import Class, Find, SessionSettings, Strict, fold
 

@@ -17,7 +17,7 @@ from querist.lab.protocol import Protocol, Trial, starting_rows
 from querist.lab.session import answer, rounds
 from querist.learners.model import decide
 from querist.quality.assess import assess
-from querist.quality.scores import held_out_scores
+from querist.quality.evidence.scores import held_out_scores
 from querist.strategies.measures import cem
 
 Scores = dict[str, Floats]  # by measure

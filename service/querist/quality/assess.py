@@ -3,17 +3,17 @@
 from querist.features.arrays import Mask
 from querist.features.matrix import Features
 from querist.learners.model import decide
-from querist.quality.automation import automation
-from querist.quality.classes import class_counts, class_scores
-from querist.quality.confusion import confusions
-from querist.quality.estimate import accuracy, confidence
-from querist.quality.predicted import Predicted
-from querist.quality.progress import Progress
-from querist.quality.sample import Samples
-from querist.quality.scores import held_out_scores
-from querist.quality.screening import assess_search
-from querist.quality.sources import sources
-from querist.quality.stopping import Evidence, advise, spent
+from querist.quality.evidence.predicted import Predicted
+from querist.quality.evidence.sample import Samples
+from querist.quality.evidence.scores import held_out_scores
+from querist.quality.labels.sources import sources
+from querist.quality.model.classes import class_counts, class_scores
+from querist.quality.model.confusion import confusions
+from querist.quality.model.estimate import accuracy, confidence
+from querist.quality.model.progress import Progress
+from querist.quality.model.stopping import Evidence, advise, spent
+from querist.quality.predictions.automation import automation
+from querist.quality.search.screening import assess_search
 from querist.schemas.quality import Advice, ClassScores, Missing, Quality
 from querist.sessions.state import SessionState
 from querist.sessions.timeline import Flag

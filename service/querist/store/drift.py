@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from querist.quality.novelty import FALSE_ALARMS
+from querist.quality.predictions.novelty import FALSE_ALARMS
 from querist.schemas.predictions import Counts, Drift, Hour
 from querist.store.connection import RedisError, flat
 from querist.store.layout import Keys

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from querist.features.arrays import Floats, Ids, Mask
 from querist.learners.model import decide
-from querist.quality.heldout import held_out
+from querist.quality.evidence.heldout import held_out
 from querist.schemas.quality import ReviewReason
 from querist.sessions.label_log import Classes, LabelLog
 from querist.sessions.state import SessionState

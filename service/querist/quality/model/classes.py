@@ -7,10 +7,10 @@ from scipy.special import softmax
 
 from querist.features.arrays import Floats, Mask
 from querist.learners.model import decide
-from querist.quality.estimate import accuracy_on_rest, confidence
-from querist.quality.intervals import pool_interval
-from querist.quality.predicted import Predicted
-from querist.quality.scores import Counts
+from querist.quality.evidence.intervals import pool_interval
+from querist.quality.evidence.predicted import Predicted
+from querist.quality.evidence.scores import Counts
+from querist.quality.model.estimate import accuracy_on_rest, confidence
 from querist.schemas.quality import ClassIntervals, ClassScores, Interval
 
 # Audits of a class that the model's own idea of its errors is worth. Fewer follow the audits' noise, and

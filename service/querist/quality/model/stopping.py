@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from querist.features.arrays import Ids
-from querist.quality.drift import unlike
-from querist.quality.estimate import confidence
-from querist.quality.predicted import Predicted
-from querist.quality.progress import Progress
-from querist.quality.sample import Samples
-from querist.quality.scores import Counts
+from querist.quality.evidence.predicted import Predicted
+from querist.quality.evidence.sample import Samples
+from querist.quality.evidence.scores import Counts
+from querist.quality.model.drift import unlike
+from querist.quality.model.estimate import confidence
+from querist.quality.model.progress import Progress
 from querist.schemas.quality import Advice, Missing, Quality
 from querist.sessions.history import Fit
 from querist.sessions.settings import SessionSettings

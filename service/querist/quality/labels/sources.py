@@ -3,10 +3,9 @@
 import numpy as np
 
 from querist.features.arrays import Ids, Mask
-from querist.quality.estimate import is_measurable
-from querist.quality.intervals import pool_interval
-from querist.quality.sample import Samples
-from querist.quality.scores import all_right
+from querist.quality.evidence.intervals import is_measurable, pool_interval
+from querist.quality.evidence.sample import Samples
+from querist.quality.evidence.scores import all_right
 from querist.schemas.quality import Accuracy, Source
 from querist.sessions.label_log import LabelLog
 from querist.sessions.votes import IMPORT

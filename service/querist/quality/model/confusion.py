@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from querist.quality import agreement
-from querist.quality.predicted import Predicted
+from querist.quality.evidence.predicted import Predicted
+from querist.quality.labels import agreement
 from querist.schemas.quality import Confusion
 from querist.sessions.label_log import LabelLog
 

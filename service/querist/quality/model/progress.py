@@ -7,11 +7,11 @@ import numpy as np
 
 from querist.features.arrays import Floats, Ids, Mask
 from querist.learners.model import decide
-from querist.quality.estimate import confidence
-from querist.quality.heldout import refit
-from querist.quality.predicted import Predicted
-from querist.quality.sample import Samples
-from querist.quality.scores import all_right
+from querist.quality.evidence.heldout import refit
+from querist.quality.evidence.predicted import Predicted
+from querist.quality.evidence.sample import Samples
+from querist.quality.evidence.scores import all_right
+from querist.quality.model.estimate import confidence
 from querist.schemas.quality import Gain
 from querist.sessions.history import Fit
 from querist.sessions.state import SessionState

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from querist.features.arrays import Mask
-from querist.quality.recall import likely_missed, most_missed
+from querist.quality.search.recall import likely_missed, most_missed
 from querist.schemas.quality import Advice
 from querist.schemas.screening import FindPoint, FindProgress, Recall
 from querist.sessions.label_log import AUDIT

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from querist.features.arrays import Ids, Mask
-from querist.quality.audits import audit_order
+from querist.quality.evidence.audits import audit_order
 from querist.sessions.state import SessionState
 from querist.sessions.timeline import Flag, Standing
 

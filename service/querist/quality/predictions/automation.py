@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from querist.quality.acceptance import Acceptance, log_odds
-from querist.quality.novelty import FALSE_ALARMS
-from querist.quality.predicted import Predicted
-from querist.quality.sample import Samples
+from querist.quality.evidence.predicted import Predicted
+from querist.quality.evidence.sample import Samples
+from querist.quality.predictions.acceptance import Acceptance, log_odds
+from querist.quality.predictions.novelty import FALSE_ALARMS
 from querist.schemas.quality import Automation
 from querist.sessions.history import Fit
 from querist.sessions.label_log import AUDIT, LabelLog

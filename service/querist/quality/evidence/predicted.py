@@ -8,9 +8,9 @@ import numpy as np
 
 from querist.features.arrays import Floats, Ids, Mask
 from querist.learners.model import decide
-from querist.quality.heldout import held_out, is_calibrated
-from querist.quality.sample import Samples
-from querist.quality.scores import all_right
+from querist.quality.evidence.heldout import held_out, is_calibrated
+from querist.quality.evidence.sample import Samples
+from querist.quality.evidence.scores import all_right
 from querist.sessions.history import Fit
 from querist.sessions.state import SessionState
 from querist.sessions.timeline import Flag

@@ -9,6 +9,12 @@ from querist.features.arrays import Floats, Mask
 # The chance that the truth lies beyond the bound on the side towards a guess, and on the other side. The
 # more uneven, the narrower the interval when the guess is good, and the wider when it is bad.
 RISKS = 0.005, 0.045
+FEWEST_AUDITS = 3  # for any figure; with fewer, the interval says next to nothing
+
+
+def is_measurable(sampled: int, known: int, others: int) -> bool:
+    """There are audits, or people have labelled so much that the rest cannot hide much."""
+    return sampled >= FEWEST_AUDITS or known >= max(others, FEWEST_AUDITS)
 
 
 def pool_interval(

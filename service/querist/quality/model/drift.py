@@ -5,7 +5,7 @@ from scipy.special import bdtrc
 
 from querist.features.arrays import Floats, Ids
 from querist.features.matrix import Features
-from querist.quality.estimate import confidence
+from querist.quality.model.estimate import confidence
 from querist.sessions.history import Fit
 
 FEWEST = 10  # new documents to judge

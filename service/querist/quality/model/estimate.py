@@ -3,11 +3,10 @@
 import numpy as np
 
 from querist.features.arrays import Floats, Mask
-from querist.quality.intervals import pool_interval
-from querist.quality.predicted import Predicted
+from querist.quality.evidence.intervals import is_measurable, pool_interval
+from querist.quality.evidence.predicted import Predicted
 from querist.schemas.quality import Accuracy
 
-FEWEST_AUDITS = 3  # for any figure; with fewer, the interval says next to nothing
 # Standard deviations of confidence less accuracy, usual and gross. Larger ones follow the audits sooner,
 # noise included. They shape the estimate only, never the interval.
 MISCALIBRATION = np.array([0.03, 0.25])
@@ -19,11 +18,6 @@ PESSIMISM = 0.02
 def confidence(proba: Floats, multi_label: bool) -> Floats:
     """The probability that each prediction is right."""
     return np.asarray(np.maximum(proba, 1 - proba).prod(axis=1) if multi_label else proba.max(axis=1))
-
-
-def is_measurable(sampled: int, known: int, others: int) -> bool:
-    """There are audits, or people have labelled so much that the rest cannot hide much."""
-    return sampled >= FEWEST_AUDITS or known >= max(others, FEWEST_AUDITS)
 
 
 def accuracy(predicted: Predicted) -> Accuracy | None:

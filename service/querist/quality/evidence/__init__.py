@@ -1,0 +1,1 @@
+"""What the figures rest on: audits, samples of the pool, held-out predictions and intervals."""

@@ -1,0 +1,1 @@
+"""How good the model is on new texts, and when more labels stop improving it."""
