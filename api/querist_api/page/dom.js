@@ -1,5 +1,7 @@
 // Builds elements. Children that are not nodes become text, so users' text is never markup.
 
+import { direction } from "./direction.js";
+
 const present = (value) => value !== null && value !== undefined && value !== false;
 
 export function fill(element, ...children) {
@@ -19,7 +21,17 @@ function build(element, attributes, children) {
 export function h(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
   const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
-  return build(document.createElement(tag), { class: classes.join(" ") || null, ...attributes }, rest);
+  const all = { class: classes.join(" ") || null, ...attributes };
+  const element = build(document.createElement(tag), all, rest);
+  if (tag === "bdi" || attributes.dir === "auto") orient(element);
+  return element;
+}
+
+/** Sets an element's direction from most of its text, and a field's again as the person types. */
+function orient(element) {
+  const update = () => (element.dir = direction(element.value ?? element.textContent) ?? "auto");
+  if ("value" in element) element.addEventListener("input", update);
+  update();
 }
 
 export function svg(tag, attributes, ...children) {
@@ -39,8 +51,23 @@ export const option = (value, text = value) => h("option", { value }, text);
 export const options = (names) => names.map((name) => option(name));
 export const optionsOf = (pairs) => [...pairs].map(([value, text]) => option(value, text));
 
-/** A text in its own direction; a long one scrolls, also by keyboard. */
-export const passage = (text) => h("div.passage", { dir: "auto", tabindex: text.length > 300 && "0" }, text);
+/** Replaces the options of a `select`. Its value stays, unless that option is gone. */
+export function setOptions(select, ...choices) {
+  const { value } = select;
+  fill(select, choices).value = value;
+  if (select.selectedIndex < 0) select.selectedIndex = 0;
+}
+
+/** The paragraphs of a text, each in its own direction. One without letters takes that of the whole. */
+export function paragraphs(text) {
+  const whole = direction(text);
+  return (text.match(/[^\n]*\n+|[^\n]+/g) ?? []).map((paragraph) =>
+    h("span.line", { dir: direction(paragraph) ?? whole }, paragraph),
+  );
+}
+
+/** A document's text in a list. A long one scrolls, also by keyboard. */
+export const passage = (text) => h("div.passage", { tabindex: text.length > 300 && "0" }, paragraphs(text));
 
 export function table(columns, rows) {
   const row = ([name, ...cells]) =>

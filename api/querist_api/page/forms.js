@@ -1,8 +1,12 @@
 // Actions that take time and may fail.
 
 import { fill, h } from "./dom.js";
+import { refreshFeeds } from "./live.js";
 
-/** A live line, and `run`, which puts there what an action returns or throws. One action at a time. */
+/**
+ * A status line, and `run`, which shows there what an action returns or throws. It runs one action at a
+ * time, and then brings the rest of the page up to date.
+ */
 export function outcome(working = "Working…") {
   const line = h("div.outcome", { role: "status" });
   let busy = false;
@@ -16,6 +20,7 @@ export function outcome(working = "Working…") {
       fill(line, h("span.error", error.message));
     } finally {
       busy = false;
+      refreshFeeds();
     }
   }
   return { line, run };

@@ -1,25 +1,26 @@
 // A session's state, kept current while it is on screen.
 
 import { call, get } from "./api.js";
-import { fill, h } from "./dom.js";
-import { repeat, sleep } from "./timing.js";
+import { Feed } from "./live.js";
 
-const REFRESH = 1_500;
-const FOLLOW = 3_000;
+const STATE_PAUSE = 1_500; // milliseconds between loads of the state
 
 export class LiveSession {
-  state = null;
-  trouble = null; // why the last refresh failed
   #listeners = [];
-  #requests = 0;
-  #newest = 0; // the request whose reply is in `state`
+  #feed;
 
   /** `signal` aborts when the view is left. */
   static async open(id, signal) {
-    const session = Object.assign(new LiveSession(), { id, signal, path: `sessions/${id}` });
-    session.state = await get(session.path);
-    sleep(REFRESH).then(() => repeat(REFRESH, signal, () => session.refresh()));
-    return session;
+    return new LiveSession(await get(`sessions/${id}`), signal);
+  }
+
+  constructor(state, signal) {
+    Object.assign(this, { state, signal, id: state.id, path: `sessions/${state.id}` });
+    const show = (newer) => {
+      this.state = newer;
+      for (const check of this.#listeners) check();
+    };
+    this.#feed = new Feed(signal, () => get(this.path), show, STATE_PAUSE);
   }
 
   get classNames() {
@@ -39,32 +40,17 @@ export class LiveSession {
     check();
   }
 
-  /** Calls `show` whenever what `load` fetches has changed. Returns the place where failures appear. */
-  follow(load, show) {
-    const errors = h("div", { role: "alert" });
-    let seen;
-    repeat(FOLLOW, this.signal, async () => {
-      const reply = await load().catch((error) => error);
-      const failed = reply instanceof Error;
-      fill(errors, failed && !this.trouble && h("p.notice.bad", reply.message));
-      if (failed || JSON.stringify(reply) === seen) return;
-      seen = JSON.stringify(reply);
-      show(reply);
-    });
-    return errors;
+  /** Calls `show` with what `load` fetches, at once and whenever it has changed. */
+  follow(load, show, pause) {
+    new Feed(this.signal, load, show, pause);
   }
 
-  async refresh() {
-    const request = ++this.#requests;
-    const reply = await get(this.path).catch((error) => error);
-    if (request < this.#newest || this.signal.aborted) return;
-    this.#newest = request;
-    this.trouble = reply instanceof Error ? reply.message : null;
-    if (!this.trouble) this.state = reply;
-    for (const check of this.#listeners) check();
+  /** Resolves once `state` has been loaded again. */
+  refresh() {
+    return this.#feed.refresh();
   }
 
-  /** The service refuses it if the settings are no longer those in `state`. */
+  /** Changes settings. The service refuses if someone else has changed them since `state` was loaded. */
   async change(body) {
     const headers = { "If-Match": `"${this.state.version}"` };
     await call("PATCH", this.path, { body, headers }).finally(() => this.refresh());

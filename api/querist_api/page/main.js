@@ -21,7 +21,7 @@ async function chooseView(signal) {
   if (!account.signedIn()) return signInView(route);
   const [, id, tab] = location.hash.match(/^#\/sessions\/([\w-]+)(?:\/(\w+))?$/) ?? [];
   if (id) return sessionView(id, tab, signal);
-  return location.hash === "#/new" && account.mayCreate() ? createView() : sessionsView();
+  return location.hash === "#/new" && account.mayCreate() ? createView() : sessionsView(signal);
 }
 
 async function route() {

@@ -1,10 +1,11 @@
 // The document in front of the annotator, or the reason why there is none.
 
 import { mayWrite } from "../account.js";
-import { fill, h, keyButton } from "../dom.js";
+import { button, fill, h, keyButton, paragraphs } from "../dom.js";
 import { labelText, valueText } from "../format.js";
 
 const GLANCE = 200; // milliseconds: a key pressed sooner was not meant for this document
+const LONG_TEXT = 400; // characters: a longer text gets smaller type and more of the screen
 const REASONS = new Map([
   ["audit", "Random audit"],
   ["overlap", "Second opinion"],
@@ -30,12 +31,15 @@ const EMPTY = {
 export class DocumentCard {
   element = h("article.card.document", { tabindex: "-1", "aria-label": "Document", "aria-live": "polite" });
   #suggested = h("div.suggestion");
+  #text = h("div.text", { tabindex: "0", onscroll: () => this.#markMore() });
+  #more = button("Show the whole text", () => this.#expand(), "link.more");
   #seenAt = Infinity;
   #timer;
   #message;
 
   constructor(session) {
     this.session = session;
+    new ResizeObserver(() => this.#markMore()).observe(this.#text);
     this.wait();
   }
 
@@ -44,7 +48,7 @@ export class DocumentCard {
     return event.timeStamp >= this.#seenAt;
   }
 
-  /** Between documents. */
+  /** Dims the card, and takes no answer until the next document is shown. */
   wait() {
     clearTimeout(this.#timer);
     this.#seenAt = Infinity;
@@ -55,22 +59,42 @@ export class DocumentCard {
 
   show({ id, text, reason, metadata }) {
     this.wait();
-    this.element.classList.remove("waiting");
+    this.element.classList.remove("waiting", "whole");
     const entries = Object.entries(metadata).map(([name, value]) =>
       h("div", h("dt", name), h("dd", { dir: "auto" }, valueText(value))),
     );
-    const long = text.length > 400;
+    fill(this.#text, paragraphs(text)).classList.toggle("long", text.length > LONG_TEXT);
     fill(
       this.element,
       h("header", h("bdi.id.one-line", id), REASONS.has(reason) && h("span.tag", REASONS.get(reason))),
-      h(long ? "div.text.long" : "div.text", { dir: "auto", tabindex: "0" }, text),
+      h("div.reading", this.#text, this.#more),
       entries.length > 0 && h("dl.metadata", { tabindex: "0" }, entries),
       this.#suggested,
     );
+    this.#text.scrollTop = 0;
+    this.#markMore();
     this.#timer = setTimeout(() => {
       this.#seenAt = performance.now();
       this.element.ariaBusy = "false";
     }, GLANCE);
+  }
+
+  /** Scrolls the text if `key` is an arrow, Page Up, Page Down or Space. Returns whether the text moved. */
+  scroll(key) {
+    const [before, page] = [this.#text.scrollTop, 0.85 * this.#text.clientHeight];
+    const step = { ArrowDown: page / 4, ArrowUp: -page / 4, PageDown: page, PageUp: -page, " ": page }[key];
+    if (step) this.#text.scrollTop += step;
+    return this.#text.scrollTop !== before;
+  }
+
+  #markMore() {
+    const { scrollHeight, scrollTop, clientHeight } = this.#text;
+    this.#more.hidden = scrollHeight - scrollTop - clientHeight < 4;
+  }
+
+  #expand() {
+    this.element.classList.add("whole");
+    this.element.focus({ preventScroll: true });
   }
 
   /** `edit`, if given, selects the suggested classes so that they can be changed. */
@@ -93,7 +117,7 @@ export class DocumentCard {
     this.wait();
     this.#message = title + text;
     this.element.ariaBusy = "false";
-    this.element.classList.remove("waiting");
+    this.element.classList.remove("waiting", "whole");
     fill(this.element, h("div.empty", h("h2", title), h("p", text), link));
   }
 }

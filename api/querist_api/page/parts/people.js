@@ -12,13 +12,11 @@ const ROLES = { annotator: "Label", writer: "Also review and manage" };
 export function peopleCard(session) {
   const list = h("ul.entries");
   const { line, run } = outcome();
-  const change = (action) => () => run(async () => (await action()) && (await load(), "Done."));
+  const change = (action) => () => run(async () => (await action()) && "Done.");
 
-  async function load() {
-    const [{ keys, invitations }, { annotators }] = await Promise.all([
-      get(`${session.path}/access`),
-      get(`${session.path}/annotators`),
-    ]);
+  const load = () => Promise.all([get(`${session.path}/access`), get(`${session.path}/annotators`)]);
+
+  function show([{ keys, invitations }, { annotators }]) {
     const work = new Map(
       annotators.filter(({ origin }) => origin === "person").map((each) => [each.name, each]),
     );
@@ -86,11 +84,11 @@ export function peopleCard(session) {
     return answer;
   }
 
-  run(load);
-  return card("People", list, line, mayInvite() && invitationForm(session, load));
+  session.follow(load, show);
+  return card("People", list, line, mayInvite() && invitationForm(session));
 }
 
-function invitationForm(session, invited) {
+function invitationForm(session) {
   const name = h("input", { required: true, maxlength: 200, dir: "auto" });
   const role = h("select", optionsOf(Object.entries(ROLES)));
   async function invite() {
@@ -99,7 +97,6 @@ function invitationForm(session, invited) {
       ...permissions,
       address: location.origin + location.pathname,
     });
-    await invited();
     const link = h("input", { readonly: true, value: url, onfocus: () => link.select() });
     return h(
       "div.stack",

@@ -15,8 +15,7 @@ export function versionsCard(session) {
   const path = `${session.path}/models`;
   const act = (text, action, kind) => button(text, () => run(action), kind);
 
-  async function load() {
-    const { models, serving } = await get(path);
+  function show({ models, serving }) {
     const row = (model, name, facts, more) =>
       h(
         "li.listed",
@@ -67,7 +66,6 @@ export function versionsCard(session) {
     if (!(await ask(`Delete ${title(version)}?`, "This cannot be undone.", { delete: "Delete it" })))
       return null;
     await call("DELETE", `${path}/${version}`);
-    await load();
     return `Deleted ${title(version)}.`;
   }
 
@@ -81,14 +79,10 @@ export function versionsCard(session) {
       before: before.value ? new Date(before.value) : null,
     });
     name.value = before.value = "";
-    await load();
     return `Saved as ${title(version)}.`;
   }
 
-  session.watch(
-    ({ serving }) => serving,
-    () => load().catch((error) => fill(line, h("span.error", error.message))),
-  );
+  session.follow(() => get(path), show);
   return card(
     "Versions",
     h(

@@ -2,7 +2,7 @@
 
 import { mayWrite } from "../account.js";
 import { get } from "../api.js";
-import { button, card, field, fill, h, option, options, passage } from "../dom.js";
+import { button, card, field, fill, h, option, options, passage, setOptions } from "../dom.js";
 import { count } from "../format.js";
 import { documentRow } from "../parts/document-row.js";
 
@@ -83,8 +83,8 @@ export function findView(session) {
   }
 
   if (mayWrite()) {
-    const listPeople = ({ annotators }) => people.append(...options(annotators.map(({ name }) => name)));
-    get(`${session.path}/annotators`).then(listPeople, () => {}); // the session's frame shows outages
+    const names = async () => (await get(`${session.path}/annotators`)).annotators.map(({ name }) => name);
+    session.follow(names, (current) => setOptions(people, option("", "Any"), options(current)));
   }
   search();
   return card(

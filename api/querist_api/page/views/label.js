@@ -2,9 +2,8 @@
 
 import { annotator, nameIsFixed, rename } from "../account.js";
 import { get } from "../api.js";
-import { check, checkbox, fill, h, keyHint } from "../dom.js";
+import { check, checkbox, fill, h, keyHint, paragraphs } from "../dom.js";
 import { Labeller } from "../parts/labeller.js";
-import { repeat } from "../timing.js";
 import { count, interval, number, percent, plain } from "../format.js";
 
 const HIDDEN = "querist.suggestions-hidden";
@@ -15,10 +14,10 @@ export function labelView(session) {
   suggestions.addEventListener("change", () => localStorage.setItem(HIDDEN, !suggestions.checked));
   const labeller = new Labeller(session, suggestions);
 
-  const instructions = h("p.instructions", { dir: "auto", tabindex: "0" });
+  const instructions = h("p.instructions", { tabindex: "0" });
   session.watch(
     (state) => state.instructions,
-    (state) => fill(instructions, state.instructions),
+    (state) => fill(instructions, paragraphs(state.instructions)),
   );
   const name = h("input.short", {
     value: annotator(),
@@ -44,13 +43,15 @@ export function labelView(session) {
 
 function advice(session) {
   const element = h("div", { role: "status" });
-  let assessed = 0;
-  repeat(ADVICE_EVERY, session.signal, async () => {
-    if (assessed === session.state.labelled) return;
-    const quality = await get(`${session.path}/quality`).catch(() => null); // the session's frame shows outages
+  let quality = null;
+  async function load() {
+    const { labelled } = session.state;
+    if (labelled !== (quality?.labels ?? 0)) quality = await get(`${session.path}/quality`);
+    return quality;
+  }
+  function show() {
     if (!quality) return;
-    const { labels, accuracy, find, stop } = quality;
-    assessed = labels;
+    const { accuracy, find, stop } = quality;
     const estimate = find
       ? `${number(find.found)} found in ${count(find.read, "document")} read.`
       : accuracy && `Estimated accuracy: ${percent(accuracy.estimate)} (${interval(accuracy)}).`;
@@ -60,6 +61,7 @@ function advice(session) {
         ? h("p.notice.good", h("span", h("strong", "You can stop. "), plain(stop.reason), " ", estimate))
         : estimate && h("p.muted", estimate),
     );
-  });
+  }
+  session.follow(load, show, ADVICE_EVERY);
   return element;
 }

@@ -8,14 +8,14 @@ import { versionsCard } from "../parts/versions.js";
 
 export function modelView(session) {
   const [trade, drift] = [panel("Labelling by itself"), panel("Recent use")];
-  const errors = session.follow(
+  session.follow(
     () => Promise.all([get(`${session.path}/quality`), get(`${session.path}/drift`)]),
     ([quality, usage]) => {
       trade.show(tradeTable(quality));
       drift.show(driftTable(usage));
     },
   );
-  return [errors, versionsCard(session), h("div.pair", trade.element, trialCard(session), drift.element)];
+  return [versionsCard(session), h("div.pair", trade.element, trialCard(session), drift.element)];
 }
 
 function tradeTable({ automation }) {

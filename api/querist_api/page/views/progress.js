@@ -28,7 +28,7 @@ export function progressView(session) {
     (title) => panel(title),
   );
 
-  const errors = session.follow(
+  session.follow(
     () =>
       Promise.all([
         get(`${session.path}/quality`),
@@ -59,7 +59,6 @@ export function progressView(session) {
     writer && downloadsCard(session),
   ];
   return [
-    errors,
     tiles,
     missing.element,
     h(

@@ -12,8 +12,9 @@ const REASONS = { tie: "The votes are tied. ", disagreement: "People disagree. "
 
 export function reviewView(session) {
   const list = h("ul.entries");
+  const summary = h("p", { role: "status" }, "Looking…");
   const { line, run } = outcome("Looking…");
-  const more = button("Show more", () => run(load));
+  const more = button("Show more", () => run(showMore));
   const shown = new Set();
 
   /** Settled documents leave the service's list and shift the rest, so each call reads it from the top. */
@@ -22,33 +23,54 @@ export function reviewView(session) {
     const { review, total, disagreements } = await get(`${session.path}/review`, {
       count: shown.size + PAGE,
     });
-    const waiting = review.slice(0, total).filter(({ id }) => !shown.has(id));
-    for (const each of waiting.slice(0, PAGE)) {
+    return { review: review.slice(0, total), total, disagreements };
+  }
+
+  const unlisted = ({ review }) => review.filter(({ id }) => !shown.has(id));
+
+  function append(reply) {
+    for (const each of unlisted(reply).slice(0, PAGE)) {
       shown.add(each.id);
       list.append(documentRow(session, each, { decides: true, extras: note(each) }));
     }
-    more.hidden = review.length >= total && waiting.length <= PAGE;
-    if (!total) return "Nothing is left to settle: people agree, and the model disputes no label.";
-    return `${count(disagreements, "disagreement")}, and ${count(total - disagreements, "label")} that the model disputes.`;
+  }
+
+  function update(reply) {
+    const { review, total, disagreements } = reply;
+    if (!shown.size) append(reply);
+    more.hidden = review.length >= total && !unlisted(reply).length;
+    fill(
+      summary,
+      total
+        ? `${count(disagreements, "disagreement")}, and ${count(total - disagreements, "label")} that the model disputes.`
+        : "Nothing is left to settle: people agree, and the model disputes no label.",
+    );
+  }
+
+  async function showMore() {
+    const reply = await load();
+    append(reply);
+    update(reply);
   }
 
   function restart() {
     shown.clear();
     fill(list);
-    return load();
+    return showMore();
   }
 
   more.hidden = true;
-  run(load);
+  session.follow(load, update);
   return card(
     "Labels to review",
     h("p.muted", "Your decision outranks every vote, also later ones. You can withdraw it here or in Find."),
-    line,
+    summary,
     list,
     h(
       "div.row",
       more,
       button("Look again", () => run(restart)),
+      line,
     ),
   );
 }

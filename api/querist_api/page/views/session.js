@@ -39,8 +39,10 @@ export async function sessionView(id, name, signal) {
     );
 
   const [counts, errors] = [h("p.muted.one-line"), h("div", { role: "alert" })];
-  const problem = () => session.trouble ?? session.state.error;
-  session.watch(problem, () => fill(errors, problem() && h("p.notice.bad", plain(problem()))));
+  session.watch(
+    ({ error }) => error,
+    ({ error }) => fill(errors, error && h("p.notice.bad", plain(error))),
+  );
   session.watch(
     ({ labelled, pool, progress }) => [labelled, pool, progress],
     ({ labelled, pool, progress }) => {

@@ -2,21 +2,28 @@
 
 import { mayCreate } from "../account.js";
 import { get } from "../api.js";
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { number } from "../format.js";
+import { Feed } from "../live.js";
 
-export async function sessionsView() {
-  const { sessions } = await get("sessions");
+export function sessionsView(signal) {
+  const list = h("div");
   const none = mayCreate() ? "Start one from a file of texts." : "Ask an admin to give you one.";
+  const show = ({ sessions }) =>
+    fill(
+      list,
+      sessions.length
+        ? h("ul.tiles", sessions.map(tile))
+        : h("section.card.empty", h("h2", "No sessions yet"), h("p", none)),
+    );
+  new Feed(signal, () => get("sessions"), show);
   return [
     h(
       "div.heading",
       h("h1", "Sessions"),
       mayCreate() && h("a.button.primary", { href: "#/new" }, "New session"),
     ),
-    sessions.length
-      ? h("ul.tiles", sessions.map(tile))
-      : h("section.card.empty", h("h2", "No sessions yet"), h("p", none)),
+    list,
   ];
 }
 
