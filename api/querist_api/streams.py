@@ -1,11 +1,12 @@
 """Downloads that are written as they are read."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from typing import Any
 
 from fastapi.responses import StreamingResponse
 
-from querist.formats.export import Format
+from querist.formats.exports import Export
 
 
 def attachment(filename: str) -> dict[str, str]:
@@ -25,18 +26,17 @@ async def stream(filename: str, media_type: str, pieces: AsyncIterator[bytes]) -
 
 
 async def download(
-    name: str, format: Format, pages: AsyncIterator[list[dict[str, Any]]]
+    name: str, export: Export, pages: AsyncIterator[list[dict[str, Any]]]
 ) -> StreamingResponse:
-    async def pieces() -> AsyncIterator[bytes]:
-        opening: list[dict[str, Any]] = await anext(pages, [])
-        yield format.head + format.body(opening, True)
-        first = not opening
-        async for page in pages:
-            yield format.body(page, first)
-            first = first and not page
-        yield format.tail
+    """The pages of records as a file. `name` has no suffix."""
 
-    return await stream(name + format.suffix, format.media_type, pieces())
+    async def pieces() -> AsyncIterator[bytes]:
+        async for page in pages:
+            yield await asyncio.to_thread(export.write, page)
+        for piece in export.writer.close():
+            yield piece
+
+    return await stream(name + export.writer.suffix, export.writer.media_type, pieces())
 
 
 def documented(*media_types: str) -> dict[int | str, dict[str, Any]]:

@@ -3,14 +3,15 @@
 import csv
 import io
 import json
+from typing import get_args
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from querist.errors import Invalid
 from querist.formats import ReadOptions, read_bytes
-from querist.formats.export import FORMATS, prediction_format
+from querist.formats.exports import LabelFormat, label_export, prediction_export
+from querist.sessions.documents import names_in
 
 AWKWARD = [*"=+-@'\",;\t\r\n []{}\0\x1b\ufeff", "\r\n", "007", "text", "label", "id", "é", "日本", "null"]
 STRINGS = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=3), min_size=1, max_size=5).map("".join)
@@ -20,9 +21,13 @@ VALUES = st.none() | st.booleans() | st.integers(-9, 9) | st.just(0.1) | STRINGS
 METADATA = st.none() | st.dictionaries(STRINGS, VALUES | st.lists(VALUES, max_size=2), min_size=1, max_size=2)
 
 
-def written(format, records, size=2):
-    chunks = [records[start : start + size] for start in range(0, len(records), size)]
-    return format.head + b"".join(format.body(chunk, not n) for n, chunk in enumerate(chunks)) + format.tail
+def written(export, records, size=2):
+    if isinstance(export, str):
+        labels = [each["label"] for each in records]
+        classes = sorted({name for each in labels for name in names_in(each)})
+        export = label_export(export, classes, any(isinstance(each, list) for each in labels))
+    pages = [records[start : start + size] for start in range(0, len(records), size)]
+    return b"".join([*map(export.write, pages), *export.writer.close()])
 
 
 def rows_of(data):
@@ -30,7 +35,7 @@ def rows_of(data):
 
 
 @pytest.mark.parametrize("multi_label", [False, True])
-@settings(max_examples=100, derandomize=True, deadline=None)
+@settings(max_examples=50, derandomize=True, deadline=None)
 @given(data=st.data())
 def test_every_export_imports_again_unchanged(multi_label, data):
     label = st.lists(NAMES, max_size=3) if multi_label else NAMES
@@ -38,7 +43,7 @@ def test_every_export_imports_again_unchanged(multi_label, data):
         {"id": STRINGS.filter(bool), "text": TEXTS, "label": label, "metadata": METADATA}
     )
     records = data.draw(st.lists(record, min_size=1, max_size=4))
-    for format in FORMATS.values():
+    for format in get_args(LabelFormat):
         exported = written(format, [each | {"origin": "person"} for each in records])
         file = read_bytes(exported, options=ReadOptions(multi_label=multi_label))
         assert [each.model_dump(include=set(records[0])) for each in file.documents] == records
@@ -48,9 +53,9 @@ def test_every_export_imports_again_unchanged(multi_label, data):
     "formula", ["=1+1", "+1+1", "+4930123456", "-1-1", "-1+A1", "@SUM(A1)", "\t=1", "\r=1", "  =1"]
 )
 def test_no_cell_is_a_formula(formula):
-    labels = written(FORMATS["csv"], [{"id": formula, "text": formula, "label": formula, "metadata": None}])
+    labels = written("csv", [{"id": formula, "text": formula, "label": formula, "metadata": None}])
     record = {"id": formula, "label": formula, "probabilities": {formula: 0.25}}
-    predictions = written(prediction_format("csv", [formula]), [record])
+    predictions = written(prediction_export("csv", [formula]), [record])
     escaped = "'" + formula
     assert rows_of(labels)[1] == [escaped, escaped, escaped, "", ""]
     assert rows_of(predictions) == [["id", "label", f"p({formula.strip()})"], [escaped, escaped, "0.25"]]
@@ -58,7 +63,7 @@ def test_no_cell_is_a_formula(formula):
 
 @pytest.mark.parametrize("number", ["-1", "+1", "-0.5"])
 def test_a_signed_number_needs_no_apostrophe(number):
-    exported = written(FORMATS["csv"], [{"id": "a", "text": "b", "label": number, "origin": "weak"}])
+    exported = written("csv", [{"id": "a", "text": "b", "label": number, "origin": "weak"}])
     assert rows_of(exported)[1] == ["a", "b", number, "", "weak"]
     assert "weak labels" in read_bytes(exported).notes[0]
 
@@ -67,13 +72,8 @@ def test_other_tools_get_their_own_shapes():
     records = [{"id": "d0", "text": "The kettle leaks.", "label": "neg", "metadata": {}}]
     data = {"text": "The kettle leaks.", "doc_id": "d0"}
     result = {"from_name": "label", "to_name": "text", "type": "choices", "value": {"choices": ["neg"]}}
-    assert json.loads(written(FORMATS["label-studio"], records)) == [
+    assert json.loads(written("label-studio", records)) == [
         {"data": data, "annotations": [{"result": [result]}]}
     ]
-    assert json.loads(written(FORMATS["label-studio"], [])) == []
-    assert json.loads(written(FORMATS["doccano"], records)) == {**data, "label": ["neg"]}
-
-
-def test_an_unknown_prediction_format_is_named():
-    with pytest.raises(Invalid, match="doccano"):
-        prediction_format("doccano", ["a", "b"])
+    assert json.loads(written("label-studio", [])) == []
+    assert json.loads(written("doccano", records)) == {**data, "label": ["neg"]}

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from querist.formats import ReadOptions, read_bytes
 from querist.formats import table as tables
-from querist.formats.export import csv_header, csv_rows
 from querist.formats.table import Table
+from querist.formats.writers import Csv
 
 COLUMNS = ["shop", "Body", "label", "Title", "split"]
 CELLS = st.sampled_from(["", "a", "b\n\nc", "=1", "-1", 'é, "x"'])
@@ -30,7 +30,7 @@ def table_of(data, vectors=False):
 def test_rows_come_back_in_order_with_their_repeats(distinct, data):
     rows = data.draw(st.lists(st.sampled_from(distinct), min_size=1, max_size=8))
     expected = [[cell or None for cell in row] for row in rows]
-    assert table_of(csv_header(COLUMNS) + csv_rows(rows)) == (COLUMNS, expected)
+    assert table_of(Csv(COLUMNS, {}).write(rows)) == (COLUMNS, expected)
 
 
 def test_vectors_return_to_their_columns():

@@ -10,11 +10,11 @@ from fastapi.responses import StreamingResponse
 
 from querist import limits
 from querist.engine.definition import Definition
-from querist.formats.export import FORMATS
+from querist.formats.exports import LabelFormat, label_export
 from querist.quality.labels.agreement import team
 from querist.schemas.labels import Events, RemovedAnnotator, Team
 from querist.sessions.votes import LABEL_KINDS, action_of, origin_of
-from querist.store import api_keys, labelling
+from querist.store import api_keys, labelling, splits
 from querist.store.records import Entry
 from querist_api.auth import Admin, SessionId, Writer, make_router
 from querist_api.polling import waiting
@@ -27,17 +27,26 @@ router = make_router("/v1/sessions/{session}", "labels")
 @router.get(
     "/labels",
     response_class=StreamingResponse,
-    responses=documented("application/x-ndjson", "text/csv", "application/json"),
+    responses=documented(
+        "application/x-ndjson", "text/csv", "application/json", "application/vnd.apache.parquet"
+    ),
 )
 async def export_labels(
     session: SessionId,
     caller: Writer,
-    format: Literal["jsonl", "csv", "label-studio", "doccano"] = "jsonl",
+    format: LabelFormat = "jsonl",
     weak: Annotated[bool, Query(description="Also the documents that have only weak labels")] = False,
+    split: Annotated[
+        splits.Split | None, Query(description="`test` is the audit sample, and `train` all other labels")
+    ] = None,
 ) -> StreamingResponse:
     """Every labelled pool document, with the `origin` of its label."""
-    pages = labelling.labelled(caller.store, await caller.session(session), weak)
-    return await download(f"{session}-labels", FORMATS[format], pages)
+    found = await caller.session(session)
+    settings, pages = found.definition.settings, labelling.labelled(caller.store, found, weak)
+    if split:
+        pages = splits.only(split, pages, await splits.audit_sample(caller.store, found))
+    export = await asyncio.to_thread(label_export, format, settings.class_names, settings.multi_label)
+    return await download(f"{session}-{split or 'labels'}", export, pages)
 
 
 @router.get("/events", response_model=Events)

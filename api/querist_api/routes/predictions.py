@@ -2,14 +2,14 @@
 
 from collections.abc import AsyncIterator
 from time import perf_counter
-from typing import Any, Literal
+from typing import Any
 
 import orjson
 from fastapi import BackgroundTasks, Response
 from fastapi.responses import StreamingResponse
 
 from querist.errors import Invalid
-from querist.formats.export import prediction_format
+from querist.formats.exports import PredictionFormat, prediction_export
 from querist.runtime.metrics import PREDICT_SECONDS
 from querist.schemas.models import LATEST, ModelName
 from querist.schemas.predictions import Counts, Drift, Predict, Predictions
@@ -99,7 +99,7 @@ async def get_drift(session: SessionId, caller: Writer) -> Drift:
 async def export_predictions(
     session: SessionId,
     caller: Writer,
-    format: Literal["jsonl", "csv"] = "jsonl",
+    format: PredictionFormat = "jsonl",
     model: ModelName | None = None,
 ) -> StreamingResponse:
     """For every pool document, from one model: by default, the one that is served as the download begins."""
@@ -112,7 +112,7 @@ async def export_predictions(
             predictions = await predictor.predict("rows", list(ids))
             yield [{"id": id} | each for id, each in zip(ids.values(), predictions, strict=True)]
 
-    writer = prediction_format(format, predictor.settings.class_names)
-    response = await download(f"{session}-predictions", writer, pages())
+    export = prediction_export(format, predictor.settings.class_names)
+    response = await download(f"{session}-predictions", export, pages())
     response.headers["Querist-Model"] = str(predictor.model)
     return response

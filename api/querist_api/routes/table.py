@@ -2,14 +2,15 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from typing import Any
+from typing import Annotated, Any
 
+from fastapi import Query
 from fastapi.responses import StreamingResponse
 
 from querist import limits
-from querist.errors import NoModel
+from querist.errors import Invalid, NoModel
 from querist.formats.columns import ADDED
-from querist.formats.table import ADDED_TYPES, Line, Outcome
+from querist.formats.table import Line, Outcome, added_types
 from querist.formats.writers import WRITERS, TableFormat
 from querist.sessions.documents import names_in
 from querist.store import table as stored
@@ -27,9 +28,18 @@ router = make_router("/v1/sessions/{session}", "results")
     response_class=StreamingResponse,
     responses=documented(*(each.media_type for each in WRITERS.values())),
 )
-async def export_table(session: SessionId, caller: Writer, format: TableFormat = "csv") -> StreamingResponse:
+async def export_table(
+    session: SessionId,
+    caller: Writer,
+    format: TableFormat = "csv",
+    finds: Annotated[
+        bool, Query(description="With the `find` setting: only the rows that were found")
+    ] = False,
+) -> StreamingResponse:
     """Every document in upload order, with its own columns, then its label and who gave it."""
     found = await caller.session(session)
+    if finds and found.definition.settings.sought is None:
+        raise Invalid("Only a session with the `find` setting has finds. Leave `finds` out.")
     table = await stored.survey(caller.store, found, WRITERS[format].measures)
     given, weak = await _labels(caller, found)
     predictor = await _predictor(caller, session)
@@ -39,8 +49,11 @@ async def export_table(session: SessionId, caller: Writer, format: TableFormat =
         if screening is None
         else sorted(table.lines, key=lambda line: screening.get(line.row) != "found")
     )
+    if finds and screening is not None:
+        lines = [line for line in lines if screening.get(line.row) == "found"]
+    types = table.types | added_types(found.definition.settings.multi_label)
     added = ADDED if screening is not None else ADDED[: len(Outcome._fields)]
-    writer = await asyncio.to_thread(WRITERS[format], [*table.columns, *added], table.types | ADDED_TYPES)
+    writer = await asyncio.to_thread(WRITERS[format], [*table.columns, *added], types)
     writer.check(len(lines), table.longest)
 
     def written(page: Sequence[Line], documents: dict[int, Stored], predicted: dict[int, Any]) -> bytes:

@@ -13,6 +13,12 @@ from querist.cli.output import progress_bar, report, say
 if TYPE_CHECKING:
     from querist.client import Client
 
+_SUFFIXES = {
+    "table": (".csv", ".jsonl", ".xlsx", ".parquet"),
+    "labels": (".csv", ".jsonl", ".parquet"),
+    "predictions": (".csv", ".jsonl"),
+}
+
 
 @click.command()
 @click.argument("session")
@@ -20,7 +26,7 @@ if TYPE_CHECKING:
 @click.option(
     "--format",
     type=click.Choice(["jsonl", "csv", "xlsx", "parquet", "label-studio", "doccano"]),
-    help="xlsx and parquet are for the table, and the last two for labels. "
+    help="xlsx is for the table, and the last two for labels. "
     "[default: by the file's name; else csv for the table, and jsonl]",
 )
 @click.option(
@@ -29,6 +35,10 @@ if TYPE_CHECKING:
 @click.option(
     "--weak", is_flag=True, default=None, help="With labels: also the documents that have only weak ones."
 )
+@click.option(
+    "--split", type=click.Choice(["train", "test"]), help="With labels: the audit sample (test), or the rest."
+)
+@click.option("--finds", is_flag=True, default=None, help="With the table of a search: only the finds.")
 @json_option
 @with_client
 def export(
@@ -38,33 +48,37 @@ def export(
     format: str | None,
     output: Path | None,
     weak: bool | None,
+    split: str | None,
+    finds: bool | None,
     as_json: bool,
 ) -> None:
     """Export your table with a label on every row, the labels, predictions for the pool, or the model."""
     target = client.session(session)
-    if weak and what != "labels":
-        raise click.UsageError("--weak is for the export of labels.")
+    params = {"weak": weak, "split": split, "finds": finds}
+    for name, export_of in (("weak", "labels"), ("split", "labels"), ("finds", "table")):
+        if params[name] and what != export_of:
+            raise click.UsageError(f"--{name} is for the export of {export_of}.")
     if what == "model" and (format or not output):
         raise click.UsageError("The model is a binary file: give --output, and no --format.")
     if output and str(output) != "-":
         if what != "model" and not format:
             format = _format_of(output, what)
         with progress_bar("Downloading", "B") as progress:
-            target.download(what, output, format, progress, weak=weak)
+            target.download(what, output, format, progress, **params)
         report(as_json, {"path": str(output)}, f"Wrote the {what} of {session} to {output}.")
     elif sys.stdout.isatty():
         if format in ("xlsx", "parquet"):
             raise click.UsageError(f"{format} is a binary format: give --output.")
-        for text in codecs.iterdecode(target.stream(what, format, weak=weak), "utf-8-sig", errors="replace"):
+        for text in codecs.iterdecode(target.stream(what, format, **params), "utf-8-sig", errors="replace"):
             say(text, nl=False)
     else:
-        for piece in target.stream(what, format, weak=weak):
+        for piece in target.stream(what, format, **params):
             click.echo(piece, nl=False)
 
 
 def _format_of(path: Path, what: str) -> str | None:
     suffix = path.suffix.lower()
-    written = (".csv", ".jsonl", ".xlsx", ".parquet") if what == "table" else (".csv", ".jsonl")
+    written = _SUFFIXES[what]
     if suffix in written:
         return suffix[1:]
     if suffix in (".xlsx", ".parquet", ".xls", ".ods", ".tsv", ".gz", ".zip"):

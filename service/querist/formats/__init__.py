@@ -1,4 +1,4 @@
-"""Files in and out. The API, the CLI and the lab share one reader; `export` has the writers."""
+"""Files in and out. The API, the CLI and the lab share one reader; `writers` has the ways out."""
 
 from querist.formats.fields import ReadFile
 from querist.formats.options import ReadOptions

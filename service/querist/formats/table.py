@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 
 from querist.formats.columns import ADDED
 from querist.formats.records import Record, Records
-from querist.formats.writers import WRITERS, type_of
+from querist.formats.writers import STRINGS, WRITERS, CellType, type_of
 from querist.sessions.documents import JOINER, Label, Layout
 from querist.sessions.votes import HUMAN, Origin
 
 MOST_COLUMNS = 1_000  # for metadata that no file's header names; the rest shares one column
 _NO_FILE = Layout(columns=["id", "text"], text=["text"], id="id")
-ADDED_TYPES: dict[str, set[type]] = {"querist_probability": {float}}
 _PAGE = 5_000
 
 
@@ -36,10 +35,16 @@ class Outcome(NamedTuple):
         return cls(label, "model", round(certainty, 4))
 
 
+def added_types(multi_label: bool) -> dict[str, set[CellType]]:
+    """The types of the columns that Querist adds, where they are not text."""
+    return {"querist_label": {STRINGS if multi_label else str}, "querist_probability": {float}}
+
+
 def file_with_labels(records: Records, outcomes: Sequence[Outcome], format: str) -> Iterator[bytes]:
     columns = [name for name in records.columns if name not in ADDED]
     types = {name: set(map(type_of, records.values(name))) for name in columns}
-    writer = WRITERS[format]([*columns, *ADDED[: len(Outcome._fields)]], types | ADDED_TYPES)
+    types |= added_types(any(isinstance(each.label, list) for each in outcomes))
+    writer = WRITERS[format]([*columns, *ADDED[: len(Outcome._fields)]], types)
     writer.check(len(outcomes), 0)
     for start in range(0, len(outcomes), _PAGE):
         page = zip(records.numbered[start : start + _PAGE], outcomes[start : start + _PAGE], strict=True)
@@ -61,7 +66,7 @@ class Table:
     def __init__(self, layouts: Iterable[Layout], measure: bool) -> None:
         """`measure` asks for `types` and `longest`, which take a look at every cell."""
         self.lines: list[Line] = []
-        self.types: dict[str, set[type]] = defaultdict(set)  # of the values in each column
+        self.types: dict[str, set[CellType]] = defaultdict(set)  # of the values in each column
         self.longest = 0  # characters in a cell
         self._layouts = {layout.key: layout for layout in layouts}
         self._measure = measure
@@ -122,5 +127,6 @@ class Table:
             spread = isinstance(vector, list) and len(vector) == len(layout.vector)
             cells |= zip(layout.vector, vector if spread else [vector], strict=False)
         for name, value in document["metadata"].items():
-            cells[f"metadata.{name}" if name in cells or name in ADDED else name] = value
+            if name not in layout.derived:
+                cells[f"metadata.{name}" if name in cells or name in ADDED else name] = value
         return cells | placement["rows"].get(str(position), {}) if placement else cells

@@ -78,6 +78,8 @@ class Layout(Strict):
     id: str | None = None
     labels: list[str] = Field(default_factory=list)
     vector: list[str] = Field(default_factory=list)
+    # Metadata that the reader added, such as `doi` beside a column `DOI`. The table leaves it out.
+    derived: list[str] = Field(default_factory=list, exclude_if=lambda names: not names)
 
     @property
     def key(self) -> str:

@@ -8,7 +8,7 @@ import * as outbox from "../outbox.js";
 const PLAIN = { CSV: "csv", "JSON Lines": "jsonl" };
 const FILES = [
   ["Your table", "table", { Excel: "xlsx", ...PLAIN, Parquet: "parquet" }],
-  ["Labels", "labels", { ...PLAIN, "Label Studio": "label-studio", doccano: "doccano" }],
+  ["Labels", "labels", { ...PLAIN, Parquet: "parquet", "Label Studio": "label-studio", doccano: "doccano" }],
   ["Predictions", "predictions", PLAIN],
   ["Model", "model", { "Model file": null }],
 ];
