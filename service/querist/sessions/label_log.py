@@ -22,6 +22,7 @@ class Event(NamedTuple):
     kind: EventKind
     classes: Classes = ()
     reason: str = ""  # why the document was served; empty if it was not
+    confidence: float | None = None  # of a weak source or an unverified import in its own label, 0 to 1
 
     @property
     def origin(self) -> Origin:
@@ -95,7 +96,8 @@ class LabelLog:
             return self._settle(row, votes)
         if event.annotator not in self.weak:  # a new dictionary, as another thread may be reading the old
             self.weak = {**self.weak, event.annotator: Timeline(self._classes)}
-        return row >= 0 and self.weak[event.annotator].set(row, votes.weak.get(event.annotator), now)
+        label = votes.weak.get(event.annotator)
+        return row >= 0 and self.weak[event.annotator].set(row, label, now, event.confidence)
 
     def _settle(self, row: int, votes: Votes) -> bool:
         """Bring everything but the weak labels in line with a document's votes."""

@@ -7,21 +7,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from querist.features.arrays import Ids, Mask, grown
+from querist.features.arrays import Floats, Ids, Mask, grown
 from querist.sessions.votes import Classes
 
 STILL_HOLDS = np.iinfo(np.int64).max
 
 
 class Timeline:
-    """At most one label for each pool row, at every point of the log."""
+    """At most one label for each pool row, with its source's confidence, at every point of the log."""
 
     def __init__(self, classes: int) -> None:
         self.changes: list[int] = []  # the log's length after each event that changed a label here
         self._sizes: list[int] = []  # the labelled rows after each of those
         self._entries = 0
         self._spans = np.empty((0, 5), np.int64)  # row, label, first labelled at, holds from, holds until
-        self._current: dict[int, tuple[int, Classes]] = {}  # row -> its span and its label
+        self._confidence = np.empty(0, np.float32)  # of each span
+        self._current: dict[int, tuple[int, Classes, float | None]] = {}  # row -> span, label, confidence
         self._numbers: dict[Classes, int] = {}  # label -> its row in `_targets`
         self._targets = np.empty((0, classes), np.bool_)
 
@@ -38,20 +39,28 @@ class Timeline:
 
     def at(self, seq: int) -> tuple[Ids, Mask]:
         """Labelled rows after `seq` events, in order of first labelling, and (rows, classes) targets."""
+        holding = self._holding(seq)
+        return self._spans[holding, 0], self._targets[self._spans[holding, 1]]
+
+    def confidence_at(self, seq: int) -> Floats:
+        """The source's confidence in each label of `at(seq)`, or NaN where it gave none."""
+        holding = self._holding(seq)
+        return self._confidence[holding]
+
+    def _holding(self, seq: int) -> Ids:
         entries = self._entries
-        rows, labels, first, since, until = self._spans[:entries].T
+        _, _, first, since, until = self._spans[:entries].T
         holding = np.flatnonzero((since < seq) & (seq <= until))
-        holding = holding[np.argsort(first[holding], kind="stable")]
-        return rows[holding], self._targets[labels[holding]]
+        return holding[np.argsort(first[holding], kind="stable")]
 
     def size_at(self, seq: int) -> int:
         """How many rows had a label after `seq` events."""
         changes = bisect_right(self.changes, seq)
         return self._sizes[changes - 1] if changes else 0
 
-    def set(self, row: int, label: Classes | None, now: int) -> bool:
+    def set(self, row: int, label: Classes | None, now: int, confidence: float | None = None) -> bool:
         """Give the row its label as of event `now`. Returns whether that is a change."""
-        if label == self.get(row):
+        if (label, confidence) == self._current.get(row, (0, None, None))[1:]:
             return False
         first = now
         if old := self._current.pop(row, None):
@@ -60,7 +69,9 @@ class Timeline:
         if label is not None:
             self._spans = grown(self._spans, self._entries + 1)
             self._spans[self._entries] = row, self._number(label), first, now, STILL_HOLDS
-            self._current[row] = self._entries, label
+            self._confidence = grown(self._confidence, self._entries + 1)
+            self._confidence[self._entries] = np.nan if confidence is None else confidence
+            self._current[row] = self._entries, label, confidence
             self._entries += 1
         self._sizes.append(len(self._current))
         self.changes.append(now + 1)
