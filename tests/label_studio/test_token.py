@@ -4,7 +4,7 @@ import json
 
 from fake_label_studio import TOKEN
 from harness import eventually, ok
-from querist.integrations.label_studio.tokens import encrypt
+from querist.endpoints.credentials import encrypt
 from querist.store.layout import LINKED, Keys
 
 

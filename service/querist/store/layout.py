@@ -8,6 +8,9 @@ DIRTY = "querist:dirty"  # sessions that need a round
 UNPREPARED = "querist:unprepared"  # sessions that need bulk work
 UNASSESSED = "querist:unassessed"  # sessions by the time when their quality is next assessed
 LINKED = "querist:label-studio"  # sessions that sync with Label Studio, by the time of their next poll
+ASKING = "querist:llm"  # sessions that have the setting `llm`
+ENDPOINTS = "querist:endpoints"  # name -> its address, model and encrypted key
+ENDPOINT_PAUSES = "querist:endpoints:pauses"  # name -> until when it has asked not to be called
 API_KEYS = "querist:keys"  # hash of a key -> its permissions
 SIGN_IN = "querist:sign-in:"  # + hash of a token
 WORKERS = "querist:workers"  # "queue:name" by time of last heartbeat
@@ -20,6 +23,7 @@ TEXTS_PASSED = "querist:texts-passed"  # since when texts sent to `predict` lie 
 DOWNLOADS = "querist:downloads:"  # + a token: the pieces of a file that a task made; it expires
 ROUNDS_QUEUE = "querist:queue:rounds"  # Celery's; each round worker also has this + ":" + its name
 BULK_QUEUE = "querist:queue:bulk"
+CALLS_QUEUE = "querist:queue:calls"  # tasks that wait on an endpoint, in threads of the round workers
 QUEUES = {"rounds": ROUNDS_QUEUE, "bulk": BULK_QUEUE}
 CHANGES = "querist:changes"  # channel: the id of a session that may have something new to serve
 
@@ -53,6 +57,9 @@ class Keys:
         self.kept = prefix + "kept"  # bitmap of the rows that `keep` added
         self.label_studio = prefix + "label-studio"  # the link to a project, with its token
         self.label_studio_tasks = prefix + "label-studio:tasks"  # task id -> what was taken over from it
+        self.llm = prefix + "llm"  # "endpoint:name of a count" -> documents, calls, tokens, failures
+        self.llm_sent = prefix + "llm:sent"  # "endpoint:row" -> "labelled", or why not
+        self.llm_answers = prefix + "llm:answers"  # "endpoint:row" -> an answer that the log has yet to get
         # Derived: rebuilt if lost
         self.ranking = prefix + "derived:ranking"  # the last round's queries, and the worker that ran it
         self.epoch = prefix + "derived:epoch"  # the space in use and blocks of feature rows
@@ -68,6 +75,9 @@ class Keys:
         self.signatures = prefix + "derived:signatures"  # for search: block after block of pool rows
         self.signature_ends = prefix + "derived:signature-ends"  # where each block ends in that string
         self.drift = prefix + "derived:drift"  # "hour:name of a count" -> predictions
+        self.llm_plan = prefix + "derived:llm:plan"  # what the queue was chosen from, or why it is empty
+        self.llm_queue = prefix + "derived:llm:queue"  # the next rows to send, each with its examples
+        self.llm_calls = prefix + "derived:llm:calls"  # "endpoint:row" in flight -> the caller's lease
         self.demand = prefix + "derived:demand"  # the largest recent batch
 
     def all(self) -> list[str]:

@@ -5,18 +5,17 @@ import html
 import logging
 import secrets
 from collections.abc import Callable
-from contextlib import suppress
 
-import httpx
 from pydantic import Field, SecretStr
 
+from querist.endpoints.credentials import encrypt, plain_address
 from querist.errors import Conflict, Invalid, QueristError
 from querist.integrations.label_studio.config import LabelConfig
 from querist.integrations.label_studio.inbound import pull
 from querist.integrations.label_studio.project import LinkedProject
 from querist.integrations.label_studio.remote import LabelStudioApi
 from querist.integrations.label_studio.replies import Project
-from querist.integrations.label_studio.tokens import encrypt, token_of
+from querist.integrations.label_studio.tokens import token_of
 from querist.sessions.settings import Strict
 from querist.store import label_studio, labelling
 from querist.store.api_keys import key_id
@@ -41,8 +40,8 @@ class LinkSettings(Strict):
 
 async def connect(store: Store, id: str, settings: LinkSettings, own_url: str, secret: str) -> None:
     """On a linked session this changes the token and the settings, and keeps the project."""
-    url, token = _address(settings.url, "url"), settings.token.get_secret_value().strip()
-    callback = _address(settings.callback_url or own_url, "callback_url")
+    url, token = plain_address(settings.url, "url"), settings.token.get_secret_value().strip()
+    callback = plain_address(settings.callback_url or own_url, "callback_url")
     if not (token and token.isascii() and token.isprintable()):
         raise Invalid("That is not a token. Copy it from Account & Settings in Label Studio.")
     async with label_studio.leased(store, id) as lease, LabelStudioApi(url, token) as remote:
@@ -80,16 +79,6 @@ async def connect(store: Store, id: str, settings: LinkSettings, own_url: str, s
             link.webhook_error = str(error)
         await lease.finish(link)
     await label_studio.hurry(store, id)
-
-
-def _address(given: str, setting: str) -> str:
-    """The value is not repeated in the error, as it might hold a password."""
-    with suppress(httpx.InvalidURL):
-        url = httpx.URL(given.strip())
-        plain = not (url.userinfo or url.query or url.fragment) and (url.port or 0) < 2**16
-        if url.scheme in ("http", "https") and url.host and plain:
-            return str(url).rstrip("/")
-    raise Invalid(f"`{setting}` must be like https://host:8080, with no user, password or query.")
 
 
 async def _create(remote: LabelStudioApi, session: Session) -> Project:
