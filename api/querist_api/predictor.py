@@ -1,16 +1,19 @@
 """Predictions from one model, for a request or a download that takes several tasks."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Any, Self
 
 import numpy as np
 import orjson
 from more_itertools import constrained_batches
 
 from querist import limits
+from querist.engine.prediction_task import Explanation, LatestReply, Pin, PredictReply, PredictRequest
 from querist.engine.predictions import as_predictions
 from querist.errors import NoModel
+from querist.features.arrays import Floats, Mask
 from querist.schemas.models import LATEST, ModelName, StoredVersion
 from querist.sessions.settings import Class, SessionSettings
 from querist.store import documents, models, sessions
@@ -45,86 +48,117 @@ async def until_learnt(services: Services, session: str, seconds: float, *, enco
     return seq
 
 
+@dataclass(frozen=True)
+class Predicted:
+    """What one model says of each item of a request."""
+
+    settings: SessionSettings  # with the model's classes
+    proba: Floats  # (items, classes)
+    flags: dict[str, Mask]  # `novel` and `accepted`, if they were asked for
+    explanations: list[dict[str, Any]]  # as `schemas.predictions.Explanation`, if they were asked for
+
+    def as_dicts(self) -> list[dict[str, Any]]:
+        """Each in the form of `schemas.predictions.Prediction`."""
+        predictions = as_predictions(self.settings, self.proba, **self.flags)
+        for prediction, explanation in zip(predictions, self.explanations, strict=False):
+            prediction["explanation"] = explanation
+        return predictions
+
+
 class Predictor:
-    """Its first call pins the model. Labels, refits and changes of class that come later do not reach it."""
+    """Predicts with one model: labels, refits and changes of class after its first call do not reach it.
+
+    A download gets one from `Predictor.pinned`. A single request calls `predict` on a new one, which does not
+    wait for a round that is under way.
+    """
 
     # Known after the first call
     settings: SessionSettings  # with the model's classes
     model: ModelName
     seq: int
-    covered: float  # log events whose labels it has all learnt; a saved version has all that it ever will
+    covered: float  # log events whose labels it has all learnt; infinite for a saved version
     logged: int  # the length of the log at the first call
 
-    def __init__(
-        self,
-        services: Services,
-        session: str,
-        model: ModelName | None = None,
-        *,
-        found: Session | None = None,
-        patient: bool = True,
-    ) -> None:
-        """Unless `patient`, the newest model is that of the last round, though another may be under way."""
+    def __init__(self, services: Services, session: Session, model: ModelName | None = None) -> None:
+        """Without a `model`, it uses the one that the session serves."""
         self._services, self._session, self._wanted = services, session, model
-        self._found, self._patient = found, patient
         self._saved: StoredVersion | None = None
-        self._pin: str | None = None
+        self._pin: Pin | None = None
+        self._for_download = False
 
-    async def predict(
-        self, kind: str, items: Sequence[Any], *, last: bool = False, **details: Any
-    ) -> list[dict[str, Any]]:
-        """`{label, probabilities}` for `rows`, `texts` or `vectors`. `last` says that no call will follow.
+    @classmethod
+    async def pinned(cls, services: Services, session: Session, model: ModelName | None = None) -> Self:
+        """Wait for a round under way, and have the worker keep the model between calls. Raises NoModel."""
+        predictor = cls(services, session, model)
+        predictor._for_download = True
+        await predictor.predict(PredictRequest())
+        return predictor
 
-        `details` asks for more: `flags` for `novel`, with a `precision` also `accepted`; and `explain`.
-        """
+    async def predict(self, request: PredictRequest) -> Predicted:
         if not self._pin and not self._saved:
             await self._choose_model()
-        in_memory = kind == "rows" and not self._saved and not any(details.values())
-        most = PART_ROWS if in_memory else PART_ITEMS
-        parts = list(constrained_batches(items, PART_BYTES, most, _size, strict=False)) or [()]
-        predictions: list[dict[str, Any]] = []
-        for part in parts:
-            result = await self._call({kind: part, **details}, hold=not (last and part is parts[-1]))
-            proba = np.frombuffer(result["proba"], "<f8").reshape(-1, len(self.settings.classes))
-            flags = {name: np.array(values, np.bool_) for name, values in result["flags"].items()}
-            made = as_predictions(self.settings, proba, **flags)
-            for prediction, explanation in zip(made, result["explanations"], strict=False):
-                explanation["neighbours"] = await documents.with_texts(
-                    self._services.store, self._session, explanation["neighbours"], limits.EXCERPT_CHARACTERS
-                )
-                prediction["explanation"] = explanation
-            predictions += made
-        return predictions
+        parts = self._parts(request)
+        replies = [await self._call(part, self._for_download or part is not parts[-1]) for part in parts]
+        proba = np.frombuffer(b"".join(reply.proba for reply in replies), "<f8")
+        flags = {
+            name: np.array([flag for reply in replies for flag in reply.flags[name]], np.bool_)
+            for name in replies[0].flags
+        }
+        explanations = [await self._with_texts(each) for reply in replies for each in reply.explanations]
+        return Predicted(self.settings, proba.reshape(-1, len(self.settings.classes)), flags, explanations)
 
     async def _choose_model(self) -> None:
-        session = self._found or await self._services.store.session(self._session)
-        saved = self._saved = await saved_version(self._services.store, session, self._wanted)
+        saved = self._saved = await saved_version(self._services.store, self._session, self._wanted)
         if saved:
             classes = [Class.model_construct(name=name) for name in saved.classes]
-            self.settings = session.definition.settings.model_copy(update={"classes": classes})
+            self.settings = self._session.definition.settings.model_copy(update={"classes": classes})
             self.model, self.seq, self.covered, self.logged = saved.version, saved.seq, math.inf, 0
 
-    async def _call(self, inputs: dict[str, Any], hold: bool) -> Any:
-        tasks = self._services.tasks
-        if saved := self._saved:
-            name = saved.version, saved.token
-            return await tasks.call_any("predict_saved", self._session, saved=name, **inputs)
-        patient = self._patient and not self._pin
+    def _parts(self, request: PredictRequest) -> list[PredictRequest]:
+        in_memory = request.rows and not request.details and not self._saved
+        most = PART_ROWS if in_memory else PART_ITEMS
+        sizes = map(len, constrained_batches(request.items, PART_BYTES, most, _size, strict=False))
+        return [request.part(*span) for span in pairwise(accumulate(sizes, initial=0))] or [request]
+
+    async def _call(self, request: PredictRequest, hold: bool) -> PredictReply:
+        """`hold` has the worker keep the model for a further call."""
+        if not (saved := self._saved):
+            return await self._call_latest(request, hold, patient=self._for_download and not self._pin)
+        reply = await self._services.tasks.call_any(
+            "predict_saved",
+            self._session.id,
+            saved=(saved.version, saved.token),
+            request=request.model_dump(),
+        )
+        return PredictReply.model_validate(reply)
+
+    async def _call_latest(self, request: PredictRequest, hold: bool, *, patient: bool) -> PredictReply:
+        arguments = {
+            "request": request.model_dump(),
+            "pin": self._pin and self._pin.model_dump(),
+            "hold": hold,
+        }
         try:
-            result, status = await tasks.call(
-                "predict", self._session, patient, pin=self._pin, hold=hold, **inputs
-            )
+            value, status = await self._services.tasks.call("predict", self._session.id, patient, **arguments)
         except NoModel:  # the first label may be in the round under way
-            if self._patient:
+            if patient:
                 raise
-            self._patient = True
-            return await self._call(inputs, hold)
+            return await self._call_latest(request, hold, patient=True)
+        reply = LatestReply.model_validate(value)
         if not self._pin:
-            self._pin, self.settings = result["pin"], status.definition.settings
-            self.model, self.seq = LATEST, result["seq"]
-            self.covered, self.logged = result["covered"], status.seq
-        return result
+            self._pin, self.settings = reply.pin, status.definition.settings
+            self.model, self.seq, self.covered, self.logged = LATEST, reply.seq, reply.covered, status.seq
+        return reply.predicted
+
+    async def _with_texts(self, explanation: Explanation) -> dict[str, Any]:
+        neighbours = [each.model_dump() for each in explanation.neighbours]
+        return {
+            "terms": [{"term": term, "weight": weight} for term, weight in explanation.terms],
+            "neighbours": await documents.with_texts(
+                self._services.store, self._session.id, neighbours, limits.EXCERPT_CHARACTERS
+            ),
+        }
 
 
-def _size(item: Any) -> int:
-    return len(orjson.dumps(item))
+def _size(item: object) -> int:
+    return len(orjson.dumps(item, default=dict))

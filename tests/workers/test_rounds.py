@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from harness import corpus, eventually, ok
+from querist.engine.prediction_task import PredictRequest
 from querist.errors import Conflict
 from querist.runtime.celery_app import NotWarm
 from querist.sessions.history import DEPTH
@@ -118,8 +119,8 @@ def test_a_download_keeps_its_model_or_breaks_off(new_worker, prepared):
 
     def part(worker, pin):
         snapshot = worker.cache.pinned(session.id, session.status()["version"], pin, hold=True)
-        result = predicting.predict_latest(worker.context, snapshot, rows=list(range(60)))
-        return result["pin"], np.frombuffer(result["proba"])
+        result = predicting.predict_latest(worker.context, snapshot, PredictRequest(rows=list(range(60))))
+        return result.pin, np.frombuffer(result.predicted.proba)
 
     turns(worker, session, 6)
     pin, before = part(worker, None)

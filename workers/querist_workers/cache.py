@@ -7,6 +7,7 @@ from functools import cache
 from threading import Lock
 from time import monotonic
 
+from querist.engine.prediction_task import Pin
 from querist.errors import Conflict
 from querist.runtime.celery_app import NotWarm
 from querist.store import workers
@@ -24,7 +25,7 @@ class WarmSession:
     snapshot: Snapshot | None = None
     allowance: int = 0  # bytes of models that may be written to the History
     model_bytes: int = 0  # of the last one
-    stored: str = ""  # its pin
+    stored: Pin | None = None  # the last model that was written to the History
     last_used: float = field(default_factory=monotonic)
     in_round: bool = False
     _measured: tuple[str, int] = "", 0
@@ -40,7 +41,7 @@ class SessionCache:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._sessions: dict[str, WarmSession] = {}
-        self._pins: dict[tuple[str, str], tuple[Snapshot, float]] = {}
+        self._pins: dict[tuple[str, Pin], tuple[Snapshot, float]] = {}
         self._lock = Lock()
 
     def known_events(self, session: str) -> int:
@@ -76,15 +77,14 @@ class SessionCache:
         warm = self._sessions.get(snapshot.session)
         return bool(warm and warm.snapshot is snapshot and not warm.in_round)
 
-    def pinned(self, session: str, version: str, pin: str | None, hold: bool) -> Snapshot:
+    def pinned(self, session: str, version: str, pin: Pin | None, hold: bool) -> Snapshot:
         """The model that `pin` names, or the newest. `hold` keeps it for a request's next part."""
         if pin and (held := self._pins.get((session, pin))):
             snapshot = held[0]
         else:
             snapshot = self.snapshot(session, version)
             if pin:  # the first part ran on another worker
-                seq = int(pin.split()[1])
-                snapshot = replace(snapshot, seq=seq, model=snapshot.state.history.past(seq))
+                snapshot = replace(snapshot, seq=pin.seq, model=snapshot.state.history.past(pin.seq))
                 if snapshot.pin != pin:
                     raise Conflict("The model was replaced during this request. Start it again.")
         if hold:

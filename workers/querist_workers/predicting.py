@@ -1,10 +1,12 @@
 """What a model and the History say of documents, and the model file."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from querist.engine.pipeline import as_inputs
+from querist.engine.prediction_task import Explanation, LatestReply, Neighbour, PredictReply, PredictRequest
 from querist.engine.predictions import as_labels, as_predictions
 from querist.engine.serving import ServedModel
 from querist.errors import Conflict
@@ -12,10 +14,9 @@ from querist.features.arrays import Floats, Mask
 from querist.features.matrix import Features
 from querist.features.similar import nearest
 from querist.learners.model import decide
-from querist.quality.predictions.explain import explain as explain_prediction
+from querist.quality.predictions.explain import explain
 from querist.sessions.history import DEPTH
 from querist.store import downloads
-from querist.store.records import parse_vector
 from querist_workers.context import Context
 from querist_workers.inputs import read_inputs
 from querist_workers.snapshot import Snapshot
@@ -23,76 +24,63 @@ from querist_workers.snapshot import Snapshot
 MOST_LIKE = 1_000  # documents that `like` lists
 
 
-def predict_latest(context: Context, snapshot: Snapshot, **request: Any) -> dict[str, Any]:
-    """As `predict`, with what names the model. Predictions of rows use the features in memory."""
-    rows = request.get("rows")
-    if rows is not None and not request.get("flags"):
-        result = _result(snapshot.features.proba(snapshot.fit, np.array(rows, np.int64)), {}, [])
+def predict_latest(context: Context, snapshot: Snapshot, request: PredictRequest) -> LatestReply:
+    """Predict with the snapshot's model. Stored rows use the features that are in memory."""
+    rows, table = np.array(request.rows, np.int64), snapshot.features.table
+    if not (request.details or request.texts or request.vectors):
+        predicted = _reply(snapshot.features.proba(snapshot.fit, rows))
     else:
-        table = snapshot.features.table
-        known = (
-            table.take(np.array(rows))
-            if rows and min(rows) >= 0 and table.has(np.array(rows)).all()
-            else None
-        )
-        result = predict(context, snapshot.session, snapshot.served(), features=known, **request)
-    return result | {"pin": snapshot.pin, "seq": snapshot.fit.seq, "covered": snapshot.covered}
+        known = table.take(rows) if len(rows) and rows.min() >= 0 and table.has(rows).all() else None
+        predicted = predict(context, snapshot.session, snapshot.served(), request, known)
+    return LatestReply(predicted=predicted, pin=snapshot.pin, seq=snapshot.fit.seq, covered=snapshot.covered)
 
 
 def predict(
     context: Context,
     session: str,
     model: ServedModel,
-    texts: list[str] | None = None,
-    vectors: list[Any] | None = None,
-    rows: list[int] | None = None,
-    flags: bool = False,
-    precision: float | None = None,
-    explain: bool = False,
+    request: PredictRequest,
     features: Features | None = None,
-) -> dict[str, Any]:
-    """`features` are those of the `rows`, if they are at hand."""
-    classifier = model.classifier
-    context.saw_texts |= bool(texts)
-    if rows is not None and not flags:  # a download, which a deletion must not break off
-        found, inputs = read_inputs(context, session, rows, classifier.encoders)
-        proba: Floats = np.zeros((len(rows), len(classifier.classes)))
-        proba[np.isin(rows, found)] = model.fit.proba(classifier.transform.transform(inputs))
-        return _result(proba, {}, [])
-    if rows is None:
-        texts = texts or [""] * len(vectors or ())
-        inputs = as_inputs(texts, [*map(parse_vector, vectors or ())], classifier.encoders)
+) -> PredictReply:
+    """`features` are those of the request's rows, if the caller has them."""
+    classifier, details = model.classifier, request.details
+    context.saw_texts |= bool(request.texts)
+    if request.texts or request.vectors:
+        inputs = as_inputs(request.texts or [""] * len(request.vectors), request.vectors, classifier.encoders)
+        exists = np.ones(len(request.items), np.bool_)
     else:
-        found, inputs = read_inputs(context, session, sorted(set(rows)), classifier.encoders)
-        if len(found) < len(set(rows)):
+        found, inputs = read_inputs(context, session, sorted(set(request.rows)), classifier.encoders)
+        exists = np.isin(request.rows, found)
+        if details and not exists.all():
             raise Conflict("One of these documents was deleted just now. Leave it out.")
-        inputs = inputs.take(np.searchsorted(found, rows))
+        inputs = inputs.take(np.searchsorted(found, np.array(request.rows)[exists]))
     if features is None:
         features = classifier.transform.transform(inputs)
-    proba, marks = classifier.classify(inputs, features, precision)
-    explained = enumerate(inputs.texts if explain else ())
-    return _result(proba, marks, [_explanation(model, text, features[i : i + 1]) for i, text in explained])
+    if not details:
+        proba: Floats = np.zeros((len(exists), len(classifier.classes)))
+        proba[exists] = model.fit.proba(features)
+        return _reply(proba)
+    proba, flags = classifier.classify(inputs, features, details.precision)
+    explained = enumerate(inputs.texts if details.explain else ())
+    return _reply(proba, flags, [_explanation(model, text, features[i : i + 1]) for i, text in explained])
 
 
-def _result(proba: Floats, flags: dict[str, Mask], explanations: list[dict[str, Any]]) -> dict[str, Any]:
-    """`proba` becomes (n, classes) 64-bit floats; explanations name their neighbours by row."""
-    listed = {name: flag.tolist() for name, flag in flags.items()}
-    return {"proba": proba.astype("<f8").tobytes(), "flags": listed, "explanations": explanations}
+def _reply(
+    proba: Floats, flags: dict[str, Mask] | None = None, explanations: Sequence[Explanation] = ()
+) -> PredictReply:
+    listed = {name: flag.tolist() for name, flag in (flags or {}).items()}
+    return PredictReply(proba=proba.astype("<f8").tobytes(), flags=listed, explanations=list(explanations))
 
 
-def _explanation(model: ServedModel, text: str, features: Features) -> dict[str, Any]:
+def _explanation(model: ServedModel, text: str, features: Features) -> Explanation:
     training, classifier = model.fit.training, model.classifier
-    terms, neighbours = explain_prediction(model.fit, classifier.transform, text, features)
-    targets = training.targets[[np.flatnonzero(training.rows == row)[0] for row, _ in neighbours]]
-    return {
-        "terms": [{"term": term, "weight": weight} for term, weight in terms],
-        "neighbours": [
-            {"row": row, "label": label, "similarity": similarity}
-            for (row, similarity), label in zip(
-                neighbours, as_labels(classifier.settings, targets), strict=True
-            )
-        ],
-    }
+    terms, similar = explain(model.fit, classifier.transform, text, features)
+    targets = training.targets[[np.flatnonzero(training.rows == row)[0] for row, _ in similar]]
+    neighbours = [
+        Neighbour(row=row, label=label, similarity=similarity)
+        for (row, similarity), label in zip(similar, as_labels(classifier.settings, targets), strict=True)
+    ]
+    return Explanation(terms=terms, neighbours=neighbours)
 
 
 def past_predictions(snapshot: Snapshot, row: int) -> list[dict[str, Any]]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from querist.engine.definition import Definition
+from querist.engine.prediction_task import Pin
 from querist.engine.serving import ServedModel, served_model
 from querist.engine.state import RoundState
 from querist.errors import NoModel
@@ -47,6 +48,5 @@ class Snapshot:
         return f"{self.definition.model_basis}:{self.features.epoch}"
 
     @property
-    def pin(self) -> str:
-        """Names this model exactly."""
-        return f"{self.basis} {self.seq} {len(self.model.training.rows)}"
+    def pin(self) -> Pin:
+        return Pin(basis=self.basis, seq=self.seq, training_rows=len(self.model.training.rows))

@@ -11,6 +11,7 @@ from typing import Any
 
 from celery import Task
 
+from querist.engine.prediction_task import Pin, PredictRequest
 from querist.errors import QueristError
 from querist.store import search
 from querist.store.connection import RedisError, explain
@@ -114,13 +115,16 @@ def purge(session: str, token: str) -> None:
 
 
 @with_result
-def predict(session: str, version: str, pin: str | None, hold: bool, **inputs: Any) -> dict[str, Any]:
-    return predicting.predict_latest(context(), session_cache().pinned(session, version, pin, hold), **inputs)
+def predict(session: str, version: str, request: object, pin: object, hold: bool) -> dict[str, Any]:
+    """Predict with the pinned model, or else the newest. `hold` keeps that model for a further call."""
+    snapshot = session_cache().pinned(session, version, Pin.model_validate(pin) if pin else None, hold)
+    return predicting.predict_latest(context(), snapshot, PredictRequest.model_validate(request)).model_dump()
 
 
 @with_result
-def predict_saved(session: str, saved: versions.Saved, **inputs: Any) -> dict[str, Any]:
-    return predicting.predict(context(), session, versions.load(context(), session, saved)[1], **inputs)
+def predict_saved(session: str, saved: versions.Saved, request: object) -> dict[str, Any]:
+    _, model = versions.load(context(), session, saved)
+    return predicting.predict(context(), session, model, PredictRequest.model_validate(request)).model_dump()
 
 
 @with_result

@@ -8,12 +8,13 @@ import orjson
 from fastapi import BackgroundTasks, Response
 from fastapi.responses import StreamingResponse
 
+from querist.engine.prediction_task import Details, PredictRequest
 from querist.errors import Invalid
 from querist.formats.exports import PredictionFormat, prediction_export
 from querist.runtime.metrics import PREDICT_SECONDS
 from querist.schemas.models import LATEST, ModelName
 from querist.schemas.predictions import Counts, Drift, Predict, Predictions
-from querist.sessions.documents import Document, SparseVector
+from querist.sessions.documents import Document
 from querist.store import documents, drift, kept, uploads
 from querist.store.store import Session
 from querist_api.auth import Caller, SessionId, Writer, make_router
@@ -27,15 +28,15 @@ router = make_router("/v1/sessions/{session}", "results")
 async def predict(session: SessionId, body: Predict, caller: Writer, afterwards: BackgroundTasks) -> Response:
     found, services = await caller.session(session), caller.services
     serving = found.definition.settings.serving
-    kind, items = await _items(caller, found, body)
+    request = await _request(caller, found, body)
     waits = body.wait and (body.model or serving) == LATEST
     awaited = await until_learnt(services, session, body.wait) if waits else None
     started = perf_counter()
-    predictor = Predictor(services, session, body.model, found=found, patient=False)
-    details = {"flags": True, "precision": body.precision, "explain": body.explain}
-    predictions = await predictor.predict(kind, items, last=True, **details)
-    services.recorder.observe(PREDICT_SECONDS, perf_counter() - started, "one" if len(items) == 1 else "many")
-    if predictor.model == serving and predictions and kind != "rows":
+    predictor = Predictor(services, found, body.model)
+    predictions = (await predictor.predict(request)).as_dicts()
+    size = "one" if len(predictions) == 1 else "many"
+    services.recorder.observe(PREDICT_SECONDS, perf_counter() - started, size)
+    if predictor.model == serving and predictions and not request.rows:
         afterwards.add_task(drift.count, caller.store, found.keys, _counts(predictions))
     reply = {
         "predictions": predictions,
@@ -47,17 +48,18 @@ async def predict(session: SessionId, body: Predict, caller: Writer, afterwards:
     return Response(orjson.dumps(reply), media_type="application/json")
 
 
-async def _items(caller: Caller, session: Session, body: Predict) -> tuple[str, list[Any]]:
+async def _request(caller: Caller, session: Session, body: Predict) -> PredictRequest:
+    details = Details(precision=body.precision, explain=body.explain)
     if body.ids is not None:
-        return "rows", await documents.rows_of(caller.store, session, body.ids)
+        return PredictRequest(rows=await documents.rows_of(caller.store, session, body.ids), details=details)
     if session.definition.recipe.featurizer.vectors != (body.vectors is not None):
         raise Invalid(
             f"This session's model takes `ids` or `{'vectors' if body.vectors is None else 'texts'}`."
         )
     if body.vectors is None:
-        return "texts", body.texts or []
+        return PredictRequest(texts=body.texts or [], details=details)
     await uploads.check_vectors(caller.store, session, body.vectors)
-    return "vectors", [each.model_dump() if isinstance(each, SparseVector) else each for each in body.vectors]
+    return PredictRequest(vectors=body.vectors, details=details)
 
 
 def _counts(predictions: list[dict[str, Any]]) -> Counts:
@@ -104,12 +106,11 @@ async def export_predictions(
 ) -> StreamingResponse:
     """For every pool document, from one model: by default, the one that is served as the download begins."""
     found = await caller.session(session)
-    predictor = Predictor(caller.services, session, model, found=found)
-    await predictor.predict("rows", [])
+    predictor = await Predictor.pinned(caller.services, found, model)
 
     async def pages() -> AsyncIterator[list[dict[str, Any]]]:
         async for ids in documents.pool_ids(caller.store, found):
-            predictions = await predictor.predict("rows", list(ids))
+            predictions = (await predictor.predict(PredictRequest(rows=list(ids)))).as_dicts()
             yield [{"id": id} | each for id, each in zip(ids.values(), predictions, strict=True)]
 
     export = prediction_export(format, predictor.settings.class_names)

@@ -8,6 +8,7 @@ from fastapi import Query
 from fastapi.responses import StreamingResponse
 
 from querist import limits
+from querist.engine.prediction_task import PredictRequest
 from querist.errors import Invalid, NoModel
 from querist.formats.columns import ADDED
 from querist.formats.table import Line, Outcome, added_types
@@ -71,9 +72,9 @@ async def export_table(
 
     async def predictions(page: Sequence[Line]) -> dict[int, Any]:
         rows = list({line.row for line in page} - given.keys())
-        return (
-            dict(zip(rows, await predictor.predict("rows", rows), strict=True)) if predictor and rows else {}
-        )
+        if not predictor or not rows:
+            return {}
+        return dict(zip(rows, (await predictor.predict(PredictRequest(rows=rows))).as_dicts(), strict=True))
 
     async def pieces() -> AsyncIterator[bytes]:
         ready: Any = (), {}, {}  # a page is written while the workers predict the next
@@ -113,9 +114,7 @@ def _screening(session: Session, given: dict[int, Outcome]) -> dict[int, str] | 
 async def _predictor(caller: Caller, session: str) -> Predictor | None:
     """Pinned to a model that has learnt every label so far; None if the session has none."""
     await until_learnt(caller.services, session, limits.WAIT_SECONDS)
-    predictor = Predictor(caller.services, session)
     try:
-        await predictor.predict("rows", [])
+        return await Predictor.pinned(caller.services, await caller.session(session))
     except NoModel:
         return None
-    return predictor

@@ -1,0 +1,73 @@
+"""What the API asks of a worker in a prediction task, and what the worker replies."""
+
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+
+from querist.sessions.documents import Label, Vector
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Pin(Message):
+    """Names a model exactly, so that every part of a download is predicted by the same one."""
+
+    basis: str  # the settings and the feature epoch that it was made with
+    seq: int  # log events that it has learnt
+    training_rows: int
+
+
+class Details(Message):
+    """Asks for the flag `novel`, with a `precision` for the flag `accepted`, and perhaps for explanations."""
+
+    precision: float | None = None
+    explain: bool = False
+
+
+class PredictRequest(Message):
+    """Stored `rows`, new `texts` or new `vectors`: one of the three.
+
+    A deleted row gets probabilities of 0, so that it does not break off a download. With `details` it is
+    an error.
+    """
+
+    rows: list[int] = []
+    texts: list[str] = []
+    vectors: list[Vector] = []
+    details: Details | None = None
+
+    @property
+    def items(self) -> list[int] | list[str] | list[Vector]:
+        return self.rows or self.texts or self.vectors
+
+    def part(self, start: int, stop: int) -> Self:
+        lists = {name: getattr(self, name)[start:stop] for name in ("rows", "texts", "vectors")}
+        return self.model_copy(update=lists)
+
+
+class Neighbour(Message):
+    row: int
+    label: Label
+    similarity: float
+
+
+class Explanation(Message):
+    terms: list[tuple[str, float]]  # with their weights
+    neighbours: list[Neighbour]
+
+
+class PredictReply(Message):
+    proba: bytes  # (items, classes) little-endian 64-bit floats
+    flags: dict[str, list[bool]] = {}  # `novel` and `accepted`, if they were asked for
+    explanations: list[Explanation] = []
+
+
+class LatestReply(Message):
+    """A reply from the newest model, with the name of that model."""
+
+    predicted: PredictReply
+    pin: Pin
+    seq: int  # the point of the log at which the model was fitted
+    covered: int  # log events whose labels it has all learnt
