@@ -61,4 +61,70 @@ def test_a_stricter_target_never_accepts_more(seed):
 def test_confidence_is_the_chance_that_the_whole_prediction_is_right():
     proba = np.array([[0.7, 0.2, 0.1]])
     assert expit(log_odds(proba, False)) == pytest.approx([0.7])
-    assert expit(log_odds(proba, True)) == pytest.approx([0.7 * 0.8 * 0.9])
+    assert expit(log_odds(proba, True)) == pytest.approx(proba)
+
+
+def test_the_target_is_missed_in_at_most_one_run_of_twenty():
+    rng, missed, shares = np.random.default_rng(0), [], []
+    for _ in range(200):
+        pool, odds = rng.uniform(0, 6, (2, 800))
+        right = rng.random(800) < expit(0.8 * odds)
+        accepted = Acceptance.fit(pool, odds, right, np.zeros(800, bool)).accepts(pool, 0.93)
+        missed.append(expit(0.8 * pool[accepted]).mean() < 0.93)
+        shares.append(accepted.mean())
+    assert np.mean(missed) <= 0.07
+    assert np.mean(shares) > 0.5
+
+
+def test_the_mistakes_on_chosen_queries_are_not_all_held_against_the_pool():
+    """Chosen queries are harder than other documents of equal confidence, here by a third of the log-odds."""
+    rng = np.random.default_rng(0)
+    pool, odds, chosen = rng.uniform(0, 5, 1000), rng.uniform(0, 3, 3000), np.arange(3000) % 5 > 0
+    right = rng.random(3000) < expit(np.where(chosen, 0.65, 1) * odds)
+    accepted = Acceptance.fit(pool, odds, right, chosen).accepts(pool, 0.9)
+    assert expit(pool[accepted]).mean() >= 0.9
+    assert accepted.mean() > 0.7
+
+
+def multi_label_outcome(odds, chances, precision):
+    """Fitted to half of the rows. Of the others: which are accepted, and each class's precision there."""
+    right = np.random.default_rng(1).random(odds.shape) < chances
+    half = len(odds) // 2
+    found = Acceptance.fit(odds[:1000], odds[:half], right[:half], np.zeros(half, bool))
+    accepted = Acceptance.load(found.arrays()).accepts(odds, precision)
+    assert found.share(precision) == accepted[:1000].mean()
+    assert not (found.accepts(odds, precision + 0.02) & ~accepted).any()
+    named = (odds > 0) & accepted[:, None]
+    return accepted, ((chances * named).sum(axis=0) + 1e-9) / (named.sum(axis=0) + 1e-9)
+
+
+def test_in_a_multi_label_session_the_target_applies_to_each_class():
+    rng = np.random.default_rng(0)
+    odds = rng.uniform(1, 7, (3000, 10)) * np.where(rng.random((3000, 10)) < [0.02] + [0.2] * 9, 1, -1)
+    chances = expit(np.abs(odds))
+    chances[odds[:, 0] > 0, 0] = 0.5  # a rare class, which the model names surely and wrongly
+    accepted, precisions = multi_label_outcome(odds, chances, 0.9)
+    assert (precisions >= 0.9).all()
+    assert chances.prod(axis=1).mean() < 0.7 < accepted.mean()  # though whole sets are seldom right
+
+
+def test_a_class_keeps_its_precision_when_another_rejects_its_surest_documents():
+    rng = np.random.default_rng(0)
+    first = rng.uniform(0.5, 8, 3000)
+    odds = np.column_stack([first, np.where(first > 4, 2.1, -8)])
+    accepted, precisions = multi_label_outcome(odds, expit(np.abs(odds)), 0.9)
+    assert accepted.any()
+    assert (precisions >= 0.9).all()
+
+
+def test_a_multi_label_session_accepts_some_and_an_older_file_keeps_its_rule():
+    world = World(noise=0.3, multi_label=True).label(300, batch=100)
+    features, truth = world.test
+    odds = log_odds(world.state.fit.proba(features), True)
+    accepted = acceptance_of(world.state, world.state.fit).accepts(odds, 0.95)
+    named = (odds > 0) & accepted[:, None]
+    assert ((named & truth).sum(axis=0) >= 0.95 * named.sum(axis=0)).all()
+    assert accepted.mean() > 0.4
+    whole_set = Acceptance(np.zeros(1), np.array([0.95]), np.ones(1))
+    odds = log_odds(np.array([[0.8, 0.2, 0.1], [0.7, 0.3, 0.1]]), True)
+    assert whole_set.accepts(odds, 0.95).tolist() == [True, False]

@@ -4,6 +4,7 @@ import pytest
 from quality.world import World, overconfident
 from querist.features.matrix import Features, unit
 from querist.learners.linear import svm
+from querist.quality.evidence.intervals import sequential_bound
 
 
 def advice(world):
@@ -117,13 +118,44 @@ def test_a_budget_counts_labels():
     assert advice(world.label(5, batch=5)).advised
 
 
-def test_a_target_needs_the_whole_interval_above_it():
+def test_a_target_needs_a_lower_bound_above_it():
     world = World(noise=0.1, stop={"target_accuracy": 0.9}).label(100)
     quality = world.quality()
     assert quality.accuracy.low < 0.9 < quality.accuracy.estimate
     assert not quality.stop.advised
     assert advice(world.label(300)).advised
     assert not advice(World(audit_share=0, stop={"target_accuracy": 0.1}).label(100)).advised
+
+
+def test_a_target_is_not_reached_by_an_interval_that_holds_for_one_look_only():
+    world = World(size=3000, noise=0.5, audit_share=1).label(200, batch=100)
+    low = world.quality().accuracy.low
+    for target, kinds in (low - 0.001, ["target"]), (low - 0.1, []):
+        stop = world.settings.stop.model_copy(update={"target_accuracy": target})
+        world.state.settings = world.settings.model_copy(update={"stop": stop})
+        assert missing(world) == kinds
+
+
+def test_the_bound_for_a_target_holds_at_every_look():
+    """The exact chance that a model of 80% is ever said to be better, tested after each of 400 audits."""
+    chances, wrongly, most_misses = np.ones(1), 0, -1
+    for audits in range(1, 401):
+        chances = np.convolve(chances, [0.8, 0.2])  # by the number of misses
+        most_misses += sequential_bound(audits - most_misses - 1, most_misses + 1, 0.05) > 0.8
+        wrongly += chances[: most_misses + 1].sum()
+        chances[: most_misses + 1] = 0
+    assert 0.02 < wrongly <= 0.05
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+@pytest.mark.parametrize("members", [3, 22])
+def test_a_class_that_is_nearly_all_labelled_does_not_hold_the_stop(multi_label, members):
+    world = World(size=1000, noise=0.1, shares=(0.6, 0.4, 0), multi_label=multi_label, audit_share=0.3)
+    world.truth[: 45 * members : 45] = False, False, True  # nothing in their features shows it
+    assert "class" in missing(world.label(300, batch=100))
+    assert "class" not in missing(world.label(600, batch=300))
+    assert advice(world).advised
+    assert ("misses much of class 'c', of which little is left" in advice(world).reason) == (members == 22)
 
 
 def test_nothing_left_to_label():

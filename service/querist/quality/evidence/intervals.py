@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv
+from scipy.special import betainc, betaincinv, betaln, xlog1py, xlogy
 
 from querist.features.arrays import Floats, Mask
 
@@ -45,6 +45,21 @@ def share_interval(
     return _at_least(hits, np.add(misses, unknown), guess), 1 - _at_least(
         misses, np.add(hits, unknown), against
     )
+
+
+def sequential_bound(hits: int, misses: int, risk: float) -> float:
+    """A lower bound on a share that holds at every size of a growing sample at once (Robbins, 1970).
+
+    A share is ruled out when the sample is 1 / `risk` times as likely under the higher shares, on average,
+    as under it. By Ville's inequality, the chance that this ever happens to the true share is at most `risk`.
+    """
+    low, high = 0.0, hits / max(hits + misses, 1)
+    for _ in range(30 if hits else 0):
+        share = (low + high) / 2
+        higher = betaln(hits + 1, misses + 1) + np.log(betainc(misses + 1, hits + 1, 1 - share) / (1 - share))
+        ruled_out = higher - xlogy(hits, share) - xlog1py(misses, -share) >= -np.log(risk)
+        low, high = (share, high) if ruled_out else (low, share)
+    return low
 
 
 def _at_least(hits: ArrayLike, misses: ArrayLike, guess: ArrayLike | None) -> Floats:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from querist.features.arrays import Ids
+from querist.features.arrays import Ids, Mask
+from querist.quality.evidence.intervals import sequential_bound
 from querist.quality.evidence.predicted import Predicted
 from querist.quality.evidence.sample import Samples
 from querist.quality.evidence.scores import Counts
@@ -32,6 +33,8 @@ NEWLY_FOUND, UNFOUND = 0.2, 0.25
 VERY_RARE, FEWEST_IF_VERY_RARE = 0.05, 200
 MOST_WRONG_IMPORTS = 0.1  # as a share of all labels
 NAMED = 3  # classes in one message
+# The chance of ever reaching a target accuracy falsely, by the audits and by all of the pool's labels.
+AUDIT_RISK, POOL_RISK = 0.045, 0.005
 
 MARGIN = 2  # between an SVM's two highest decision values
 DECLINES = 3
@@ -75,7 +78,7 @@ def advise(evidence: Evidence) -> Advice:
 
     missing = [*_new_documents(evidence), *_imports(evidence)]
     if stop.target_accuracy:
-        met, reason = _target(stop.target_accuracy, evidence.quality)
+        met, reason = _target(stop.target_accuracy, evidence)
         missing += [*_classes(evidence), *([] if met else [Missing(kind="target", message=reason)])]
     elif too_early := list(_too_early(evidence)):
         reason, missing = "", [*missing, *too_early, *_audits(evidence), *_classes(evidence)]
@@ -85,6 +88,10 @@ def advise(evidence: Evidence) -> Advice:
         missing += [*_audits(evidence), *_classes(evidence)]
     advice = _advice(reason, [*missing, *_overlap(evidence.state.settings, evidence.samples)])
     advice.gain = gain
+    if advice.advised and (weak := _low_recall(evidence)).any():
+        advice.reason += (
+            f" The model misses much of {_named(evidence, weak)}, of which little is left to label."
+        )
     if gain:
         advice.reason += f" Twice the labels are likely to add about {100 * gain.estimate:.1f} points."
     return advice
@@ -151,38 +158,61 @@ def _audits(evidence: Evidence) -> Iterator[Missing]:
 
 
 def _classes(evidence: Evidence) -> Iterator[Missing]:
+    """A class holds the stop back only while the unlabelled documents can still do something for it."""
     predicted, counts, new = evidence.predicted, evidence.counts, evidence.progress.newly_found
     labels = predicted.truth.sum(axis=0)
     rare = counts.actual < predicted.size / (2 * (2 if predicted.multi_label else len(labels)))
-    unknown = labels < FEWEST_PER_CLASS
-    low = ~unknown & (counts.hits < LOW_RECALL * counts.actual)
+    # Whether the unlabelled documents would hold one more, if they were as rich in it as the labelled ones.
+    more_to_come = (labels + 1) * predicted.others >= len(predicted.rows)
+    few = labels < FEWEST_PER_CLASS
+    # Fewer documents may be left than the later half of the queries took, and so fewer finds.
+    room = min(1, 2 * predicted.others / max(len(evidence.samples.queries), 1))
+    grew = new is not None and room * new > NEWLY_FOUND
+    low = _low_recall(evidence) & (grew | (counts.actual - labels > UNFOUND * counts.actual))
     unfound = counts.actual - counts.hits - (predicted.truth & ~predicted.classes).sum(axis=0)
-    grew = new is not None and new > NEWLY_FOUND
-    growing = rare & ~unknown & ~low & (grew | (unfound > UNFOUND * counts.actual))
+    growing = rare & ~few & ~low & (grew | (unfound > UNFOUND * counts.actual))
     early = (counts.actual < VERY_RARE * predicted.size) & (len(predicted.rows) < FEWEST_IF_VERY_RARE)
     for which, sentence in (
-        (unknown, f"Recall is unknown for {{}}, with fewer than {FEWEST_PER_CLASS} labels from people."),
+        (
+            few & more_to_come,
+            f"Recall is unknown for {{}}, with fewer than {FEWEST_PER_CLASS} labels from people.",
+        ),
         (low, "The model still misses much of {}."),
         (growing, "More documents of {} are still being found."),
         (
-            rare & early & ~(unknown | low | growing),
+            rare & early & more_to_come & ~(few | low | growing),
             f"It takes {FEWEST_IF_VERY_RARE} labels to tell how much of the rare {{}} is missed.",
         ),
     ):
-        if names := [repr(evidence.state.settings.classes[place].name) for place in np.flatnonzero(which)]:
-            listed = ", ".join(names[:NAMED]) + (f" and {len(names) - NAMED} more" if names[NAMED:] else "")
-            subject = f"{'classes' if names[1:] else 'class'} {listed}"
-            yield Missing(kind="class", message=sentence.format(subject))
+        if which.any():
+            yield Missing(kind="class", message=sentence.format(_named(evidence, which)))
 
 
-def _target(target: float, quality: Quality) -> Verdict:
-    if not (accuracy := quality.accuracy):
+def _low_recall(evidence: Evidence) -> Mask:
+    measured = evidence.predicted.truth.sum(axis=0) >= FEWEST_PER_CLASS
+    return np.asarray(measured & (evidence.counts.hits < LOW_RECALL * evidence.counts.actual))
+
+
+def _named(evidence: Evidence, classes: Mask) -> str:
+    names = [repr(evidence.state.settings.classes[place].name) for place in np.flatnonzero(classes)]
+    listed = ", ".join(names[:NAMED]) + (f" and {len(names) - NAMED} more" if names[NAMED:] else "")
+    return f"{'classes' if names[1:] else 'class'} {listed}"
+
+
+def _target(target: float, evidence: Evidence) -> Verdict:
+    """The target is tested after every audit, so it takes a stricter bound than the accuracy's interval."""
+    if not evidence.quality.accuracy:
         return False, f"The target of {target:.1%} cannot be checked without more audits."
-    reached = accuracy.low >= target
-    verdict = "is reached" if reached else "is not certain yet"
-    return (
-        reached,
-        f"The target of {target:.1%} {verdict}: accuracy is {accuracy.low:.1%} to {accuracy.high:.1%}.",
+    predicted = evidence.predicted
+    audited, right = predicted.right[predicted.sampled], int(predicted.right.sum())
+    low = max(
+        sequential_bound(int(audited.sum()), int((~audited).sum()) + predicted.unknown, AUDIT_RISK),
+        sequential_bound(right, predicted.size - right, POOL_RISK),
+    )
+    verdict = "is reached" if low >= target else "is not certain yet"
+    return low >= target, (
+        f"The target of {target:.1%} {verdict}: with {1 - AUDIT_RISK - POOL_RISK:.0%} confidence, "
+        f"however often it is checked, the accuracy is at least {np.floor(1000 * low) / 1000:.1%}."
     )
 
 

@@ -22,9 +22,10 @@ def acceptance(predicted: Predicted, samples: Samples, label_log: LabelLog) -> A
     """Only people's labels are evidence: a machine's mistakes would count as right answers."""
     held_out, rest = (log_odds(proba, predicted.multi_label) for proba in (predicted.proba, predicted.rest))
     sample = samples.pool[:SAMPLE]
-    pool = np.append(held_out[np.isin(predicted.rows, sample)], rest[np.isin(samples.rest, sample)])
+    pool = np.concatenate([held_out[np.isin(predicted.rows, sample)], rest[np.isin(samples.rest, sample)]])
     chosen = np.array([label_log.reasons.get(row) not in UNCHOSEN for row in predicted.rows.tolist()], bool)
-    return Acceptance.fit(pool, held_out, predicted.right, chosen)
+    right = predicted.classes == predicted.truth if predicted.multi_label else predicted.right
+    return Acceptance.fit(pool, held_out, right, chosen)
 
 
 def acceptance_of(state: SessionState, fit: Fit) -> Acceptance:
