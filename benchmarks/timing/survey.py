@@ -8,7 +8,7 @@ from urllib.parse import quote
 import numpy as np
 
 from querist.engine.methods import catalogue
-from querist.engine.registry import STRATEGIES
+from querist.engine.registry import LEARNERS, STRATEGIES
 from querist.errors import Invalid
 from timing.rig import duration, row, timed
 
@@ -24,7 +24,7 @@ def median(action):
 def strategies(rig):
     """Those that work on the default learner and features."""
     every = [each["name"] for each in catalogue()["strategies"] if each["name"] not in ("auto", "find")]
-    names = [name for name in every if not STRATEGIES[name].needs_bayes]
+    names = [name for name in every if STRATEGIES[name].needs in (None, *LEARNERS["auto"].offers)]
     figures = {name: [] for name in names}
     for size in SIZES:
         session = rig.client.session(rig.pool_session(size))

@@ -8,7 +8,7 @@ from scipy.special import entr
 
 from querist.engine.round import run_round
 from querist.features.matrix import Features
-from querist.learners import gaussian
+from querist.learners.gaussian import learner as gaussian
 from querist.learners.model import Training
 from querist.strategies.ers_gaussian import GaussianUpdate
 from synthetic import study_of, table_of, topic_texts

@@ -5,8 +5,9 @@ import pytest
 
 from querist.features.arrays import pack, unpack
 from querist.features.matrix import Features, unit
-from querist.learners import gaussian, iterative, regression, view_weights
-from querist.learners.kernel import NOISE
+from querist.learners.gaussian import iterative, regression, view_weights
+from querist.learners.gaussian import learner as gaussian
+from querist.learners.gaussian.kernel import NOISE
 from querist.learners.model import Training
 from synthetic import table_of
 
@@ -58,7 +59,7 @@ def test_the_previous_model_does_not_show(clusters, multi_label):
         np.testing.assert_allclose(model.scores(table.whole), cold.scores(table.whole), atol=2e-3)
         np.testing.assert_allclose(model.held_out(), cold.held_out(), atol=1e-3)
         if count == 301:
-            assert np.shares_memory(model.fitted.solver.blocks[1], earlier.fitted.solver.blocks[1])
+            assert np.shares_memory(model.fitted.ridge.blocks[1], earlier.fitted.ridge.blocks[1])
 
 
 @pytest.mark.parametrize("classes", [3, 32])
@@ -67,7 +68,7 @@ def test_the_iterative_solver_agrees_with_the_exact_one(clusters, monkeypatch, c
     exact = fit(table, targets, range(1300))
     monkeypatch.setattr(gaussian, "EXACT_UP_TO", 100)
     solved = fit(table, targets, range(1300), exact)
-    assert isinstance(solved.fitted.solver, iterative.Solution)
+    assert solved.fitted.solution
     assert np.corrcoef(solved.scores(table.whole).ravel(), exact.scores(table.whole).ravel())[0, 1] > 0.9
     assert np.abs(solved.held_out() - exact.held_out()).mean() < 0.03
 
@@ -76,18 +77,21 @@ def test_with_many_labels_new_corrected_and_withdrawn_ones_need_no_new_solution(
     table, targets, _ = clusters(1500, noise=3)
     monkeypatch.setattr(gaussian, "EXACT_UP_TO", 100)
     before = fit(table, targets, range(1300))
+    checkpoint = np.arange(1300), targets[:1300].copy()
     rows = np.delete(np.arange(1310), np.arange(600, 620))
     targets[700:720] = np.roll(targets[700:720], 1, axis=1)
-    cold = fit(table, targets, rows)
+    solved = fit(table, targets, rows)
     fit(table, targets, range(650), before)  # as the quality figures do, between two rounds
     monkeypatch.delattr(iterative.Solution, "of")
-    warm = fit(table, targets, rows, before)
+    moved = gaussian.auto().fit(
+        Training(rows, targets[rows], False, table, checkpoint=lambda: checkpoint), None, before
+    )
 
-    def outputs(model):
-        return model.regression.outputs(table.whole)
+    def apart(model):
+        return np.abs(model.regression.scores(table.whole) - solved.regression.scores(table.whole)).mean()
 
-    assert np.abs(outputs(warm) - outputs(cold)).mean() < 0.5 * np.abs(outputs(before) - outputs(cold)).mean()
-    assert np.abs(warm.held_out() - cold.held_out()).mean() < 0.03
+    assert apart(moved) < 0.5 * apart(before)
+    assert np.abs(moved.held_out() - solved.held_out()).mean() < 0.03
 
 
 def test_the_labels_choose_the_view(clusters):
@@ -108,7 +112,7 @@ def test_a_compact_model_expands_to_the_same_scores(clusters, multi_label, count
     training = Training(np.arange(count), targets[:count], multi_label, table, names)
     learner = gaussian.auto()
     model = learner.fit(training, None, None)
-    stored = pack(learner.compact(model))
+    stored = pack(model.compact())
     assert len(stored) < 4 * count * 20 + 1000
     expanded = learner.expand(unpack(stored), training)
     np.testing.assert_array_equal(expanded.scores(table.whole), model.scores(table.whole))
@@ -156,5 +160,5 @@ def test_without_room_the_weakest_columns_lose_their_weights(clusters, monkeypat
     pruned = fit(table, targets, range(100)).regression
     assert set(pruned.columns) == set(full.columns[np.argsort(np.abs(full.sparse[1:]).max(axis=1))[-10:]])
     kept = np.append(True, np.isin(full.columns, pruned.columns))
-    expected = replace(full, sparse=full.sparse * kept[:, None]).outputs(table.whole)
-    np.testing.assert_allclose(pruned.outputs(table.whole), expected, atol=1e-5)
+    expected = replace(full, sparse=full.sparse * kept[:, None]).scores(table.whole)
+    np.testing.assert_allclose(pruned.scores(table.whole), expected, atol=1e-5)

@@ -56,7 +56,7 @@ def test_a_noisy_source_helps_on_unseen_text_also_in_stored_models(settings):
     fit, learner, features = state.fit, state.recipe.learner, state.table.whole
     for copy in (
         learner.load(unpack(pack(fit.model.arrays()))),
-        learner.expand(unpack(pack(learner.compact(fit.model))), fit.training),
+        learner.expand(unpack(pack(fit.model.compact())), fit.training),
         restarted(state).fit.model,
     ):
         assert copy.probabilities(copy.scores(features)) == pytest.approx(fit.proba(features), abs=0.02)
@@ -110,7 +110,7 @@ def test_a_source_is_fitted_again_only_after_enough_changes_and_goes_when_retrac
             assert state.fit.trained
         assert [len(call.args[0]) for call in fit.call_args_list] == [400, 420]
     give(state, "model", targets, range(430), kind="retract-weak")
-    assert not hasattr(state.fit.training, "sources")
+    assert not state.fit.training.sources
 
 
 def test_a_source_is_fitted_again_as_its_features_arrive():
@@ -120,7 +120,7 @@ def test_a_source_is_fitted_again_as_its_features_arrive():
     history = History(state.label_log, table, state.recipe.learner, None, 0)
     for end in 0, 300, 310, 590, 600:
         table.add(np.arange(end), state.table.take(np.arange(end)))
-        learnt += [len(each.rows) for each in getattr(history.at(SEEN).training, "sources", ())]
+        learnt += [len(each.rows) for each in history.at(SEEN).training.sources]
     assert learnt == [300, 300, 590, 600]
 
 

@@ -46,8 +46,8 @@ def test_a_class_without_labels_is_never_predicted(learner, labelled):
 
 @pytest.mark.parametrize("dense_weights", [0, 2**22])
 def test_naive_bayes_equals_scikit_learn(dense_weights, monkeypatch):
-    monkeypatch.setattr("querist.learners.bayes.DENSE_WEIGHTS", dense_weights)
-    monkeypatch.setattr("querist.learners.bayes.BLOCK", 100)
+    monkeypatch.setattr("querist.learners.term_counts.DENSE_WEIGHTS", dense_weights)
+    monkeypatch.setattr("querist.learners.term_counts.BLOCK", 100)
     texts, targets = topic_texts()
     state = study_of(texts, targets, 20, learner={"name": "naive-bayes", "smoothing": 0.5})
     rows, prior = state.table.whole.sparse, (targets[:20].sum(axis=0) + 1) / 23

@@ -57,7 +57,10 @@ def nested(levels):
         ({"strategy": nested(4)}, "too deep"),
         ({"strategy": "ers-us", "learner": "svm"}, "'svm'.*naive-bayes"),
         ({"strategy": "effective-features", "features": "pca"}, "pca.*terms"),
-        ({"strategy": {"name": "fpl", "reward": "leave-one-out"}, "learner": "svm"}, "'svm'.*cem"),
+        (
+            {"strategy": {"name": "fpl", "reward": "leave-one-out"}, "learner": "svm"},
+            "leave-one-out.*'svm'.*'auto'",
+        ),
         ({"learner": "naive-bayes", "features": {"name": "vectors", "weighting": "raw"}}, "raw"),
         ({"stop": {"rule": "empty-margin"}}, "'auto'.*svm"),
         ({"learner": {"name": "auto", "noise": 1}}, "'noise'.*none"),

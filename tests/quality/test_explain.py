@@ -4,7 +4,7 @@ import pytest
 from querist.features.auto import auto as auto_features
 from querist.features.transform import Inputs
 from querist.lab.prepare import prepare
-from querist.learners.gaussian import auto as auto_learner
+from querist.learners.gaussian.learner import auto as auto_learner
 from querist.learners.model import Training
 from querist.quality.predictions.explain import explain
 from querist.sessions.history import Fit

@@ -9,8 +9,8 @@ from querist.engine.round import run_round
 from querist.engine.state import RoundState
 from querist.features.matrix import Features
 from querist.features.table import FeatureTable
-from querist.learners import gaussian
-from querist.learners.model import decide
+from querist.learners.gaussian import learner as gaussian
+from querist.learners.model import Model, decide
 from querist.quality.assess import assess
 from querist.sessions.label_log import Event
 from querist.sessions.settings import SessionSettings
@@ -23,12 +23,17 @@ def _closest_race(pool, k, rng):
     return lowest(pool.ids, first - second, k)
 
 
-class Overconfident:
+class Overconfident(Model):
     """A model that is sure of everything, and has no leave-one-out predictions."""
 
     def __init__(self, model):
-        self.probabilities = model.probabilities
-        self.scores = lambda features: 100 * model.scores(features)
+        self.model, self.multi_label = model, model.multi_label
+
+    def scores(self, features):
+        return 100 * self.model.scores(features)
+
+    def arrays(self):
+        return self.model.arrays()
 
 
 def overconfident():

@@ -6,15 +6,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from querist.engine.registry import BAYES, COUNTS, FEATURES, LEARNERS, STRATEGIES, Method
+from querist.engine.registry import FEATURES, LEARNERS, STRATEGIES, Ability, Method
 from querist.errors import Invalid
 from querist.features.encoder import DEFAULT_ENCODER
 from querist.features.transform import Featurizer
-from querist.learners.model import Learner
-from querist.learners.weak import WeakLearner
+from querist.learners.model import AnyLearner
+from querist.learners.weak import with_weak_labels
 from querist.sessions.settings import AUTO, Choice, SessionSettings
 from querist.strategies.compose import always, once_learnt, prefiltered
-from querist.strategies.ers import MOST_CANDIDATES, ers
 from querist.strategies.pool import Policy
 from querist.strategies.window import windowed
 
@@ -25,7 +24,7 @@ MOST_NESTED = 3  # levels of pre-filters and arms below a strategy
 @dataclass(frozen=True)
 class Recipe:
     featurizer: Featurizer
-    learner: Learner
+    learner: AnyLearner
     policy: Policy
     choices: dict[str, Choice]  # "strategy", "learner" and "features" as picked, with every parameter
 
@@ -40,19 +39,10 @@ def resolve(settings: SessionSettings) -> Recipe:
     if learner == FIND and features.name == AUTO.name:
         features = Choice(name=FIND.name, **features.parameters)
     learner, features = _complete("learner", LEARNERS, learner), _complete("features", FEATURES, features)
-    rewards = [part.parameters.get("reward") for part, _ in _parts(strategy)]
-    if "leave-one-out" in rewards and learner.name != AUTO.name:
-        raise Invalid(
-            f"Learner {learner.name!r} has no leave-one-out gain. Use reward 'cem', or name no learner."
-        )
-    if settings.stop.rule == "empty-margin" and learner.name != "svm":
-        raise Invalid(
-            f"The stopping rule 'empty-margin' needs a margin, and learner {learner.name!r} has none. "
-            "Use learner 'svm', or another rule."
-        )
+    _check_needs(_needs(strategy) | _other_needs(strategy, settings), learner)
     return Recipe(
         FEATURES[features.name].build(**features.parameters),
-        WeakLearner.of(LEARNERS[learner.name].build(**learner.parameters)),
+        with_weak_labels(LEARNERS[learner.name].build(**learner.parameters)),
         _policy(strategy, learner),
         {"strategy": strategy, "learner": learner, "features": features},
     )
@@ -61,12 +51,12 @@ def resolve(settings: SessionSettings) -> Recipe:
 def format_1_picks(settings: SessionSettings) -> dict[str, Choice]:
     """The learner and the features that format 1 gave these settings, to be stored in their place."""
     names = [part.name for part, _ in _parts(_complete_strategy(settings.strategy))]
-    needing = [name for name in names if name.startswith("ers") or STRATEGIES[name].needs_bayes]
+    needing = [name for name in names if STRATEGIES[name].needs]
     learner, features = settings.learner, settings.features
     if learner == AUTO and needing:
-        learner = Choice(name=BAYES[needing[0].startswith("ers")])
-    elif learner == AUTO and "committee" in names and (features == AUTO or features.name in COUNTS):
-        learner = Choice(name=BAYES[0])
+        learner = Choice(name="bagged-naive-bayes" if needing[0].startswith("ers") else "naive-bayes")
+    elif learner == AUTO and "committee" in names and (features == AUTO or FEATURES[features.name].counts):
+        learner = Choice(name="naive-bayes")
     features = _suit_features(learner, features)
     if features.name == AUTO.name:
         features = Choice(name=AUTO.name, **{"encoder": DEFAULT_ENCODER} | features.parameters)
@@ -75,10 +65,11 @@ def format_1_picks(settings: SessionSettings) -> dict[str, Choice]:
 
 def check_size(settings: SessionSettings, pool_size: int) -> None:
     for part, filtered in _parts(_complete_strategy(settings.strategy)):
-        if STRATEGIES[part.name].build is ers and not filtered and pool_size > MOST_CANDIDATES:
+        most = STRATEGIES[part.name].most_documents
+        if most and not filtered and pool_size > most:
             raise Invalid(
                 f"Strategy {part.name!r} without a pre-filter tries every document in every round, so it "
-                f"takes pools of up to {MOST_CANDIDATES:,} documents, not {pool_size:,}. Use 'ers-us', "
+                f"takes pools of up to {most:,} documents, not {pool_size:,}. Use 'ers-us', "
                 "which tries the 100 most uncertain."
             )
 
@@ -148,35 +139,52 @@ def _parts(strategy: Choice, filtered: bool = False) -> Iterator[tuple[Choice, b
         yield from _parts(Choice(**prefilter), filtered)
 
 
+def _needs(strategy: Choice) -> dict[str, Ability]:
+    """What the strategy and its parts need of the learner, by who needs it."""
+    parts = {part.name: STRATEGIES[part.name].needs for part, _ in _parts(strategy)}
+    return {f"Strategy {name!r}": ability for name, ability in parts.items() if ability}
+
+
+def _other_needs(strategy: Choice, settings: SessionSettings) -> dict[str, Ability]:
+    """The same for the bandit's reward and the stopping rule, which do not sway the pick of a learner."""
+    needs = {}
+    if any(part.parameters.get("reward") == "leave-one-out" for part, _ in _parts(strategy)):
+        needs["The reward 'leave-one-out'"] = Ability.LEAVE_ONE_OUT
+    if settings.stop.rule == "empty-margin":
+        needs["The stopping rule 'empty-margin'"] = Ability.MARGIN
+    return needs
+
+
+def _check_needs(needs: dict[str, Ability], learner: Choice) -> None:
+    for needer, ability in needs.items():
+        able = [name for name, method in LEARNERS.items() if ability in method.offers]
+        if learner.name not in able:
+            raise Invalid(
+                f"{needer} needs {ability.value}, which learner {learner.name!r} does not offer. "
+                f"Use learner {' or '.join(map(repr, able))}."
+            )
+
+
 def _suit_learner(strategy: Choice, learner: Choice, finding: bool) -> Choice:
-    parts = {part.name: STRATEGIES[part.name] for part, _ in _parts(strategy)}
-    counting = [name for name, method in parts.items() if method.needs_bayes]
-    updating = [name for name, method in parts.items() if method.build is ers]
-    if learner == AUTO:
-        return Choice(name=BAYES[0]) if counting else FIND if finding and not updating else AUTO
-    if counting and learner.name in LEARNERS.keys() - BAYES:
-        raise Invalid(
-            f"Strategy {counting[0]!r} reads the counts of a naive Bayes model, so it cannot work with "
-            f"learner {learner.name!r}. Use {' or '.join(BAYES)}, or name no learner."
-        )
-    if updating and learner.name in LEARNERS.keys() - {AUTO.name, *BAYES}:
-        raise Invalid(
-            f"Strategy {updating[0]!r} works out a label's effect without refitting, which learner "
-            f"{learner.name!r} cannot. Use {' or '.join(BAYES)}, or name no learner."
-        )
-    return learner
+    if learner != AUTO:
+        return learner
+    needed = set(_needs(strategy).values())
+    names = [FIND.name, *LEARNERS] if finding else LEARNERS
+    return Choice(name=next(name for name in names if needed.issubset(LEARNERS[name].offers)))
 
 
 def _suit_features(learner: Choice, features: Choice) -> Choice:
-    if learner.name not in BAYES or features.name not in FEATURES:
+    method = LEARNERS.get(learner.name)
+    if not (method and method.needs_counts and features.name in FEATURES):
         return features
     if features == AUTO:
         features = Choice(name="terms")
-    weighting = features.parameters.get("weighting", COUNTS.get(features.name))
-    if features.name not in COUNTS or weighting in ("standard", "raw"):
+    counting = {name: each.counts for name, each in FEATURES.items() if each.counts}
+    weighting = features.parameters.get("weighting", counting.get(features.name))
+    if features.name not in counting or weighting in ("standard", "raw"):
         raise Invalid(
             f"Learner {learner.name!r} needs counts, and features {features.model_dump()} may be negative. "
-            f"Use {', '.join(COUNTS)} with their default weighting, or a strategy and learner that do "
+            f"Use {', '.join(counting)} with their default weighting, or a strategy and learner that do "
             "without naive Bayes."
         )
     return Choice(name=features.name, **features.parameters | {"weighting": weighting})

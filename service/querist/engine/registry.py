@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from enum import Enum
 from functools import cached_property, wraps
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -12,11 +13,11 @@ from querist.features.pca import pca
 from querist.features.terms import dfg, terms
 from querist.features.transform import Featurizer
 from querist.features.vectors import vectors
-from querist.learners import gaussian
 from querist.learners.balanced import balanced
 from querist.learners.bayes import bagged_naive_bayes, naive_bayes
+from querist.learners.gaussian.learner import auto as gaussian
 from querist.learners.linear import logistic, svm
-from querist.learners.model import Learner
+from querist.learners.model import AnyLearner
 from querist.learners.neighbours import knn
 from querist.sessions.settings import Choice, Strict
 from querist.strategies import classic, evidence
@@ -32,8 +33,15 @@ from querist.strategies.window import WINDOW
 
 Built = TypeVar("Built")
 THESIS = "Davy 2009"
-BAYES = ("naive-bayes", "bagged-naive-bayes")
-COUNTS = {"terms": "length", "dfg": "length", "vectors": "counts"}  # what naive Bayes reads: the weighting
+
+
+class Ability(Enum):
+    """What some learners offer and other methods need. The values complete "... needs"."""
+
+    LEAVE_ONE_OUT = "leave-one-out predictions"
+    LOOK_AHEAD = "a label's effect without refitting"  # `Model.posterior` or `Model.term_counts`
+    TERM_COUNTS = "the counts of a naive Bayes model"
+    MARGIN = "a margin"  # the scores are an SVM's decision values
 
 
 @dataclass(frozen=True)
@@ -59,9 +67,21 @@ class Method(Generic[Built]):
 
 
 @dataclass(frozen=True)
+class FeaturesMethod(Method[Featurizer]):
+    counts: str | None = None  # the weighting that gives counts, if these features can
+
+
+@dataclass(frozen=True)
+class LearnerMethod(Method[AnyLearner]):
+    offers: tuple[Ability, ...] = ()
+    needs_counts: bool = False  # features that are never negative
+
+
+@dataclass(frozen=True)
 class StrategyMethod(Method[Strategy | Policy]):
     needs_model: bool = True
-    needs_bayes: bool = False
+    needs: Ability | None = None  # of the learner
+    most_documents: int | None = None  # in the pool, unless a pre-filter picks its candidates
     window: int | None = None  # candidates that it ranks in a round, if it would be slow on a large pool
     default_window: int | None = None  # the same, with the default learner only
 
@@ -108,12 +128,18 @@ _FURTHEST = {"name": "furthest-first", "spread": 1}  # a subset of the furthest,
 
 def _ers(summary: str, section: str, prefilter: Any = None, window: int | None = WINDOW) -> StrategyMethod:
     return StrategyMethod(
-        ers, f"{THESIS}, {section}", summary, {"prefilter": prefilter}, default_window=window
+        ers,
+        f"{THESIS}, {section}",
+        summary,
+        {"prefilter": prefilter},
+        needs=Ability.LOOK_AHEAD,
+        most_documents=MOST_CANDIDATES,
+        default_window=window,
     )
 
 
 def _by_evidence(build: Callable[..., Strategy], summary: str, **defaults: Any) -> StrategyMethod:
-    return StrategyMethod(build, "Sasaki, 2.2 and 3", summary, defaults, needs_bayes=True)
+    return StrategyMethod(build, "Sasaki, 2.2 and 3", summary, defaults, needs=Ability.TERM_COUNTS)
 
 
 _UNCERTAIN_25 = {"prefilter": "uncertainty", "subset": 25}
@@ -190,23 +216,45 @@ STRATEGIES: dict[str, StrategyMethod] = {
     ),
 }
 
-LEARNERS: dict[str, Method[Learner]] = {
-    "auto": Method(gaussian.auto, "Querist", "A Gaussian process that also reads the class names"),
-    "find": Method(balanced, "Querist", "Ridge regression in which a few finds outweigh many other labels"),
-    "naive-bayes": Method(naive_bayes, f"{THESIS}, 2.6", "Multinomial naive Bayes"),
-    "bagged-naive-bayes": Method(
-        bagged_naive_bayes, f"{THESIS}, 7.6.1", "The mean of naive Bayes models on bootstrap samples"
+_COUNTING = Ability.TERM_COUNTS, Ability.LOOK_AHEAD
+
+# Where a session names no learner, it gets the first that offers what its other methods need.
+LEARNERS: dict[str, LearnerMethod] = {
+    "auto": LearnerMethod(
+        gaussian,
+        "Querist",
+        "A Gaussian process that also reads the class names",
+        offers=(Ability.LEAVE_ONE_OUT, Ability.LOOK_AHEAD),
     ),
-    "knn": Method(knn, f"{THESIS}, 6.4.1", "Nearest neighbours, weighted by inverse distance"),
-    "svm": Method(svm, f"{THESIS}, 6.4.8", "A linear support vector machine"),
-    "logistic": Method(logistic, "scikit-learn", "Logistic regression"),
+    "find": LearnerMethod(
+        balanced, "Querist", "Ridge regression in which a few finds outweigh many other labels"
+    ),
+    "naive-bayes": LearnerMethod(
+        naive_bayes, f"{THESIS}, 2.6", "Multinomial naive Bayes", offers=_COUNTING, needs_counts=True
+    ),
+    "bagged-naive-bayes": LearnerMethod(
+        bagged_naive_bayes,
+        f"{THESIS}, 7.6.1",
+        "The mean of naive Bayes models on bootstrap samples",
+        offers=_COUNTING,
+        needs_counts=True,
+    ),
+    "knn": LearnerMethod(knn, f"{THESIS}, 6.4.1", "Nearest neighbours, weighted by inverse distance"),
+    "svm": LearnerMethod(
+        svm, f"{THESIS}, 6.4.8", "A linear support vector machine", offers=(Ability.MARGIN,)
+    ),
+    "logistic": LearnerMethod(logistic, "scikit-learn", "Logistic regression"),
 }
 
-FEATURES: dict[str, Method[Featurizer]] = {
-    "auto": Method(_auto_features, "Querist", "Sentence embeddings and terms, smoothed over neighbours"),
-    "find": Method(_find_features, "Querist", "All terms, beside sentence embeddings"),
-    "terms": Method(terms, f"{THESIS}, 4.2", "A bag of words"),
-    "dfg": Method(dfg, f"{THESIS}, 6.3.1", "The terms that occur in most documents"),
-    "pca": Method(pca, f"{THESIS}, 6.3.2", "Principal components of the terms"),
-    "vectors": Method(vectors, "Querist", "The documents' own vectors, dense or sparse"),
+FEATURES: dict[str, FeaturesMethod] = {
+    "auto": FeaturesMethod(
+        _auto_features, "Querist", "Sentence embeddings and terms, smoothed over neighbours"
+    ),
+    "find": FeaturesMethod(_find_features, "Querist", "All terms, beside sentence embeddings"),
+    "terms": FeaturesMethod(terms, f"{THESIS}, 4.2", "A bag of words", counts="length"),
+    "dfg": FeaturesMethod(dfg, f"{THESIS}, 6.3.1", "The terms that occur in most documents", counts="length"),
+    "pca": FeaturesMethod(pca, f"{THESIS}, 6.3.2", "Principal components of the terms"),
+    "vectors": FeaturesMethod(
+        vectors, "Querist", "The documents' own vectors, dense or sparse", counts="counts"
+    ),
 }

@@ -5,60 +5,53 @@ labels refute that. At this strength of regularisation a linear SVM ranks the sa
 inside its margin.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
-from numpy.random import Generator
 from scipy.sparse.linalg import LinearOperator, cg
-from scipy.special import expit
 
-from querist.features.arrays import Arrays, Floats, Ids, Mask
+from querist.features.arrays import Arrays, Floats, Mask
 from querist.features.matrix import Features
-from querist.learners.model import Learner, Model, Training, probabilities
+from querist.learners.linear_function import Linear
+from querist.learners.model import Learner, Model, Training
+from querist.learners.newton import fit_logistic
 
 # The weight of all other labels beside that of the class's own. Less follows the finds into look-alikes;
 # more drops a find that resembles a rejected document (benchmarks/screening.py).
 REST_WEIGHT = 0.5
 BIAS_VARIANCE = 0.3  # of the intercept's prior, where that of a typical row's output is 1
 USUAL_CALIBRATION = 4.0, -2.0  # slope and intercept of the log-odds, until the labels say otherwise
-CALIBRATION_PRIOR = 0.25  # that prior's precision: more holds a few labels closer to it
-CHUNK = 512  # rows whose dense block, as floats, fits the processor's cache
+CALIBRATION_SPREAD = 2.0  # that prior's standard deviation: less holds a few labels closer to it
+LEAST_SLOPE = 0.5  # a positive slope keeps the order of the documents
 
 
 @dataclass(frozen=True)
-class BalancedRidge:
+class BalancedRidge(Model):
     """One output for each class; with two classes that exclude each other, one for the sought class."""
 
-    dense: Floats  # (dimensions, outputs)
-    columns: Ids  # the sparse columns that have weights
-    sparse: Floats  # (columns, outputs)
-    bias: Floats  # (outputs,)
+    linear: Linear
     mixing: Floats  # (outputs, classes): from outputs to scores
-    multi_label: Mask  # (1,)
+    multi_label: bool
     dual: Floats  # (outputs, labels + 1): the weights as a sum of the rows and the name. Not in a model file
 
+    @classmethod
+    def load(cls, arrays: Arrays) -> Self:
+        linear = Linear.of(arrays["dense"], arrays["columns"], arrays["sparse"], arrays["bias"])
+        return cls(linear, arrays["mixing"], bool(arrays["multi_label"][0]), np.empty(0))
+
     def scores(self, features: Features) -> Floats:
-        spread = np.zeros((features.sparse.shape[1], len(self.bias)), np.float32)
-        spread[self.columns] = self.sparse
-        outputs = self._dense_outputs(features) + features.sparse @ spread + self.bias
-        return np.asarray(np.dot(outputs, self.mixing))
-
-    def dense_scores(self, features: Features) -> Floats:
-        """The dense block's part of the scores, which is quick enough for a pass over a large pool."""
-        return np.asarray(np.dot(self._dense_outputs(features), self.mixing))
-
-    def _dense_outputs(self, features: Features) -> Floats:
-        outputs = np.empty((len(features), len(self.bias)), np.float32)
-        for start in range(0, len(features), CHUNK):
-            rows = slice(start, start + CHUNK)
-            outputs[rows] = features.codes[rows].astype(np.float32) @ self.dense
-        return outputs * features.scale[:, None]
-
-    def probabilities(self, scores: Floats) -> Floats:
-        return probabilities(scores, bool(self.multi_label[0]))
+        return np.asarray(np.dot(self.linear.scores(features), self.mixing))
 
     def arrays(self) -> Arrays:
-        return {name: array for name, array in vars(self).items() if name != "dual"}
+        own = {"mixing": self.mixing, "multi_label": np.array([self.multi_label])}
+        return self.linear.arrays() | {"sparse": self.linear.sparse[1:]} | own
+
+    def compact(self) -> Arrays:
+        return {"dual": self.dual, "bias": self.linear.bias}
+
+    def quick(self) -> Self | None:
+        return replace(self, linear=self.linear.dense_only()) if self.linear.dense.any() else None
 
 
 class _Examples:
@@ -115,34 +108,15 @@ def _solve(examples: _Examples, members: Mask) -> tuple[Floats, float]:
 
 
 def _calibrate(outputs: Floats, members: Mask) -> tuple[float, float]:
-    """Platt scaling, by damped Newton steps. The slope stays positive, so the order is kept."""
-    design, usual = np.column_stack([outputs, np.ones(len(outputs))]), np.array(USUAL_CALIBRATION)
-    line = usual.copy()
-    for _ in range(10):
-        chances = expit(design @ line)
-        gradient = design.T @ (members - chances) - CALIBRATION_PRIOR * (line - usual)
-        curvature = (design.T * chances * (1 - chances)) @ design + CALIBRATION_PRIOR * np.eye(2)
-        step = np.linalg.solve(curvature, gradient)
-        line += step / max(1, np.abs(step).max())
-        line[0] = max(line[0], 0.5)
-    return line[0], line[1]
+    """The slope and the intercept that turn outputs into log-odds (Platt scaling)."""
+    design, spreads = np.array([outputs, np.ones(len(outputs))]), np.full(2, CALIBRATION_SPREAD)
+    lowest = np.array([LEAST_SLOPE, -np.inf])
+    slope, intercept = fit_logistic(design, members, np.array(USUAL_CALIBRATION), spreads, lowest=lowest).mean
+    return slope, intercept
 
 
-class _BalancedLearner(Learner):
-    def compact(self, model: Model) -> Arrays:
-        assert isinstance(model, BalancedRidge)
-        return {"dual": model.dual, "bias": model.bias}
-
-    def expand(self, arrays: Arrays, training: Training) -> Model:
-        return _fit(training, stored=arrays)
-
-
-def _fit(
-    training: Training,
-    rng: Generator | None = None,
-    previous: Model | None = None,
-    stored: Arrays | None = None,
-) -> BalancedRidge:
+def _fit(training: Training, stored: Arrays | None = None) -> BalancedRidge:
+    """`stored` is what `compact` gave, which saves solving."""
     classes = training.targets.shape[1]
     positions, mixing = list(range(classes)), np.eye(classes, dtype=np.float32)
     if classes == 2 and not training.multi_label:
@@ -158,9 +132,13 @@ def _fit(
         solved.append((dual, bias, *examples.combined(dual)))
     duals, biases, dense, sparse = (np.array(part, np.float32) for part in zip(*solved, strict=True))
     columns = np.flatnonzero(sparse.any(axis=0))
-    multi_label = np.array([training.multi_label])
-    return BalancedRidge(dense.T, columns, sparse.T[columns], biases, mixing, multi_label, duals)
+    linear = Linear.of(dense.T, columns, sparse.T[columns], biases)
+    return BalancedRidge(linear, mixing, training.multi_label, duals)
 
 
-def balanced() -> Learner:
-    return _BalancedLearner(_fit, lambda arrays: BalancedRidge(**arrays, dual=np.empty(0)))
+def balanced() -> Learner[BalancedRidge]:
+    return Learner(
+        lambda training, rng, previous: _fit(training),
+        BalancedRidge.load,
+        lambda arrays, training: _fit(training, arrays),
+    )

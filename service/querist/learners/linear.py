@@ -3,7 +3,6 @@
 import threading
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,37 +10,37 @@ from numpy.random import Generator
 from pydantic import Field
 from scipy.sparse import csr_array, hstack
 
-from querist.features.arrays import Arrays, Floats, Ids, Mask
+from querist.features.arrays import Arrays, Mask
 from querist.features.columns import keep_columns
 from querist.features.matrix import Features
-from querist.learners.model import Learner
+from querist.learners.linear_function import Linear
+from querist.learners.model import AnyLearner
 from querist.learners.tasks import learner
 
 Cost = Annotated[float, Field(ge=1e-4, le=1e4, description="Cost of errors: lower regularises more")]
 _LIBLINEAR = threading.Lock()  # its random generator is shared by the whole process
 
 
-@dataclass(frozen=True)
-class Linear:
+class Decisions(Linear):
     """Scores are decision values; with two classes, minus and plus half the gap between them."""
 
-    columns: Ids  # the sparse columns that have weights
-    weights: Floats  # (dense + columns, classes)
-    bias: Floats
-
-    def scores(self, features: Features) -> Floats:
-        width = features.codes.shape[1]
-        spread = np.zeros((features.sparse.shape[1], len(self.bias)), np.float32)
-        spread[self.columns] = self.weights[width:]
-        scores: Floats = features.dense @ self.weights[:width] + features.sparse @ spread + self.bias
-        return scores
+    @classmethod
+    def load(cls, arrays: Arrays) -> "Decisions":
+        """`weights` has a row for each dense dimension, then for each of the sparse `columns`."""
+        weights, columns = arrays["weights"], arrays["columns"]
+        dense, sparse = np.split(weights, [len(weights) - len(columns)])
+        return cls.of(dense, columns, sparse, arrays["bias"])
 
     def arrays(self) -> Arrays:
-        return dict(vars(self))
+        return {
+            "weights": np.vstack([self.dense, self.sparse[1:]]),
+            "columns": self.columns,
+            "bias": self.bias,
+        }
 
 
-def _linear(solver: Callable[[int], Any], two_class_scale: float) -> Learner:
-    def train(features: Features, targets: Mask, rng: Generator) -> Linear:
+def _linear(solver: Callable[[int], Any], two_class_scale: float) -> AnyLearner:
+    def train(features: Features, targets: Mask, rng: Generator) -> Decisions:
         from sklearn.exceptions import ConvergenceWarning
 
         columns = np.unique(features.sparse.indices).astype(np.int64)
@@ -55,12 +54,13 @@ def _linear(solver: Callable[[int], Any], two_class_scale: float) -> Learner:
             found = np.array([machine.fit(rows, has).coef_[0] for has in targets.T[int(binary) :]]).T
         if binary:
             found = found * [-two_class_scale, two_class_scale]
-        return Linear(columns, (found[:-1] / length).astype(np.float32), found[-1].astype(np.float32))
+        weights, bias = (found[:-1] / length).astype(np.float32), found[-1].astype(np.float32)
+        return Decisions.load({"weights": weights, "columns": columns, "bias": bias})
 
-    return learner(train, lambda arrays: Linear(**arrays))
+    return learner(train, Decisions.load)
 
 
-def svm(cost: Cost = 1.0) -> Learner:
+def svm(cost: Cost = 1.0) -> AnyLearner:
     """A document lies inside the margin when its top two scores are less than 2 apart."""
 
     def solver(seed: int) -> Any:
@@ -71,7 +71,7 @@ def svm(cost: Cost = 1.0) -> Learner:
     return _linear(solver, 1)
 
 
-def logistic(cost: Cost = 10.0) -> Learner:
+def logistic(cost: Cost = 10.0) -> AnyLearner:
     def solver(seed: int) -> Any:
         from sklearn.linear_model import LogisticRegression
 

@@ -11,7 +11,7 @@ from querist.features.arrays import Arrays, Floats, Ids, Mask
 from querist.features.distance import Metric, distances
 from querist.features.matrix import Features
 from querist.features.table import FeatureTable
-from querist.learners.model import Learner, Model, Training, probabilities
+from querist.learners.model import Learner, Model, Training
 
 PRIOR_VOTE = 0.01  # for every class, so that nearer neighbours are surer even when they agree
 NEAREST = 1e-6  # a copy of a labelled document counts as this far
@@ -65,7 +65,7 @@ class PoolSearch:
 
 
 @dataclass(frozen=True)
-class Neighbours:
+class Neighbours(Model):
     labelled: Features
     targets: Mask
     multi_label: bool
@@ -87,18 +87,15 @@ class Neighbours:
         scores: Floats = np.log((votes + prior) / against).astype(np.float32)
         return scores
 
-    def probabilities(self, scores: Floats) -> Floats:
-        return probabilities(scores, self.multi_label)
-
     def arrays(self) -> Arrays:
         return self.labelled.arrays() | {"targets": self.targets, "multi_label": np.array([self.multi_label])}
 
 
 def knn(
     k: Annotated[int, Field(ge=1, le=50, description="Neighbours that vote")] = 3, metric: Metric = "cosine"
-) -> Learner:
-    def fit(training: Training, rng: Generator, previous: Model | None) -> Neighbours:
-        pool = previous.pool if isinstance(previous, Neighbours) else PoolSearch(training.table)
+) -> Learner[Neighbours]:
+    def fit(training: Training, rng: Generator, previous: Neighbours | None) -> Neighbours:
+        pool = (previous and previous.pool) or PoolSearch(training.table)
         # A document without any known term lies at the origin, nearer to all than their real neighbours.
         features = training.features
         kept = np.flatnonzero(np.diff(features.sparse.indptr) + features.codes.shape[1])

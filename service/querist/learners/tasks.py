@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 from numpy.random import Generator
 
 from querist.features.arrays import Arrays, Floats, Ids, Mask, nest, unnest
 from querist.features.matrix import Features
-from querist.learners.model import Learner, Model, Training, probabilities
+from querist.learners.model import Learner, Model, Training
 
 ABSENT = 30  # how far a class without labels scores below the rest
 
@@ -21,12 +21,15 @@ class Classifier(Protocol):
     def arrays(self) -> Arrays: ...
 
 
+Kind = TypeVar("Kind", bound=Classifier)
+
+
 @dataclass(frozen=True)
-class Task:
+class Task(Generic[Kind]):
     """One choice among classes."""
 
     counts: Ids  # labels of each class
-    classifier: Classifier | None  # of the classes that have labels, once there are two
+    classifier: Kind | None  # of the classes that have labels, once there are two
 
     def scores(self, features: Features) -> Floats:
         if self.classifier is None:
@@ -40,19 +43,16 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Tasks:
+class Tasks(Model, Generic[Kind]):
     """A single task, or with overlapping labels one for each class against the rest (Davy 2009, 2.6.5)."""
 
-    tasks: list[Task]
+    tasks: list[Task[Kind]]
     multi_label: bool
 
     def scores(self, features: Features) -> Floats:
         if not self.multi_label:
             return self.tasks[0].scores(features)
         return np.hstack([np.diff(task.scores(features)) for task in self.tasks])
-
-    def probabilities(self, scores: Floats) -> Floats:
-        return probabilities(scores, self.multi_label)
 
     def arrays(self) -> Arrays:
         arrays: Arrays = {
@@ -66,25 +66,27 @@ class Tasks:
 
 
 def learner(
-    train: Callable[[Features, Mask, Generator], Classifier], restore: Callable[[Arrays], Classifier]
-) -> Learner:
+    train: Callable[[Features, Mask, Generator], Kind],
+    restore: Callable[[Arrays], Kind],
+    model: Callable[[list[Task[Kind]], bool], Tasks[Kind]] = Tasks,
+) -> Learner[Tasks[Kind]]:
     """`train` gets one class a row, and at least two classes, each with a label."""
 
-    def fit(training: Training, rng: Generator, previous: Model | None) -> Tasks:
-        def solve(targets: Mask) -> Task:
+    def fit(training: Training, rng: Generator, previous: Model | None) -> Tasks[Kind]:
+        def solve(targets: Mask) -> Task[Kind]:
             counts = targets.sum(axis=0)
             enough = np.count_nonzero(counts) > 1
             return Task(counts, train(training.features, targets[:, counts > 0], rng) if enough else None)
 
         if training.multi_label:
-            return Tasks([solve(np.column_stack([~has, has])) for has in training.targets.T], True)
-        return Tasks([solve(training.targets)], False)
+            return model([solve(np.column_stack([~has, has])) for has in training.targets.T], True)
+        return model([solve(training.targets)], False)
 
-    def load(arrays: Arrays) -> Tasks:
+    def load(arrays: Arrays) -> Tasks[Kind]:
         tasks = [
             Task(counts, restore(stored) if (stored := unnest(str(number), arrays)) else None)
             for number, counts in enumerate(arrays["counts"])
         ]
-        return Tasks(tasks, bool(arrays["multi_label"][0]))
+        return model(tasks, bool(arrays["multi_label"][0]))
 
     return Learner(fit, load)

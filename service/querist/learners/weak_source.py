@@ -12,34 +12,21 @@ from numpy.random import Generator
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, cg
 
-from querist.features.arrays import Arrays, Floats, Ids, Mask
+from querist.features.arrays import Floats, Ids, Mask
 from querist.features.matrix import Features, narrowed
 from querist.features.table import FeatureTable
-from querist.learners.model import decide, probabilities
+from querist.learners.linear_function import Linear
+from querist.learners.newton import fit_logistic
+from querist.learners.scores import decide, probabilities
 
 FOLDS = 4  # more make held-out predictions less pessimistic, and the fit slower in proportion
 # A fit reads a random sample of the labels, and keeps the commonest terms. Larger limits take longer.
 MOST_ROWS, MOST_TARGETS, MOST_DENSE_VALUES, MOST_WEIGHTS = 2**15, 2**19, 2**25, 2**19
 PENALTIES = 27, 9, 3, 1, 0.3  # tried in turn until the held-out error rises; for rows of unit length
 ITERATIONS = 10  # of conjugate gradients for each penalty, which starts from the solution before it
+FACTOR_SPREAD = 20.0  # of the vague prior on the factor from regression outputs to log-odds
+FACTOR_ROWS = 2048  # that the factor is fitted to
 MOST_BACKGROUND = 4  # documents that a rule passed over, for each that it labelled
-
-
-@dataclass(frozen=True)
-class SourceModel:
-    """Gives the log-odds of the source's outcomes."""
-
-    dense: Floats  # (dimensions, outcomes)
-    columns: Ids  # the sparse ones that have weights
-    sparse: Floats  # (1 + columns, outcomes), the first row zero
-    bias: Floats
-
-    def scores(self, features: Features) -> Floats:
-        dense = features.dense @ self.dense
-        return np.asarray(dense + narrowed(features.sparse, self.columns) @ self.sparse + self.bias)
-
-    def arrays(self) -> Arrays:
-        return dict(vars(self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +42,7 @@ class Source:
     meaning: Floats  # (outcomes, classes): what each outcome claims; rows sum to one
     shares: Floats  # (outcomes,): how often each occurs
     predictability: float  # the model's held-out agreement with the source beyond chance, as Cohen's kappa
-    model: SourceModel
+    model: Linear  # gives the log-odds of the outcomes
     fitted: Ids  # the rows that the model learnt from, ascending
     left_out: Floats  # their scores, each from the fit without its fold
 
@@ -118,10 +105,8 @@ def _background(
     return rng.permutation(np.setdiff1d(table.rows, rows, assume_unique=True))[:count]
 
 
-def _regress(features: Features, outcomes: Mask, multi_label: bool) -> tuple[SourceModel, Floats]:
+def _regress(features: Features, outcomes: Mask, multi_label: bool) -> tuple[Linear, Floats]:
     """The mean of the folds' fits, and each row's held-out scores. The rows come in random order."""
-    from scipy.optimize import minimize_scalar  # slow to import, and seldom needed
-
     count, width = outcomes.shape
     uses = np.bincount(features.sparse.indices)
     columns = np.sort(np.argsort(-uses, kind="stable")[: min((uses > 1).sum(), MOST_WEIGHTS // width)])
@@ -133,15 +118,13 @@ def _regress(features: Features, outcomes: Mask, multi_label: bool) -> tuple[Sou
     # Regression outputs become log-odds by the factor that fits best: near 0 if the labels are noise.
     usual = np.clip(mean, 1 / (count + 2), 1 - 1 / (count + 2))
     bias = np.log(usual / (1 - usual) if multi_label else usual)
-
-    def loss(factor: float) -> float:
-        proba = probabilities(factor * left_out[:2048] + bias, multi_label)
-        likelihoods = np.where(outcomes[:2048], proba, 1 - proba if multi_label else 1)
-        return float(-np.log(likelihoods + 1e-9).sum())
-
-    factor = np.float32(minimize_scalar(loss, bounds=(0, 40), options={"xatol": 0.05}).x)
+    design, zero, spread = left_out[None, :FACTOR_ROWS], np.zeros(1), np.array([FACTOR_SPREAD])
+    fitted = fit_logistic(
+        design, outcomes[:FACTOR_ROWS], zero, spread, multi_label=multi_label, offset=bias, lowest=zero
+    )
+    factor = np.float32(fitted.mean[0])
     dense, terms = np.split(factor * weights, [features.codes.shape[1]])
-    model = SourceModel(dense, columns, np.pad(terms, ((1, 0), (0, 0))), bias.astype(np.float32))
+    model = Linear.of(dense, columns, terms, bias.astype(np.float32))
     return model, factor * left_out + model.bias
 
 

@@ -7,12 +7,14 @@ workers replaced. A stored model only saves the refit.
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
-from querist.features.arrays import Arrays, Floats, generator, held_bytes
+import numpy as np
+
+from querist.features.arrays import Arrays, Floats, Ids, Mask, generator, held_bytes
 from querist.features.matrix import Features
 from querist.features.table import FeatureTable
-from querist.learners.model import Learner, Model, Training
-from querist.learners.weak import WeakTraining
+from querist.learners.model import CHECKPOINT_EVERY, AnyLearner, Model, Training
 from querist.sessions.label_log import LabelLog
 from querist.sessions.weak_sources import WeakSources
 
@@ -29,7 +31,7 @@ class Fit:
     @property
     def trained(self) -> bool:
         """Whether the model has learnt from any label, if only a weak one."""
-        return bool(len(self.training.rows)) or isinstance(self.training, WeakTraining)
+        return bool(len(self.training.rows) or self.training.sources)
 
     def proba(self, features: Features) -> Floats:
         return self.model.probabilities(self.model.scores(features))
@@ -40,14 +42,14 @@ class History:
         self,
         label_log: LabelLog,
         table: FeatureTable,
-        learner: Learner,
+        learner: AnyLearner,
         names: Features | None,
         seed: int,
         sought: int = 0,
     ) -> None:
         self.label_log, self.table, self.learner = label_log, table, learner
         self.names, self.seed, self.sought = names, seed, sought
-        # From a `seq` and its number of training rows: what `Learner.compact` gave, if that was stored.
+        # From a `seq` and its number of training rows: what `Model.compact` gave, if that was stored.
         self.stored: Callable[[int, int], Arrays | None] = lambda seq, rows: None
         self._fits: dict[int, Fit] = {}
         self._weak = WeakSources(label_log, table, seed)
@@ -84,11 +86,17 @@ class History:
         usable = self.table.has(rows)
         fits = self._fits
         fit = fits.get(seq)
-        current = fit and len(fit.training.rows) == usable.sum() and self._weak.are_in(fit.training, seq)
+        current = (
+            fit and len(fit.training.rows) == usable.sum() and self._weak.at(seq) == fit.training.sources
+        )
         if fit and current and restore >= fit.restored:
             return fit
+        multi_label, checkpoint = (
+            self.label_log.multi_label,
+            partial(_checkpoint, self.label_log, self.table, seq),
+        )
         training = Training(
-            rows[usable], targets[usable], self.label_log.multi_label, self.table, self.names, self.sought
+            rows[usable], targets[usable], multi_label, self.table, self.names, self.sought, checkpoint
         )
         training = self._weak.add_to(training, seq)
         if restore and (arrays := self.stored(seq, len(training.rows))):
@@ -99,3 +107,12 @@ class History:
             fit = Fit(seq, training, self.learner.fit(training, rng, newest))
         self._fits = dict(sorted({**fits, seq: fit}.items())[-DEPTH:])
         return fit
+
+
+def _checkpoint(label_log: LabelLog, table: FeatureTable, seq: int) -> tuple[Ids, Mask]:
+    """See `Training.checkpoint`. Deleted rows are left out, as a cold worker has no features for them."""
+    changes = label_log.labels.changes
+    count = bisect_right(changes, seq) // CHECKPOINT_EVERY * CHECKPOINT_EVERY
+    rows, targets = label_log.at(changes[count - 1] if count else 0)
+    usable = table.has(rows) & ~np.isin(rows, list(label_log.deleted.copy()))
+    return rows[usable], targets[usable]

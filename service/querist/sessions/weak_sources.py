@@ -1,7 +1,7 @@
 """The models of a session's weak sources, fitted again only when their labels have changed enough."""
 
 from bisect import bisect_left, bisect_right
-from dataclasses import fields
+from dataclasses import replace
 from functools import lru_cache
 from heapq import nlargest
 from typing import NamedTuple
@@ -11,7 +11,6 @@ import numpy as np
 from querist.features.arrays import NO_IDS, Ids, generator
 from querist.features.table import FeatureTable
 from querist.learners.model import Training
-from querist.learners.weak import WeakTraining
 from querist.learners.weak_source import Source
 from querist.sessions.label_log import LabelLog
 from querist.sessions.timeline import Flag, Timeline
@@ -46,12 +45,7 @@ class WeakSources:
         if self._label_log.imported.changes and len(training.rows):
             standing = self._label_log.standings.at(seq, int(training.rows.max()) + 1)
             unverified = training.rows[~standing.has(Flag.HUMAN)[training.rows]]
-        plain = {each.name: getattr(training, each.name) for each in fields(training)}
-        return WeakTraining(**plain, sources=sources, overlap=self._overlap(sources), unverified=unverified)
-
-    def are_in(self, training: Training, seq: int) -> bool:
-        """Whether the training set has the present models: more features may have come since."""
-        return self.at(seq) == (training.sources if isinstance(training, WeakTraining) else ())
+        return replace(training, sources=sources, overlap=self._overlap(sources), unverified=unverified)
 
     def at(self, seq: int) -> tuple[Source, ...]:
         """By name, the largest that have labels on rows with features."""

@@ -11,8 +11,6 @@ import numpy as np
 from numpy.random import Generator
 
 from querist.features.arrays import NO_IDS, Floats, Ids
-from querist.learners.gaussian import Gaussian
-from querist.learners.weak import base_model
 from querist.strategies.greedy import covering, informing
 from querist.strategies.measures import gaps
 from querist.strategies.points import RandomProjection
@@ -108,10 +106,10 @@ def _by_information(pool: Pool, rows: Ids, projection: RandomProjection, known: 
 
 def _stretch(pool: Pool, projection: RandomProjection) -> Floats:
     """For each of the points' dimensions, the root of the weight that the learner gives its view."""
-    model, views = base_model(pool.fit.model), projection.views
-    if not (views and isinstance(model, Gaussian) and model.fitted):
+    weights, views = pool.fit.model.view_weights(), projection.views
+    if not (weights and views):
         return np.ones(len(projection.centre), np.float32)
-    return np.repeat(np.sqrt(model.fitted.tuning.weights.views, dtype=np.float32), views)
+    return np.repeat(np.sqrt(weights, dtype=np.float32), views)
 
 
 def _promoted(rows: Ids, first: Ids) -> Ids:

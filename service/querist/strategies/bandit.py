@@ -8,14 +8,13 @@ label log; the memory only saves computing past gains again.
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
-from typing import Annotated, Literal, cast
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
 from querist.features.arrays import lottery
-from querist.learners.gaussian import Gaussian
 from querist.learners.model import decide
 from querist.sessions.label_log import LabelLog
 from querist.strategies.compose import ARM, RANDOM
@@ -27,7 +26,7 @@ SAMPLE = 2_000  # unlabelled documents that CEM is measured on: fewer are quicke
 
 
 def _cem_gain(pool: Pool, before: int, after: int) -> float:
-    """In the balance of the predictions on unlabelled documents."""
+    """The gain in the balance of the predictions on unlabelled documents."""
     history, rows = pool.history, pool.history.table.rows
 
     def cem_at(seq: int) -> float:
@@ -50,13 +49,14 @@ def _cem_gain(pool: Pool, before: int, after: int) -> float:
 
 
 def _held_out_gain(pool: Pool, before: int, after: int) -> float:
-    """In the summed leave-one-out chance of the earlier labels. New ones are hard, so they do not count."""
+    """The gain in the earlier labels' leave-one-out probability. New labels are hard, and do not count."""
     fits = pool.history.at(before), pool.history.at(after)
     _, *places = np.intersect1d(fits[0].training.rows, fits[1].training.rows, return_indices=True)
-    errors = [
-        np.abs(fit.training.targets[kept] - cast(Gaussian, fit.model).held_out()[kept]).sum(dtype=np.float64)
-        for fit, kept in zip(fits, places, strict=True)
-    ]
+    errors = []
+    for fit, kept in zip(fits, places, strict=True):
+        held_out = fit.model.held_out()
+        assert held_out is not None  # the registry pairs this reward with learners that have it
+        errors.append(np.abs(fit.training.targets[kept] - held_out[kept]).sum(dtype=np.float64))
     return float(errors[0] - errors[1])
 
 

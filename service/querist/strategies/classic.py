@@ -1,6 +1,5 @@
 """The established strategies that the thesis builds on (Davy 2009, 3.4)."""
 
-from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -9,7 +8,6 @@ from pydantic import Field
 
 from querist.features.arrays import Floats, Ids, lottery
 from querist.features.distance import distances
-from querist.learners.gaussian import Gaussian
 from querist.strategies.measures import divergences, entropies, margins, unsaturated
 from querist.strategies.pool import Pool, Strategy, lowest
 
@@ -35,14 +33,9 @@ def committee(
         training, history, whole = pool.fit.training, pool.history, pool.fit.model
 
         def member() -> Floats:
-            drawn = rng.integers(len(training.rows), size=len(training.rows))
-            sample = replace(training, rows=training.rows[drawn], targets=training.targets[drawn])
-            # Repeated rows would mislead the fit of a kernel's weights.
-            model = (
-                whole.refitted(sample)
-                if isinstance(whole, Gaussian)
-                else history.learner.fit(sample, rng, None)
-            )
+            sample = training.only(rng.integers(len(training.rows), size=len(training.rows)))
+            # The tuning is kept where there is any, as repeated rows would mislead it.
+            model = whole.refitted(sample) or history.learner.fit(sample, rng, None)
             return model.probabilities(history.table.apply(model.scores, pool.ids))
 
         opinions = np.array([member() for _ in range(members)])

@@ -6,8 +6,6 @@ from numpy.random import Generator
 from pydantic import Field
 
 from querist.features.arrays import Ids
-from querist.learners.gaussian import Gaussian
-from querist.learners.weak import base_model
 from querist.strategies.ers_bayes import expected_errors
 from querist.strategies.ers_gaussian import GaussianUpdate
 from querist.strategies.pool import Pool, Strategy, lowest
@@ -33,10 +31,10 @@ def ers(
     ] = 4,
 ) -> Strategy:
     def select(pool: Pool, k: int, rng: Generator) -> Ids:
-        model, rows = base_model(pool.fit.model), pool.unlabelled
-        size = sample or (GAUSSIAN_SAMPLE if isinstance(model, Gaussian) else BAYES_SAMPLE)
+        model, rows = pool.fit.model.posterior(), pool.unlabelled
+        size = sample or (GAUSSIAN_SAMPLE if model else BAYES_SAMPLE)
         measured_on = rows if len(rows) <= size else rng.choice(rows, size, replace=False)
-        if not isinstance(model, Gaussian):
+        if not model:
             return lowest(pool.ids, expected_errors(pool, measured_on, loss, classes), k)
         if not len(pool.ids):
             return pool.ids

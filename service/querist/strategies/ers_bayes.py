@@ -11,8 +11,8 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array, hstack
 
 from querist.features.arrays import Floats, Ids
-from querist.learners.bayes import NaiveBayes, bayes_tasks, log_sum
 from querist.learners.model import probabilities
+from querist.learners.term_counts import NaiveBayes, log_sum
 from querist.strategies.measures import plogp
 from querist.strategies.pool import Pool
 
@@ -90,7 +90,7 @@ def expected_errors(pool: Pool, measured_on: Ids, loss: str, classes: int) -> Fl
     """Eq. 7.4 for each candidate; with overlapping labels, summed over the classes."""
     documents, candidates = pool.history.table.take(measured_on).sparse, pool.features
     expected = np.zeros(len(candidates))
-    for _, _, bayes in bayes_tasks(pool.fit.model):
+    for _, _, bayes in pool.fit.model.term_counts():
         update = BayesUpdate(bayes, documents)
         weights = probabilities(bayes.scores(candidates), multi_label=False).astype(np.float64)
         np.put_along_axis(weights, np.argsort(-weights, axis=1, kind="stable")[:, classes:], 0, axis=1)

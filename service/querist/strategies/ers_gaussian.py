@@ -10,9 +10,9 @@ import numpy as np
 from scipy.special import expit
 
 from querist.features.arrays import Floats, Ids
-from querist.learners.gaussian import Gaussian, centred, threshold
-from querist.learners.kernel import NOISE
-from querist.learners.model import Training, probabilities
+from querist.learners.gaussian.kernel import NOISE
+from querist.learners.gaussian.model import centred, threshold
+from querist.learners.model import Posterior, Training, probabilities
 from querist.strategies.measures import plogp
 
 BLOCK = 2**17  # scores at a time: few enough to stay in the cache
@@ -21,7 +21,7 @@ BLOCK = 2**17  # scores at a time: few enough to stay in the cache
 class GaussianUpdate:
     """The scores of some documents, and how each candidate's label would move them."""
 
-    def __init__(self, model: Gaussian, training: Training, candidates: Ids, measured_on: Ids) -> None:
+    def __init__(self, model: Posterior, training: Training, candidates: Ids, measured_on: Ids) -> None:
         self.model, count = model, len(candidates)
         rows = np.append(candidates, measured_on)
         covariance = model.covariance(training, rows, count)

@@ -8,7 +8,6 @@ from pydantic import Field
 
 from querist.features.arrays import Floats, Ids
 from querist.features.terms import document_frequency
-from querist.learners.bayes import bayes_tasks
 from querist.strategies.classic import entropy
 from querist.strategies.compose import funnel
 from querist.strategies.pool import Pool, Strategy, lowest
@@ -19,18 +18,18 @@ def evidence(pool: Pool) -> Floats:
 
     With overlapping labels, for and against the class that is most in doubt.
     """
-    tasks, rows = bayes_tasks(pool.fit.model), pool.features.sparse
+    tasks, rows = pool.fit.model.term_counts(), pool.features.sparse
     contests: dict[tuple[int, ...], list[int]] = {}  # task and its two classes -> documents
     contest: tuple[int, ...]
     for place, scores in enumerate(pool.scores):
         if pool.fit.training.multi_label:
-            contest = int(np.abs(scores[[number for number, _, _ in tasks]]).argmin()), 0, 1
+            contest = int(np.abs(scores[[each.task for each in tasks]]).argmin()), 0, 1
         else:
-            contest = 0, *sorted(np.argsort(scores[tasks[0][1].counts > 0])[-2:].tolist())
+            contest = 0, *sorted(np.argsort(scores[tasks[0].known])[-2:].tolist())
         contests.setdefault(contest, []).append(place)
     totals = np.zeros(len(pool.ids))
     for (task, *rivals), places in contests.items():
-        bayes, terms = tasks[task][2], rows[places]
+        bayes, terms = tasks[task].bayes, rows[places]
         first, second = (
             np.log(bayes.smoothed(terms.indices, c) / bayes.totals[c]).mean(axis=1) for c in rivals
         )

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.random import Generator
 
 from querist.features.arrays import NO_IDS, Floats, Ids, Mask
-from querist.learners.balanced import BalancedRidge
 from querist.strategies.compose import always
 from querist.strategies.greedy import covering
 from querist.strategies.points import RandomProjection
@@ -70,9 +69,9 @@ def likeliest(pool: Pool, sought: int, k: int) -> Ids:
     table, ids, model = pool.history.table, pool.ids, pool.fit.model
     costs = partial(_costs, sought=sought, multi_label=pool.fit.training.multi_label)
     large = table.whole.sparse.nnz > EXACT_TERMS and len(ids) > 2 * SHORTLIST
-    if not (large and isinstance(model, BalancedRidge) and model.dense.any()):
+    if not (large and (quick := model.quick())):
         return lowest(ids, costs(table.apply(model.scores, ids)), k)
-    best = lowest(ids, costs(table.apply(model.dense_scores, ids)), max(k, SHORTLIST))
+    best = lowest(ids, costs(table.apply(quick.scores, ids)), max(k, SHORTLIST))
     stride = len(ids) // SHORTLIST
     turn = int(len(pool.fit.training.rows) * GOLDEN % 1 * stride)
     rows = np.union1d(best[:SHORTLIST], ids[turn::stride])

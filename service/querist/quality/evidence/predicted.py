@@ -8,7 +8,7 @@ import numpy as np
 
 from querist.features.arrays import Floats, Ids, Mask
 from querist.learners.model import decide
-from querist.quality.evidence.heldout import held_out, is_calibrated
+from querist.quality.evidence.heldout import held_out
 from querist.quality.evidence.sample import Samples
 from querist.quality.evidence.scores import all_right
 from querist.sessions.history import Fit
@@ -49,7 +49,7 @@ class Predicted:
             others=samples.size - len(rows),
             unknown=len(samples.unknown),
             multi_label=training.multi_label,
-            calibrated=is_calibrated(fit) and 2 * len(rows) >= len(training.rows),
+            calibrated=fit.model.calibrated and 2 * len(rows) >= len(training.rows),
         )
 
     @property

@@ -1,30 +1,51 @@
 """Ridge regression on more labels than a factor can hold, at a cost that is linear in them.
 
-Whole blocks of labels are solved for by conjugate gradients, with the local kernel approximated through a
-few of the rows (Nyström). Later, corrected and withdrawn labels then move that solution by one small step.
+The labels of the last checkpoint are solved for by conjugate gradients, with the local kernel approximated
+through a few of the rows (Nyström). Labels that were added, corrected or withdrawn since then move that
+solution by one small step. The log fixes the checkpoint, so a warm and a cold worker fit the same model.
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.random import default_rng
 from scipy.sparse.linalg import LinearOperator, cg
 
-from querist.features.arrays import Floats, Ids, Mask
+from querist.features.arrays import Floats, Ids
 from querist.features.columns import weigh_columns
 from querist.features.matrix import Features
 from querist.features.table import FeatureTable
-from querist.learners.kernel import NOISE, Kernel, Weights, local_kernel
-from querist.learners.regression import Regression
+from querist.learners.gaussian.kernel import NOISE, Kernel, Weights, local_kernel
+from querist.learners.gaussian.regression import Regression
+from querist.learners.model import CHECKPOINT_EVERY
 
-BLOCK = 256  # labels between two solutions: more makes those rarer, and the step dearer
-EDITS = 128  # corrected or withdrawn labels that a step may take in
 CENTRES = 1024  # rows that stand for the local kernel: 512 lose 1.5 points on Banking77, and halve the time
 CENTRE_PRODUCTS = 2**25  # of centres and rows, at most; each takes 4 bytes
 TOLERANCE = 0.01  # of the residual's length, beside the targets'
 ITERATIONS = 100
 KEPT = 3  # solutions; the quality figures fit parts of the labels between two rounds
+
+
+class Labels(NamedTuple):
+    rows: Ids
+    targets: Floats  # centred
+
+    def equals(self, other: "Labels") -> bool:
+        return all(map(np.array_equal, self, other))
+
+    def places(self, rows: Ids) -> Ids:
+        """The place of each of these rows among the labels, or -1."""
+        places = np.full(max(rows.max(), self.rows.max(initial=0)) + 1, -1)
+        places[self.rows] = np.arange(len(self.rows))
+        return places[rows]
+
+    def changes_to(self, other: "Labels") -> int:
+        """How many labels were added, corrected or withdrawn."""
+        places = self.places(other.rows)
+        old = places >= 0
+        kept = (self.targets[places[old]] == other.targets[old]).all(axis=1)
+        return int((~old).sum()) + len(self.rows) - len(np.unique(places[old][kept]))
 
 
 @dataclass(frozen=True)
@@ -57,8 +78,7 @@ class Basis:
 
 @dataclass(frozen=True)
 class Solution:
-    rows: Ids
-    targets: Floats
+    labels: Labels
     weights: Weights
     basis: Basis
     spread: Floats  # a factor of the posterior covariance of the basis's coefficients
@@ -67,7 +87,8 @@ class Solution:
     left_out: Floats  # each row's outputs, had it been left out
 
     @classmethod
-    def of(cls, table: FeatureTable, rows: Ids, targets: Floats, weights: Weights) -> Self:
+    def of(cls, table: FeatureTable, labels: Labels, weights: Weights) -> Self:
+        rows, targets = labels
         kernel = Kernel.of(table.take(rows), weights)
         basis, terms = Basis.of(kernel), kernel.sparse
         columns = basis.columns(kernel)
@@ -97,7 +118,7 @@ class Solution:
         uses = np.bincount(terms.indices, np.square(terms.data), terms.shape[1])[1:]
         term_spread = np.ones(table.whole.sparse.shape[1], np.float32)
         term_spread[kernel.columns] = (1 + uses / noise) ** -0.5
-        return cls(rows, targets, weights, basis, spread, term_spread, regression, targets - dual / precision)
+        return cls(labels, weights, basis, spread, term_spread, regression, targets - dual / precision)
 
     def posterior(self, features: Features) -> tuple[Floats, Kernel]:
         """Points and a kernel: their products and its term products sum to the posterior covariance."""
@@ -108,24 +129,16 @@ class Solution:
         spread = np.append(np.float32(1), self.term_spread[kernel.columns])
         return replace(kernel, sparse=weigh_columns(kernel.sparse, spread))
 
-    def moved(self, table: FeatureTable, rows: Ids, targets: Floats) -> tuple[Regression, Floats] | None:
-        """The regression on these labels, with their left-out outputs; None if they differ by too much."""
-        places = np.full(max(rows.max(), self.rows.max()) + 1, -1)
-        places[self.rows] = np.arange(len(self.rows))
-        places = places[rows]
-        old: Mask = places >= 0
+    def moved(self, table: FeatureTable, rows: Ids, targets: Floats) -> tuple[Regression, Floats]:
+        """The regression on labels that differ a little from the solved ones, and their left-out outputs."""
+        solved, places = self.labels, self.labels.places(rows)
+        old = places >= 0
         wanted = self.left_out.copy()  # a label that equals its left-out output has no effect
         wanted[places[old]] = targets[old]
-        edited = np.flatnonzero((wanted != self.targets).any(axis=1))
-        if (
-            len(edited) > EDITS
-            or (~old).sum() >= BLOCK + len(edited)
-            or not table.has(self.rows[edited]).all()
-        ):
-            return None
-        features, new = table.take(np.append(rows[~old], self.rows[edited])), int((~old).sum())
+        edited = np.flatnonzero((wanted != solved.targets).any(axis=1))
+        features, new = table.take(np.append(rows[~old], solved.rows[edited])), int((~old).sum())
         errors = np.vstack(
-            [targets[~old] - self.regression.outputs(features[:new]), wanted[edited] - self.targets[edited]]
+            [targets[~old] - self.regression.scores(features[:new]), wanted[edited] - solved.targets[edited]]
         )
         points, kernel = self.posterior(features)
         noise = NOISE * np.eye(len(points), dtype=np.float32)
@@ -144,17 +157,13 @@ class Solutions:
         self._latest: list[Solution] = []
 
     def fit(
-        self, table: FeatureTable, rows: Ids, targets: Floats, weights: Weights
+        self, table: FeatureTable, rows: Ids, targets: Floats, weights: Weights, checkpoint: Labels | None
     ) -> tuple[Solution, Regression, Floats]:
-        """An earlier solution serves if it is of as many blocks, whichever weights it had."""
-        count = len(rows) - len(rows) % BLOCK
-        for solution in self._latest:
-            fits = solution.targets.shape == (count, targets.shape[1])
-            if fits and (moved := solution.moved(table, rows, targets)):
-                break
-        else:
-            solution = Solution.of(table, rows[:count], targets[:count], weights)
-            moved = solution.moved(table, rows, targets)
-        assert moved
+        """Labels that are far from the checkpoint, such as a bootstrap sample, are solved for as they are."""
+        labels = Labels(rows, targets)
+        if checkpoint and checkpoint.changes_to(labels) < min(CHECKPOINT_EVERY, len(checkpoint.rows)):
+            labels = checkpoint
+        known = (each for each in self._latest if each.weights == weights and each.labels.equals(labels))
+        solution = next(known, None) or Solution.of(table, labels, weights)
         self._latest = [solution, *(each for each in self._latest if each is not solution)][:KEPT]
-        return solution, *moved
+        return solution, *solution.moved(table, rows, targets)

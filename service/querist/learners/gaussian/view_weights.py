@@ -11,7 +11,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from querist.features.arrays import Floats
 from querist.features.matrix import Features
-from querist.learners.kernel import NOISE, Kernel, Weights, local_kernel
+from querist.learners.gaussian.kernel import NOISE, Kernel, Weights, local_kernel
 
 # The constants were set by `benchmarks/saving.py`.
 # Labels at which they are fitted; a fit costs their cube.

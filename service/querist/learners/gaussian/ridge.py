@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg.lapack import spotrf, strtri
 
 from querist.features.arrays import NO_IDS, Floats, Ids
-from querist.learners.kernel import NOISE, Kernel, Weights
+from querist.learners.gaussian.kernel import NOISE, Kernel, Weights
 
 BLOCK = 128  # rows of the factor that are stored together: a new label copies one block
 
