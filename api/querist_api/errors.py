@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from querist.errors import QueristError
-from querist.schemas.faults import describe
+from querist.faults import describe
 from querist.schemas.problems import Problem, status_of
 from querist.store.connection import RedisError, explain
 

@@ -69,6 +69,12 @@ def test_a_withdrawn_invitation_signs_nobody_in(admin):
         admin.withdraw_invitation(invitation.id)
 
 
+def test_a_link_for_someone_else_stays_unused_if_the_caller_names_themselves(api, admin):
+    body = {"token": token(admin.invite("annotator", annotator="bob"))}
+    assert api.post("/v1/sign-in", json=body | {"annotator": "ann"}).status_code == 409
+    assert ok(api.post("/v1/sign-in", json=body | {"annotator": "bob"}))["annotator"] == "bob"
+
+
 def test_signing_out_revokes_the_key_of_a_link_and_no_other(service, admin):
     linked, pasted = admin.sign_in(token(admin.invite("monitor"))), admin.create_key("monitor")
     for key, status in ((linked, 401), (pasted, 200)):

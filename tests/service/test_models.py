@@ -86,6 +86,9 @@ def test_a_team_can_go_back_to_an_earlier_point(session, api):
         ok(session.post("/models", before=time.isoformat())),
     )
     assert (by_cursor["seq"], by_time["seq"], by_time["labels"]) == (60, 60, 60)
+    listed = [datetime.fromisoformat(each["before"]) for each in ok(session.get("/models"))["models"]]
+    assert listed == [datetime.fromisoformat(session.events()[60]["time"]), time]
+    refusal(session.post("/models", before="2999-01-01T00:00:00Z"), 422, "in the future")
     for old, new in zip(good, predict(session, model=2)["predictions"], strict=True):
         assert new["probabilities"] == pytest.approx(old["probabilities"], abs=1e-4)
 

@@ -61,3 +61,15 @@ def test_filters_combine_and_show_an_annotator_only_their_own_labels(service, ap
     shown = ok(bob.get(f"{session.path}/documents", params={"limit": 100}))["documents"]
     assert [each["id"] for each in shown if each["label"] or each["votes"]] == [other]
     refusal(bob.get(f"{session.path}/documents", params={"annotator": "ann"}), 403, "bob")
+
+
+def test_skipped_documents_are_listed_until_they_have_a_label(service, api, new_session):
+    session = new_session([{"id": id, "text": f"text {id}"} for id in "abcd"])
+    for name, ids in {"ann": "ab", "bob": "c"}.items():
+        ok(session.post("/labels", annotator=name, labels=[{"id": id, "skip": True} for id in ids]))
+    session.label({"b": "food"}, "bob")
+    assert found(session, skipped=True) == ["a", "c"]
+    assert found(session, skipped=False) == ["b", "d"]
+    assert found(session, skipped=True, annotator="bob") == ["c"]
+    ann = service.client(ok(api.post("/v1/keys", json={"role": "annotator", "annotator": "ann"}))["key"])
+    assert found(session, ann, skipped=True) == ["a", "b"]  # she learns nothing of bob's answers

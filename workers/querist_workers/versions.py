@@ -51,7 +51,9 @@ def load(context: Context, session: str, saved: Saved) -> tuple[StoredVersion, S
     return found
 
 
-def save(context: Context, snapshot: Snapshot, once: Once, name: str | None, seq: int | None) -> int:
+def save(
+    context: Context, snapshot: Snapshot, once: Once, name: str | None, seq: int | None, before: str | None
+) -> int:
     """Save the model of the first `seq` log events, or the newest. Returns the version's number."""
     request = context.store, snapshot.session, snapshot.version, once
     try:
@@ -64,6 +66,7 @@ def save(context: Context, snapshot: Snapshot, once: Once, name: str | None, seq
             version=0,
             name=name,
             created=datetime.now(UTC),
+            before=datetime.fromisoformat(before) if before else None,
             seq=model.fit.seq,
             labels=len(model.fit.training.rows),
             classes=model.classifier.classes,

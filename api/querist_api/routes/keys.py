@@ -94,7 +94,7 @@ async def get_sign_in_help(request: Request) -> SignInHelp:
 @router.post("/sign-in")
 async def sign_in(body: SignIn, request: Request) -> IssuedKey:
     """Trades a link's token for a key."""
-    return await api_keys.sign_in(request.app.state.services.store, body.token)
+    return await api_keys.sign_in(request.app.state.services.store, body.token, body.annotator)
 
 
 @router.post("/sign-out", status_code=204)

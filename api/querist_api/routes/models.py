@@ -1,6 +1,7 @@
 """Saved versions of the model, and the model file."""
 
 import secrets
+from datetime import UTC, datetime, timedelta
 
 from fastapi import Response
 from fastapi.responses import StreamingResponse
@@ -24,26 +25,31 @@ from querist_api.streams import attachment, documented, stream
 
 router = make_router("/v1/sessions/{session}", "models")
 BINARY = "application/octet-stream"
+CLOCK_SKEW = timedelta(minutes=1)  # how far the caller's "now" may be ahead of ours
 
 
 @router.post("/models", status_code=201)
 async def save_model(session: SessionId, caller: Writer, body: NewVersion | None = None) -> Version:
     """Save the newest model, or that of an earlier point of the log, as a version that never changes."""
     found, body = await caller.session(session), body or NewVersion()
-    seq = await _point(caller, found, body)
+    seq, before = await _point(caller, found, body)
     await until_learnt(caller.services, session, limits.WAIT_SECONDS, encoded=True)
     key, request = await caller.once()
     once = key or secrets.token_hex(12), request
-    made = await caller.services.tasks.call("save_model", session, once=once, name=body.name, seq=seq)
+    wanted = {"name": body.name, "seq": seq, "before": before and before.isoformat()}
+    made = await caller.services.tasks.call("save_model", session, once=once, **wanted)
     return _shown(found, await models.find(caller.store, found.keys, made.value))
 
 
-async def _point(caller: Caller, session: Session, body: NewVersion) -> int | None:
+async def _point(caller: Caller, session: Session, body: NewVersion) -> tuple[int | None, datetime | None]:
+    """The earlier point that is asked for, if any, as a cursor of the log and as a time."""
     if body.before:
-        return await models.events_before(caller.store, session, body.before)
+        if body.before > datetime.now(UTC) + CLOCK_SKEW:
+            raise Invalid("That time is in the future. Choose an earlier one, or leave it out.")
+        return await models.events_before(caller.store, session, body.before), body.before
     if body.seq and body.seq > (length := (await sessions.status(caller.store, session.id)).seq):
         raise Invalid(f"The log has only {length:,} events, so it has no point {body.seq:,}.")
-    return body.seq
+    return body.seq, await models.time_after(caller.store, session, body.seq) if body.seq else None
 
 
 @router.get("/models")

@@ -65,7 +65,7 @@ def save(client: "Client", session: str, serve: bool, as_json: bool, **what: Any
 def list_models(client: "Client", session: str, as_json: bool) -> None:
     """List the saved versions."""
     versions = client.session(session).models()
-    header = ("version", "name", "created", "labels", "classes", "accuracy", "")
+    header = ("version", "name", "created", "as before", "labels", "classes", "accuracy", "")
     lines = [table(map(_row, versions), header) if versions else "No version is saved."]
     if not any(each.served for each in versions):
         lines.append("The newest model is served.")
@@ -76,7 +76,8 @@ def _row(each: "Version") -> tuple[object, ...]:
     known = each.quality.accuracy
     accuracy = known and f"{known.estimate:.1%} ({known.low:.1%} to {known.high:.1%})"
     served = "served" * each.served
-    return each.version, each.name, _local(each.created), each.labels, len(each.classes), accuracy, served
+    times = _local(each.created), each.before and _local(each.before)
+    return each.version, each.name, *times, each.labels, len(each.classes), accuracy, served
 
 
 def _local(time: datetime) -> str:

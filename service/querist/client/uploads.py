@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from querist.client.connection import to_json
 from querist.errors import Invalid, QueristError
+from querist.faults import describe
 from querist.sessions.documents import Document, Placement
 from querist.sessions.uploads import comparable
 
@@ -40,10 +41,7 @@ def as_documents(given: Iterable[NewDocument]) -> list[Document]:
         try:
             documents.append(Document.model_validate({"text": each} if isinstance(each, str) else each))
         except ValidationError as error:
-            first = error.errors()[0]
-            raise Invalid(
-                ": ".join([f"row {len(documents) + 1}", *map(str, first["loc"]), first["msg"]])
-            ) from None
+            raise Invalid(f"row {len(documents) + 1}: {describe(error.errors())}") from None
     return documents
 
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from querist import limits
 from querist.errors import Conflict, Invalid, Malformed
+from querist.faults import describe
 from querist.formats.columns import find_columns
 from querist.formats.fields import ReadFile, rows_of
 from querist.formats.objects import check_values, parse_json
@@ -17,7 +18,6 @@ from querist.formats.options import ReadOptions
 from querist.formats.reader import open_bytes, require_rows
 from querist.formats.records import Records, drained
 from querist.formats.tools import from_tools
-from querist.schemas.faults import describe
 from querist.schemas.uploads import Excerpt, FoundClass, Preview, Upload
 from querist.sessions.documents import FileDocument, names_in
 from querist.sessions.settings import fold

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from querist.faults import reason
 from querist.formats.columns import ADDED, UNNAMED, Columns, find_columns, holds_marks, unused_text
 from querist.formats.labels import LabelReader
 from querist.formats.options import ReadOptions
@@ -118,8 +119,7 @@ def rows_of(records: Records, options: ReadOptions, read: ReadFile) -> Iterator[
             )
         except ValidationError as error:
             first = error.errors()[0]
-            cause = first["msg"].removeprefix("Value error, ")
-            raise at_row(row, f"{first['loc'][0]} {shown(first['input'])}: {cause}") from error
+            raise at_row(row, f"{first['loc'][0]} {shown(first['input'])}: {reason(first)}") from error
         except ValueError as error:
             raise at_row(row, error) from error
         apart = [*columns.labels, columns.role] if role and columns.role else columns.labels

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, ValidationError
 
 from querist.errors import Invalid
+from querist.faults import describe
 from querist.features.arrays import Ids, Mask, generator
 from querist.lab.corpus import Corpus
 from querist.sessions.settings import Stop, Strict
@@ -33,10 +34,7 @@ def refusing_bad_options() -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        fault = error.errors()[0]
-        where = ".".join(map(str, fault["loc"])) or "the data"
-        given = f" (got {fault['input']!r:.80})" if fault["loc"] else ""
-        raise Invalid(f"Cannot simulate with {where}: {fault['msg']}{given}.") from None
+        raise Invalid(f"Cannot simulate. {describe(error.errors())}") from None
 
 
 @dataclass(frozen=True)

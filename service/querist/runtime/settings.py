@@ -13,6 +13,7 @@ from pydantic import DirectoryPath, Field, HttpUrl, SecretStr, ValidationError, 
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from querist.errors import Invalid
+from querist.faults import reason
 
 ORIGIN = re.compile(r"\*|[a-z][a-z\d+.-]*://[^/?#@*\s]+")
 # Plain path segments, the first of which is none of the API's own.
@@ -120,5 +121,4 @@ def load_settings(**given: Any) -> Settings:
         return Settings(**{name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
         fault = error.errors()[0]
-        reason = fault["msg"].removeprefix("Value error, ")
-        raise Invalid(f"QUERIST_{str(fault['loc'][0]).upper()}: {reason}.") from None
+        raise Invalid(f"QUERIST_{str(fault['loc'][0]).upper()}: {reason(fault)}.") from None

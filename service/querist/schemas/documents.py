@@ -18,8 +18,9 @@ class Filters(Strict):
 
     search: str = Field("", max_length=1_000, description="Words that the text contains, in any case")
     labelled: bool | None = None
+    skipped: bool | None = Field(None, description="It was skipped, and has no label yet")
     label: Name | None = Field(None, description="A class of its label, or of the annotator's")
-    annotator: Name | None = Field(None, description="Who has labelled it")
+    annotator: Name | None = Field(None, description="Who has labelled it, or with `skipped`, who skipped it")
     predicted: Name | None = Field(None, description="A class that the newest model predicts for it")
     like: DocumentId | None = Field(None, description="The nearest to this document, nearest first")
     after: int = Field(0, ge=0, lt=2**53, description="The last page's `next`")

@@ -79,6 +79,7 @@ class Access(KeyList, InvitationList):
 
 class SignIn(Strict):
     token: str
+    annotator: Name | None = Field(None, description="Use the link only if it is for this person")
 
 
 class SignInHelp(Reply):

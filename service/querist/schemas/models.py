@@ -33,6 +33,7 @@ class Version(Reply):
     version: int
     name: str | None
     created: datetime
+    before: datetime | None = Field(None, description="The earlier time that it was made from, if any")
     seq: int = Field(description="Events of the label log that it has learnt")
     labels: int
     classes: list[str]

@@ -7,6 +7,7 @@ from typing import Any, Self
 from pydantic import BaseModel, Field, ValidationError
 
 from querist.errors import Invalid
+from querist.faults import describe
 from querist.sessions.documents import Label
 from querist.sessions.label_log import Classes
 from querist.sessions.settings import Class, SessionSettings, fold
@@ -114,8 +115,7 @@ class KeyedClasses(BaseModel, frozen=True, validate_by_name=True, serialize_by_a
                 **settings | (changes or {}) | {"classes": [*classes.values()]}
             )
         except ValidationError as error:
-            first = error.errors()[0]
-            raise Invalid(": ".join([*map(str, first["loc"]), first["msg"]])) from None
+            raise Invalid(describe(error.errors())) from None
         return type(self)(**fields | {"keys": list(classes)})
 
     def _key(self, name: str) -> int:

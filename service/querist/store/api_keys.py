@@ -5,7 +5,7 @@ import secrets
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from querist.errors import NotFound, Unauthorized
+from querist.errors import Conflict, NotFound, Unauthorized
 from querist.schemas.keys import Invitation, IssuedKey, Key, NewKey, Permissions
 from querist.store.layout import API_KEYS, SIGN_IN, Keys
 from querist.store.store import Store
@@ -82,9 +82,15 @@ async def withdraw(store: Store, id: str) -> None:
         raise NotFound(f"There is no open invitation with the id {id!r}. It was used, or has expired.")
 
 
-async def sign_in(store: Store, token: str) -> IssuedKey:
-    key = secrets.token_hex(24)
-    if stored := await store.script("sign_in", Keys(""), key_id(token), key_id(key), _now().isoformat()):
+async def sign_in(store: Store, token: str, annotator: str | None = None) -> IssuedKey:
+    """With `annotator`, a link for anyone else is refused and stays unused."""
+    key, only_for = secrets.token_hex(24), [annotator] if annotator else []
+    stored = await store.script(
+        "sign_in", Keys(""), key_id(token), key_id(key), _now().isoformat(), *only_for
+    )
+    if stored == 0:
+        raise Conflict(f"This sign-in link is not for {annotator!r}.")
+    if stored:
         return IssuedKey(**dict(Permissions.model_validate_json(stored)), id=key_id(key), key=key)
     raise Unauthorized("This sign-in link was used already, was withdrawn or has expired. Ask for a new one.")
 

@@ -1,7 +1,7 @@
 """Saved versions of the model. They are the user's data: nothing rebuilds them."""
 
 from collections.abc import AsyncIterator
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import lru_cache
 from math import ceil
 from typing import Any
@@ -66,6 +66,12 @@ async def events_before(store: Store, session: Session, time: datetime) -> int:
         entry = Entry.parse(await store.redis.lindex(session.keys.log, middle))
         low, high = (middle + 1, high) if entry.milliseconds < 1000 * time.timestamp() else (low, middle)
     return low
+
+
+async def time_after(store: Store, session: Session, seq: int) -> datetime | None:
+    """When the event that follows the first `seq` came. None if there is none yet."""
+    line = await store.redis.lindex(session.keys.log, seq)
+    return datetime.fromtimestamp(Entry.parse(line).milliseconds / 1000, UTC) if line else None
 
 
 def load(store: WorkerStore, session: str, version: int, token: str) -> tuple[StoredVersion, bytes]:

@@ -53,7 +53,7 @@ class Search:
     async def _candidates(self, size: int) -> Mask:
         """By row: whether it may match."""
         filters, keys, may = self.filters, self.session.keys, np.ones(size, np.bool_)
-        if filters.labelled or filters.label or filters.annotator:
+        if filters.labelled or filters.skipped or filters.label or filters.annotator:
             answered = np.array(await self.store.redis.hkeys(keys.votes), np.int64)
             may = np.isin(np.arange(size), answered)
         runs = signatures.runs(filters.search.split())[:MOST_RUNS]
@@ -72,7 +72,7 @@ class Search:
         )
         pairs = zip(*await batch.execute(), strict=True)
         words, definition = filters.search.casefold().split(), self.session.definition
-        by_label = filters.labelled is not None or filters.label or filters.annotator
+        by_label = {filters.labelled, filters.skipped, filters.label, filters.annotator} != {None}
         wanted = filters.label and definition.position(filters.label)
 
         def has_words(stored: bytes) -> bool:
@@ -81,11 +81,14 @@ class Search:
 
         def has_label(stored: bytes | None) -> bool:
             votes = read_votes(stored, definition)
+            skipped = bool(votes.skips)
             if name := self.reader or filters.annotator:
-                votes = votes.own(name)
+                skipped, votes = name in votes.skips, votes.own(name)
             verdict = votes.verdict(definition.settings.multi_label)
+            if filters.skipped not in (None, skipped and not verdict):
+                return False
             if not verdict:
-                return not (filters.labelled or filters.label or filters.annotator)
+                return not (filters.labelled or filters.label or (filters.annotator and not filters.skipped))
             return filters.labelled is not False and (not filters.label or wanted in verdict.classes)
 
         def check() -> Mask:

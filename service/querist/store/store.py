@@ -32,7 +32,7 @@ def reused_key() -> Invalid:
 
 
 def no_document(id: str) -> NotFound:
-    return NotFound(f"There is no document {id!r} in this session. Post it first.")
+    return NotFound(f"There is no document {id!r} in this session. It was deleted, or has not been added.")
 
 
 class Store:
