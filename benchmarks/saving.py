@@ -1,6 +1,7 @@
 """How many labels the defaults save, with audits counted. docs/auto.md has the results.
 
-python benchmarks/saving.py DATA PEER_CURVES.json [--part saving] [--embeddings DIR] [--curves OUT.json]
+python benchmarks/saving.py DATA PEER_CURVES.json... [--part saving] [--embeddings DIR] [--curves OUT.json]
+benchmarks/peer_curves.py makes such a file, for DATA/unseen or DATA/tasks. Each file gets tables of its own.
 The part `german` needs the `peers` dependency group.
 """
 
@@ -21,15 +22,13 @@ from sklearn.metrics import f1_score
 from threadpoolctl import threadpool_limits
 
 from label_saving.measures import calibration_error, saving
-from label_saving.peer import peer_curve
+from label_saving.peer import scikit_activeml_curve
 from label_saving.tasks import Sessions, Task, thinned
 from querist.features.arrays import Floats
 from querist.features.encoder import load_encoder
 from querist.features.encoder_spec import PASSAGE, POOLED, EncoderSpec
 from querist.learners.model import decide
 
-LABELS = [5, 10, 15, 20, 30, 50, 75, 100, 150, 200, 300, 400]
-LABELS_FOR_MANY_CLASSES = [20, 40, 60, 100, 140, 200, 300, 400, 600, 800]
 ARMS = ["coverage", "uncertainty", "hus", "rare-class"]
 RARE = {
     "agnews": ["Business", "Sci/Tech", "Sports", "World"],
@@ -47,14 +46,13 @@ class Benchmark:
     peers: dict[str, Any]
     embeddings: Path
     seeds: int
-    curves: Path | None
+    curves: dict[str, list[float]]  # takes each task's learning curve
 
     def saving(self) -> None:
-        """The seven tasks, by what the class names say, and calibration on the pool at 400 labels."""
+        """The saving, by what the class names say, and calibration on the pool at 400 labels."""
         row("Class names", [*self.peers, "mean"])
         curves = {name: self._curve(name) for name in self.peers}
-        if self.curves:
-            self.curves.write_text(json.dumps({name: curve.tolist() for name, curve in curves.items()}))
+        self.curves.update({name: curve.tolist() for name, curve in curves.items()})
         self._savings("As in the file", curves.values())
         self._savings("Numbered", (self._curve(n, classes=self._task(n).numbered) for n in self.peers))
         wrong = {name: np.roll(self._task(name).classes, 1).tolist() for name in self.peers}
@@ -103,7 +101,7 @@ class Benchmark:
         rows = self._rows("raw/reuters")
         topics = [name for name, _ in Counter(t for each in rows for t in each["labels"]).most_common(10)]
         sessions = Sessions(Task.of(rows, self.embeddings / "reuters.npy", topics))
-        truth, labels = sessions.task.targets[sessions.task.test], LABELS_FOR_MANY_CLASSES
+        truth, labels = sessions.task.targets[sessions.task.test], sessions.task.labels
         row("Labels", labels)
         curves = {}
         for strategy in "random", "auto":
@@ -124,17 +122,21 @@ class Benchmark:
         spec = EncoderSpec.parse(name)
         start = load_encoder(str(replace(spec, tokens=PASSAGE, views=(POOLED,)))).encode(task.inputs.texts)
         peers = [
-            np.mean([peer_curve(task, vectors, badge, seed, LABELS) for seed in range(self.seeds)], axis=0)
+            np.mean(
+                [scikit_activeml_curve(task, vectors, strategy, seed) for seed in range(self.seeds)], axis=0
+            )
             for vectors in (start, spec.split(embeddings)[POOLED])  # of a text's start, and of all of it
-            for badge in (False, True)
+            for strategy in ("margin", "badge")
         ]
         sessions = Sessions(task)
-        row("Labels", [*LABELS, "saving"])
+        row("Labels", [*task.labels, "saving"])
         row("The peer, at its best", [f"{score:.3f}" for score in np.max(peers, axis=0)])
         row("The same, on the start alone", [f"{score:.3f}" for score in np.max(peers[:2], axis=0)])
         for title, classes in {"auto": task.classes, "Without names": task.numbered}.items():
-            curve = sessions.curve(self.seeds, LABELS, classes=classes)
-            savings = (f"{saving(LABELS, np.max(some, axis=0), curve):.1f}x" for some in (peers, peers[:2]))
+            curve = sessions.curve(self.seeds, task.labels, classes=classes)
+            savings = (
+                f"{saving(task.labels, np.max(some, axis=0), curve):.1f}x" for some in (peers, peers[:2])
+            )
             row(title, [*(f"{score:.3f}" for score in curve), *savings])
 
     def _rows(self, name: str) -> list[dict[str, Any]]:
@@ -143,7 +145,8 @@ class Benchmark:
 
     @cache  # noqa: B019
     def _task(self, name: str) -> Task:
-        return Task.of(self._rows(f"tasks/{name}"), self.embeddings / f"{name}.npy")
+        folder = "unseen" if (self.data / "unseen" / f"{name}.jsonl.gz").exists() else "tasks"
+        return Task.of(self._rows(f"{folder}/{name}"), self.embeddings / f"{name}.npy")
 
     @cache  # noqa: B019
     def _sessions(self, name: str) -> Sessions:
@@ -171,22 +174,29 @@ def row(title: str, cells: Iterable[object]) -> None:
 
 
 def main() -> None:
-    parts = "saving", "strategies", "ingredients", "rare", "multi_label", "german"
+    by_peers = "saving", "strategies", "ingredients"  # run on each file's tasks
+    parts = *by_peers, "rare", "multi_label", "german"
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="folder with tasks/ and raw/")
-    parser.add_argument("peers", type=Path, help="peer_curves.json")
+    parser.add_argument("data", type=Path, help="folder with unseen/, tasks/ and raw/")
+    parser.add_argument("peers", type=Path, nargs="+", help="files from peer_curves.py")
     parser.add_argument("--part", action="append", choices=parts, help="default: all")
     parser.add_argument("--embeddings", type=Path, default=user_cache_path("querist") / "benchmarks")
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--curves", type=Path, help="file for the seven learning curves")
+    parser.add_argument("--curves", type=Path, help="file for our learning curves")
     options = parser.parse_args()
     options.embeddings.mkdir(parents=True, exist_ok=True)
-    peers = json.loads(options.peers.read_text())
-    benchmark = Benchmark(options.data, peers, options.embeddings, options.seeds, options.curves)
+    curves: dict[str, list[float]] = {}
+    benchmarks = [
+        Benchmark(options.data, json.loads(file.read_text()), options.embeddings, options.seeds, curves)
+        for file in options.peers
+    ]
     with threadpool_limits(1):
         for part in options.part or parts:
-            print(f"\n{getattr(benchmark, part).__doc__}\n")
-            getattr(benchmark, part)()
+            for benchmark in benchmarks if part in by_peers else benchmarks[-1:]:
+                print(f"\n{getattr(benchmark, part).__doc__}\n")
+                getattr(benchmark, part)()
+    if options.curves:
+        options.curves.write_text(json.dumps(curves))
 
 
 if __name__ == "__main__":

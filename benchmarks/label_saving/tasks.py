@@ -50,6 +50,13 @@ class Task:
         return 20 if len(self.classes) >= 10 else 5
 
     @property
+    def labels(self) -> list[int]:
+        """The numbers of labels at which a learning curve is read."""
+        if len(self.classes) >= 10:
+            return [20, 40, 60, 100, 140, 200, 300, 400, 600, 800]
+        return [5, 10, 15, 20, 30, 50, 75, 100, 150, 200, 300, 400]
+
+    @property
     def numbered(self) -> list[str]:
         return [f"class {number}" for number in range(len(self.classes))]
 

@@ -13,7 +13,7 @@ from querist.sessions.settings import SessionSettings
 from querist.strategies import auto
 from querist.strategies.greedy import NOISE, informing
 from querist.strategies.window import shuffled
-from synthetic import restarted, study_of, topic_texts
+from synthetic import restarted, study_of, table_of, topic_texts
 
 
 def study_on(table, targets, names=None, labelled=0):
@@ -39,6 +39,20 @@ def test_greedy_picks_equal_recomputing_the_variance():
         assert pick == gains.argmax()
         picked.append(pick)
     assert len(picked) == 30
+
+
+def test_a_batch_spreads_over_the_doubtful_groups_where_plain_margin_takes_one():
+    """Two classes have labels. Six groups lie between them, each a little further off than the last."""
+    rng, groups = np.random.default_rng(0), np.arange(800) % 8
+    points = np.eye(40)[groups] + 0.1 * rng.standard_normal((800, 40)) * (np.arange(40) >= 8)
+    points[:, 0] += 0.03 * np.maximum(groups - 2, 0)
+    points[groups < 2, 8:] = 0
+    targets = np.column_stack([groups == 0, groups != 0])
+    state = study_on(table_of(Features.of(points, exact=True)), targets)
+    answer(state, targets, np.flatnonzero(groups < 2)[:20])
+    margins = np.abs(np.diff(state.fit.model.scores(state.table.whole)))[:, 0]
+    assert set(groups[np.argsort(margins)[:50]]) == {2}
+    assert len(set(groups[run_round(state, 5).rows])) >= 3
 
 
 def test_the_first_batch_covers_every_cluster(clusters):

@@ -4,6 +4,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
+from sklearn.metrics import cohen_kappa_score
 
 from querist.engine.round import run_round
 from querist.features.arrays import pack, unpack
@@ -12,6 +13,7 @@ from querist.features.transform import Inputs
 from querist.lab.session import answer
 from querist.learners.model import decide
 from querist.learners.weak_source import Source
+from querist.learners.weak_trust import USUAL_KAPPA
 from querist.sessions.history import History
 from querist.sessions.label_log import Event
 from synthetic import restarted, study_of, topic_texts
@@ -81,6 +83,20 @@ def test_people_outweigh_a_bad_source(source):
     give(state, "bad", bad[source])
     give(state, "tiny", targets, [100])
     assert accuracy(state, targets) > before - 0.02
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+@pytest.mark.parametrize("noise", [0, 0.6, 1])
+def test_a_sources_kappa_is_learnt_from_peoples_labels(noise, multi_label):
+    state, targets = session(multi_label=multi_label)
+    said = shuffled(targets, noise)
+    give(state, "model", said)
+    assert state.fit.model.agreements[0].kappa == pytest.approx(USUAL_KAPPA, abs=1e-3)
+    answer(state, targets, np.arange(200))
+    plain = cohen_kappa_score(
+        *(each[:200].ravel() if multi_label else each[:200].argmax(axis=1) for each in (said, targets))
+    )
+    assert state.fit.model.agreements[0].kappa == pytest.approx(max(plain, 0), abs=0.03)
 
 
 def test_held_out_predictions_do_not_see_the_weak_label_of_their_own_document():
