@@ -19,7 +19,8 @@ def test_parquet_holds_lists_and_the_names_of_numbered_classes(new_session):
         {"id": f"d{n}", "text": "t", "label": each, "metadata": {"tags": ["x"]}}
         for n, each in enumerate(labels)
     ]
-    session = new_session(documents, multi_label=True)
+    session = new_session(multi_label=True)
+    ok(session.post("/documents", documents=documents))
     table = as_arrow(session.get("/table", format="parquet"))
     assert table["querist_label"].to_pylist() == labels
     assert table["tags"].to_pylist() == [["x"], ["x"]]
