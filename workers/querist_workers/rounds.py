@@ -115,7 +115,7 @@ def _models_to_store(warm: WarmSession, new_events: int) -> dict[tuple[int, int]
     warm.allowance = min(warm.allowance + new_events * HISTORY_BYTES, MOST_ALLOWANCE)
     if warm.stored == warm.snapshot.pin or not fit.trained or warm.allowance < warm.model_bytes:
         return {}
-    arrays = warm.snapshot.state.recipe.learner.compact(fit.model)
+    arrays = fit.model.compact()
     warm.model_bytes = sum(array.nbytes for array in arrays.values())
     if warm.allowance < warm.model_bytes:
         return {}

@@ -29,7 +29,7 @@ class Contender(NamedTuple):
 def compare(
     state: SessionState, seq: int, definition: Definition, contenders: Sequence[Contender], most: int
 ) -> Comparison:
-    """On at most `most` random pool documents. An audit that a model has learnt is scored held out."""
+    """Compare on at most `most` random pool documents. Audits that a model has learnt are scored held out."""
     samples = Samples.at(state, seq)
     deleted = samples.standing.has(Flag.DELETED)
     order = audit_order(state, most + int(deleted.sum()))

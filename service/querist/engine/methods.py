@@ -1,4 +1,4 @@
-"""From the methods that a session names to ones that work together, ready to run."""
+"""Checks the methods that a session names, fills in the rest, and builds them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Recipe:
 
 
 def resolve(settings: SessionSettings) -> Recipe:
-    """Whatever the session leaves at `auto` is picked to suit the rest."""
+    """Build the session's methods. Any that it leaves at `auto` is picked to suit the others."""
     strategy = _complete_strategy(FIND if settings.find and settings.strategy == AUTO else settings.strategy)
     if sum(part.name == "fpl" for part, _ in _parts(strategy)) > 1:
         raise Invalid(f"Strategy {strategy.name!r} holds 'fpl' twice. Give one bandit all the arms.")

@@ -44,7 +44,7 @@ def fit_space(featurizer: Featurizer, sample: Inputs, seed: int) -> FeatureTrans
 
 
 def describe_classes(settings: SessionSettings, space: FeatureTransform) -> Features | None:
-    """None also if the names differ only by a number, as "class 0" and "class 1" do."""
+    """The class names as features. None if the features cannot, or the names differ only by a number."""
     texts = [
         f"{each.name}: {each.description}" if each.description else each.name for each in settings.classes
     ]

@@ -49,7 +49,7 @@ class Method(Generic[Built]):
     build: Callable[..., Built]  # its keyword parameters are the method's
     source: str
     summary: str
-    defaults: Mapping[str, Any] = field(default_factory=dict)  # in place of those of `build`
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # of parameters, overriding those of `build`
 
     def fields(self) -> dict[str, tuple[Any, Any]]:
         return {
@@ -83,7 +83,7 @@ class StrategyMethod(Method[Strategy | Policy]):
     needs: Ability | None = None  # of the learner
     most_documents: int | None = None  # in the pool, unless a pre-filter picks its candidates
     window: int | None = None  # candidates that it ranks in a round, if it would be slow on a large pool
-    default_window: int | None = None  # the same, with the default learner only
+    default_window: int | None = None  # a window that applies only with the default learner
 
     def fields(self) -> dict[str, tuple[Any, Any]]:
         prefilter = Annotated[Choice | None, Field(description="The strategy that picks the candidates")]

@@ -47,7 +47,7 @@ class KnownDocuments:
 
     @cached_property
     def _pool(self) -> tuple[Ids, Novelty, FeatureTable]:
-        """The rows of the reference, its detector, and room for the points of labelled rows."""
+        """The sampled pool rows, the detector fitted to them, and a cache of the labelled rows' points."""
         rows, inputs = self._read(self._sample)
         novelty = Novelty.fit(inputs, self.transform.transform(inputs) if inputs.vectors else None)
         return rows[: len(novelty.pool)], novelty, FeatureTable(novelty.labelled)
@@ -76,7 +76,7 @@ def reference_rows(seed: int, size: int, kept: Ids) -> Ids:
 def served_model(
     state: SessionState, fit: Fit, settings: SessionSettings, known: KnownDocuments
 ) -> ServedModel:
-    """`settings` name the methods in use. What only some calls need is computed when they first ask."""
+    """Make a fit ready to serve, with the methods in `settings`. Thresholds are computed on first use."""
     cached: ServedModel | None = state.cache.get("served model")
     if cached and cached.fit is fit:
         return cached

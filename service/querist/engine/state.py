@@ -18,7 +18,7 @@ from querist.strategies.pool import Memory
 class RoundState(SessionState):
     recipe: Recipe
     memory: Memory = field(default_factory=dict)  # the policy's, from the last round
-    kept: Ids = field(default_factory=lambda: NO_IDS)  # rows that came through `keep`, ascending
+    kept: Ids = field(default_factory=lambda: NO_IDS)  # rows added by `predict` with `keep`, ascending
 
     @classmethod
     def begin(

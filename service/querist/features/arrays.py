@@ -36,12 +36,12 @@ def unnest(prefix: str, arrays: Arrays) -> Arrays:
 
 
 def generator(seed: int, purpose: str, *counters: int) -> np.random.Generator:
-    """A stream of its own for each use, so that no draw depends on an earlier one."""
+    """A separate random generator for each use, so that no draw depends on an earlier one."""
     return np.random.default_rng([seed, zlib.crc32(purpose.encode()), *counters])
 
 
 def lottery(seed: int, purpose: str, size: int) -> Floats:
-    """A uniform ticket for each row. Rows keep their tickets when the pool grows."""
+    """A uniform random number for each row, which stays the same when the pool grows."""
     return generator(seed, purpose).random(size)
 
 

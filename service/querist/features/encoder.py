@@ -59,7 +59,8 @@ class Encoder:
             model,
             options,
             providers=["CPUExecutionProvider"],
-            disabled_optimizers=["SkipLayerNormFusion"] * (files.weights == SAFETENSORS),  # 3 times as slow
+            disabled_optimizers=["SkipLayerNormFusion"]
+            * (files.weights == SAFETENSORS),  # it is 3 times slower
         )
         self._inputs = [each.name for each in self._session.get_inputs()]
         self.dimensions = len(self._encode(""))
@@ -90,7 +91,7 @@ class Encoder:
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
     def _states(self, passage: list[int]) -> list[Floats]:
-        """(tokens, width) after the last layer, and, if the graph is ours, after two earlier ones."""
+        """(tokens, width) states of the last layer, and of two earlier ones if bert.py built the graph."""
         # One passage at a time: in a quantised model, the texts of a batch change each other's result.
         ids = np.array([self._before + passage + self._after], np.int64)
         feed: Arrays = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
@@ -133,7 +134,7 @@ class _Pooling:
                 raise ValueError(f"its module {kind} is not supported")
 
     def __call__(self, states: Floats, last: int = 0) -> Floats:
-        """With `last`, means and maxima cover only so many tokens at the end."""
+        """Pool the states. With `last`, means and maxima cover only so many tokens at the end."""
         pooled = np.concatenate([_pool(states[0], states[-last:], mode) for mode in self._modes])
         for weights, activation in self._layers:
             pooled = activation(weights["linear.weight"] @ pooled + weights.get("linear.bias", 0))

@@ -25,8 +25,8 @@ SAMPLE = 400  # texts whose language is identified
 # Shares of texts in other languages. English corpora measure up to 0.015, and others from 0.8.
 MIXED_FROM, FOREIGN_FROM = 0.05, 0.6
 LONG_BYTES = 600  # of UTF-8: about one passage
-LONG_SHARE = 0.05  # of the texts, from which endings are worth their memory
-POOL_TOKENS = 2**20  # a pool is read further than one passage a text while it stays within this cost
+LONG_SHARE = 0.05  # with more long texts than this, the ending of each text gets a view of its own
+POOL_TOKENS = 2**20  # texts are read past their first passage only if the whole pool stays within this
 MOST_TOKENS = 4 * PASSAGE
 
 
@@ -38,7 +38,7 @@ def choose_encoders(
     tokens: int | None = None,
     prefix: str | None = None,
 ) -> tuple[str, ...]:
-    """Pinned names, cheapest first, for a pool of `size` of which `texts` are a sample.
+    """The encoders' full names with revisions, cheapest first, for a pool of `size` sampled by `texts`.
 
     The encoders are the `named` ones, or else the defaults. Any that were `recorded` keep their revision.
     """

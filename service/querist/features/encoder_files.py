@@ -29,7 +29,7 @@ class EncoderFiles:
 
     @classmethod
     def find(cls, source: str, revision: str = "", *, onnx_only: bool = False) -> Self:
-        """With no `revision`, the repository's latest; offline, the latest that was downloaded."""
+        """Find or download the files. No `revision` means the latest; offline, the latest downloaded."""
         if Path(source).is_dir():
             return cls(Path(source), _weights(Path(source), _listed(Path(source)), onnx_only), "")
         from huggingface_hub import list_repo_files, snapshot_download
@@ -41,7 +41,9 @@ class EncoderFiles:
             folder = Path(snapshot_download(source, **_wanted(revision)))
         weights = _weights(folder, list_repo_files(source, revision=folder.name), onnx_only)
         snapshot_download(source, revision=folder.name, allow_patterns=[f"{weights}[._]data*"])
-        snapshot_download(source, revision=folder.name, allow_patterns=[weights])  # last: it means "complete"
+        snapshot_download(
+            source, revision=folder.name, allow_patterns=[weights]
+        )  # last, as a sign of success
         return cls(folder, weights, folder.name)
 
     def settings(self, file: str) -> Any:

@@ -41,7 +41,7 @@ class Graph:
         return nest("anchors", self.anchors.arrays()) | nest("smoothed", self.smoothed.arrays())
 
     def mixed_anchors(self, weight: float) -> Floats:
-        """Close to the anchors' own feature rows, without a search."""
+        """An approximation of the anchors' own feature rows that needs no search for neighbours."""
         return unit(self.anchors.dense + weight * unit(self.smoothed.dense))
 
     def surroundings(self, points: Floats) -> Floats:
@@ -50,11 +50,11 @@ class Graph:
 
     @cached_property
     def _codes(self) -> Floats:
-        """Of the anchors. Products of whole numbers are exact, in a batch of any size."""
+        """The anchors' 8-bit codes. Their products are exact, so the size of a batch changes no neighbour."""
         return self.anchors.codes.astype(np.float32).T
 
     def _links(self, points: Features) -> csr_array:
-        """(points, anchors): one for each of a point's nearest anchors; none in a tiny pool."""
+        """(points, anchors), with a 1 at each of a point's nearest anchors. A tiny pool has no links."""
         anchors = self.anchors
         count = min(NEIGHBOURS, len(anchors) // 10)
         nearest = np.empty((len(points), count), np.int32)

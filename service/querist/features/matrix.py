@@ -32,7 +32,7 @@ def used_columns(sparse: csr_array) -> Ids:
 
 
 def narrowed(sparse: csr_array, columns: Ids) -> csr_array:
-    """`sparse[:, columns]` behind one spare column that takes all other entries, so that none is moved."""
+    """`sparse[:, columns]`, after a first column that takes all other entries. That saves copying them."""
     place = np.zeros(sparse.shape[1], np.int32)
     place[columns] = np.arange(1, len(columns) + 1)
     parts = sparse.data, place.take(sparse.indices), sparse.indptr
@@ -72,7 +72,7 @@ class Features:
 
     @property
     def widths(self) -> tuple[int, ...]:
-        """Of the views; without any, of the dense block as one."""
+        """The width of each view. A dense block without views counts as one."""
         return self.views or (self.codes.shape[1],)
 
     @cached_property
@@ -83,7 +83,7 @@ class Features:
 
     @cached_property
     def lengths(self) -> Floats:
-        """Of the rows, over both blocks."""
+        """Each row's Euclidean length, over both blocks."""
         squares = np.einsum("nd,nd->n", self.dense, self.dense).astype(np.float64)
         filled = np.flatnonzero(np.diff(self.sparse.indptr))
         squares[filled] += np.add.reduceat(np.square(self.sparse.data), self.sparse.indptr[filled])

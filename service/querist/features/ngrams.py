@@ -30,7 +30,7 @@ def _ends(text: str, start: int, end: int) -> str:
 
 
 def normalise(text: str) -> str:
-    """Each word between spaces."""
+    """The text's words, each with a space on either side."""
     words = split_words(text)
     return " ".join(["", START, *words, ""]) if words else ""
 
@@ -99,7 +99,7 @@ class Vocabulary:
         return cls(hashes[kept], weights.astype(np.float32))
 
     def columns(self, hashes: Hashes) -> Ids:
-        """-1 for unknown terms."""
+        """The column of each term, or -1 if it is not in the vocabulary."""
         if not len(self.hashes):
             return np.full(len(hashes), -1)
         places = np.searchsorted(self.hashes, hashes) % len(self.hashes)
@@ -119,7 +119,7 @@ class Vocabulary:
         return rows
 
     def terms(self, text: str) -> dict[str, int]:
-        """A stem ends in an asterisk."""
+        """The text's known terms, with their columns. A stem is shown with an asterisk."""
         spans = Spans.of([text], self.read)
         found = zip(spans.starts, spans.ends, self.columns(spans.hashes).tolist(), strict=True)
         return {
@@ -140,5 +140,5 @@ def strongest(terms: csr_array) -> csr_array:
 
 
 def _chunks(texts: Sequence[str]) -> list[Sequence[str]]:
-    """At least one, each small enough for the processor's cache."""
+    """The texts in one or more chunks, each small enough for the processor's cache."""
     return [texts[start : start + 256] for start in range(0, max(len(texts), 1), 256)]

@@ -13,7 +13,7 @@ from querist.features.matrix import unit
 
 TOPICS = 128  # dimensions of latent semantic analysis; each costs a byte a term in a model file
 EMPHASIS = 0.15  # an axis is stretched by this power of its variance: more helps few labels, less many
-PRIOR_DOCUMENTS = 2  # at the origin, so that centring does not erase a tiny pool
+PRIOR_DOCUMENTS = 2  # vectors of zeros that join the mean, so that centring does not erase a tiny pool
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class DenseProjection:
     """Joins some of a document's vectors, each centred and of unit length, and keeps the leading axes."""
 
     sources: Ids  # which of the vectors
-    centre: Floats  # theirs, end to end
+    centre: Floats  # the sources' means, end to end
     axes: Floats  # (their dimensions, width)
 
     @classmethod
@@ -43,7 +43,7 @@ class DenseProjection:
         return cls(arrays["sources"], arrays["centre"], arrays["axes"])
 
     def joined(self, vectors: Sequence[Floats], scales: Mapping[int, float] | None = None) -> Floats:
-        """A vector of zeros is unknown, and stays zero."""
+        """The sources side by side, each centred and of unit length. A vector of zeros stays zero."""
         parts, start = [], 0
         for source in self.sources.tolist():
             given, end = vectors[source], start + vectors[source].shape[1]
@@ -53,7 +53,7 @@ class DenseProjection:
         return np.hstack(parts)
 
     def points(self, vectors: Sequence[Floats]) -> Floats:
-        """In double precision, so that the size of the batch does not show after quantising."""
+        """The projected unit vectors, in double precision so that the size of a batch cannot change them."""
         return unit(self.joined(vectors).astype(np.float64) @ self.axes)
 
     def arrays(self) -> Arrays:

@@ -16,7 +16,7 @@ from querist.features.ngrams import Vocabulary
 from querist.features.projection import PRIOR_DOCUMENTS
 from querist.features.transform import Featurizer, Inputs
 
-# Of a row's squared length before centring, so that embeddings count for less in a pool on one subject.
+# The embeddings' share of a row's squared length, before centring: in a pool on one subject they count less.
 # More finds paraphrases sooner, and near misses too (benchmarks/screening.py).
 EMBEDDING_SHARE = 0.25
 TERMS = 200_000  # more keep the words of a rarer topic, and make a larger model file
@@ -61,7 +61,7 @@ class ScreeningTransform:
 
 
 def screening(default: Featurizer) -> Featurizer:
-    """With the encoders that `default` names, or else its cheapest, as the terms carry most of the weight."""
+    """These features, on the encoders that the user named, or else on the cheapest that `default` picks."""
 
     def choose(texts: Sequence[str], size: int, recorded: Sequence[str]) -> tuple[str, ...]:
         if default.named_encoders:

@@ -23,7 +23,7 @@ def runs(words: Sequence[str]) -> list[int]:
 
 
 def block_of(texts: Sequence[str]) -> bytes:
-    """For BLOCK texts: slice `hash % slices` has a bit for each, the first text's highest."""
+    """The signatures of BLOCK texts. Slice `hash % slices` has a bit for each text, the first one highest."""
     encoded = [_bytes(text) for text in texts]
     bits = int(np.clip(BITS_A_BYTE * sum(map(len, encoded)) // BLOCK, FEWEST_BITS, MOST_BITS))
     signatures = np.zeros((BLOCK, bits), np.bool_)

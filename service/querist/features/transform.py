@@ -52,13 +52,13 @@ class FeatureTransform(Protocol):
 
     @property
     def encoders(self) -> tuple[str, ...]:
-        """Those whose embeddings it was fitted to, and so needs."""
+        """The encoders whose embeddings it was fitted to, and so needs."""
 
     def transform(self, inputs: Inputs) -> Features:
-        """Each row depends on its own document alone."""
+        """The documents' features. Each row depends on its own document alone."""
 
     def describe(self, classes: Inputs) -> Features | None:
-        """A row a class, whose product with a document says how well its name fits; None if unknown."""
+        """A row for each class, or None. Its product with a document says how well the name fits."""
 
     def terms(self, text: str) -> dict[str, int]:
         """The text's terms that have a sparse column, with that column."""
@@ -73,7 +73,7 @@ class Featurizer:
     fit: Callable[[Inputs, Generator], FeatureTransform]
     load: Callable[[Arrays], FeatureTransform]
     sample: int = 20_000  # most documents to fit to
-    # From a sample's texts, the pool's size and the names chosen before: pinned names, cheapest first.
+    # Given a sample's texts, the pool's size and the encoders chosen before: the encoders, cheapest first.
     choose_encoders: Callable[[Sequence[str], int, Sequence[str]], tuple[str, ...]] = lambda *_: ()
     named_encoders: tuple[str, ...] = ()  # as the user wrote them
     vectors: bool = False  # whether documents bring their own

@@ -20,7 +20,7 @@ LEAST_LENGTH = 10  # counts with a smaller mean sum are scaled up to it, or smoo
 
 
 def _stack(inputs: Inputs, split_signs: bool) -> csr_array:
-    """With `split_signs`, negative values move to columns of their own, as positive ones."""
+    """The vectors as sparse rows. With `split_signs`, negative values go, negated, to further columns."""
     vectors: Sequence[Vector] = inputs.vectors or ()
     values = [each if isinstance(each, list) else each.values for each in vectors]
     indices = [np.arange(len(each)) if isinstance(each, list) else each.indices for each in vectors]

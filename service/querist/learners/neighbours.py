@@ -18,14 +18,14 @@ NEAREST = 1e-6  # a copy of a labelled document counts as this far
 
 
 class Nearest(NamedTuple):
-    """(n, at most k), nearest first; of equally near ones, the one labelled first."""
+    """Each document's neighbours, as (n, at most k) arrays: nearest first, then earliest labelled."""
 
     places: Ids  # among the labelled rows
-    apart: Floats
+    apart: Floats  # distances
 
 
 def _smallest(apart: Floats, k: int) -> Nearest:
-    """Spoils `apart`. For a small `k`, this is much faster than sorting."""
+    """The `k` least distances of each row, faster than by sorting. Overwrites `apart`."""
     rows = np.arange(len(apart))
     places = np.empty((len(apart), min(k, apart.shape[1])), np.int64)
     least = np.empty(places.shape, np.float32)

@@ -1,4 +1,4 @@
-"""Makes a full learner of a plain classifier: any classes may lack labels, and labels may overlap."""
+"""Makes a learner of a plain classifier, by handling multi-label sessions and classes without labels."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ class Task(Generic[Kind]):
 
 @dataclass(frozen=True)
 class Tasks(Model, Generic[Kind]):
-    """A single task, or with overlapping labels one for each class against the rest (Davy 2009, 2.6.5)."""
+    """A single task, or in a multi-label session one for each class against the rest (Davy 2009, 2.6.5)."""
 
     tasks: list[Task[Kind]]
     multi_label: bool
@@ -70,7 +70,7 @@ def learner(
     restore: Callable[[Arrays], Kind],
     model: Callable[[list[Task[Kind]], bool], Tasks[Kind]] = Tasks,
 ) -> Learner[Tasks[Kind]]:
-    """`train` gets one class a row, and at least two classes, each with a label."""
+    """Build a learner. `train` gets one class a row, and only classes that have labels: two or more."""
 
     def fit(training: Training, rng: Generator, previous: Model | None) -> Tasks[Kind]:
         def solve(targets: Mask) -> Task[Kind]:

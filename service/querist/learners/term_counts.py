@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from querist.features.arrays import Arrays, Floats, Ids, Mask
 from querist.features.matrix import Features
 
-DENSE_WEIGHTS = 2**22  # up to this many, they are spread out for a faster product
+DENSE_WEIGHTS = 2**22  # up to this many weights are held as a dense matrix, which multiplies faster
 BLOCK = 2**22  # scores in memory at a time
 
 
@@ -41,7 +41,7 @@ class NaiveBayes:
         return counts + np.float32(self.smoothing)
 
     def gains(self) -> tuple[csr_array, Floats]:
-        """A term's weight is its sparse gain over one that the class never saw, plus the weight of that."""
+        """The log-weights in two parts: each term's gain over an unseen one, and an unseen one's weight."""
         gains = self.counts.copy()
         gains.data = np.log1p(gains.data / np.float32(self.smoothing))
         return gains, np.log(self.totals[0] / self.totals).astype(np.float32)[:, :, None]
@@ -80,7 +80,7 @@ class NaiveBayes:
 
 @lru_cache(maxsize=2)  # a round scores several times, but the History should not keep these
 def _dense_weights(bayes: NaiveBayes) -> Floats:
-    """(terms, classes but the first x members)"""
+    """(terms, (classes - 1) x members) log-weights, less those of the first class."""
     gains, unseen = bayes.gains()
     weights = gains.T.toarray(order="C").reshape(*bayes.documents.shape, -1)
     weights = weights[1:] - weights[0] + unseen[1:]

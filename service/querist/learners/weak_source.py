@@ -48,7 +48,7 @@ class Source:
 
     @classmethod
     def fit(cls, rows: Ids, targets: Mask, multi_label: bool, table: FeatureTable, rng: Generator) -> Self:
-        """`rows` have features, and are at least one."""
+        """Fit a model to a source's labels. There must be at least one, and `rows` must have features."""
         order = np.argsort(rows)
         rows, targets = rows[order], targets[order]
         given = np.asarray(targets.any(axis=0) | multi_label)
@@ -86,12 +86,14 @@ class Source:
 
 
 def _kappa(one: Mask, other: Mask) -> float:
+    """Cohen's kappa, at least 0."""
     first, second = one.mean(axis=0), other.mean(axis=0)
     by_chance = float(np.sum(first + second - 2 * first * second))  # disagreements a row
     return max(0.0, 1 - float((one != other).sum()) / len(one) / by_chance) if by_chance else 0.0
 
 
 def _find(ascending: Ids, rows: Ids) -> tuple[Ids, Mask]:
+    """The place of each row in `ascending`, and whether it is there."""
     places = np.minimum(np.searchsorted(ascending, rows), len(ascending) - 1)
     return places, ascending[places] == rows
 
@@ -129,7 +131,10 @@ def _regress(features: Features, outcomes: Mask, multi_label: bool) -> tuple[Lin
 
 
 def _ridge(dense: Floats, sparse: csr_array, targets: Floats, unit: float) -> tuple[Floats, Floats]:
-    """Weights of the dense and then the sparse columns, and held-out outputs. All folds are one system."""
+    """Cross-validated ridge regression, with all folds solved as one system.
+
+    Returns the weights of the dense and then the sparse columns, and each row's held-out outputs.
+    """
     (count, width), split = targets.shape, dense.shape[1]
     fold = np.arange(count) % FOLDS
     learnt = np.repeat(fold[:, None] != np.arange(FOLDS), width, axis=1)

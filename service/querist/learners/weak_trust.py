@@ -9,8 +9,8 @@ from querist.learners.model import Training, probabilities
 from querist.learners.weak_source import Source
 
 # Firmer priors learn more slowly that a source is bad; looser ones follow the chance of the first few labels.
-USUAL_KAPPA, KAPPA_LABELS = 0.65, 2  # a source's agreement beyond chance, and the labels that this is worth
-OUTCOME_LABELS = 8  # of an outcome, after which its own record counts as much as the source's
+USUAL_KAPPA, KAPPA_LABELS = 0.65, 2  # the prior on a source's Cohen's kappa, and its weight in labels
+OUTCOME_LABELS = 8  # checked labels of one outcome that weigh as much as the source's overall kappa
 
 
 class Trust(NamedTuple):
@@ -53,7 +53,7 @@ class Agreement:
         self.trust = Trust(confusion, self._shares @ confusion)
 
     def left_out(self, places: Ids) -> Floats:
-        """The evidence on training rows (ascending places), without their own count in the confusion."""
+        """`Trust.evidence` for training rows at these ascending places, each left out of `confusion`."""
         training, (confusion, prior) = self._training, self.trust
         scores = self._source.held_out(training.rows[places], training.table)
         outcomes = by_task(probabilities(scores, training.multi_label), training.multi_label)
@@ -73,6 +73,6 @@ def by_task(values: Floats | Mask, multi_label: bool) -> Floats:
 
 
 def log_odds(tasks: Floats, multi_label: bool) -> Floats:
-    """The way back from `by_task`, to (n, classes)."""
+    """(n, classes) log-odds, from probabilities in the layout of `by_task`."""
     logs = np.log(np.maximum(tasks, 1e-12))
     return (logs[..., 1] - logs[..., 0]).T if multi_label else logs[0]

@@ -1,8 +1,8 @@
 """Follow the perturbed leader (Davy 2009, 7.5): a bandit picks a strategy each round.
 
-A request of labels earns the gain that it brought, shared among its labels. Arms are compared
-by their mean reward, since a sum would favour whichever was played first. All of it is read from the
-label log; the memory only saves computing past gains again.
+Each request of labels earns the model's gain from it, which is shared among its labels' arms. Arms are
+compared by their mean reward, since a sum would favour whichever was played first. The rewards follow from
+the label log; the policy's memory only caches past gains.
 """
 
 from collections import Counter
@@ -61,7 +61,7 @@ def _held_out_gain(pool: Pool, before: int, after: int) -> float:
 
 
 def credit(label_log: LabelLog, gain: Callable[[int, int], float]) -> dict[str, list[float]]:
-    """Reason -> the reward of each of its labels; `gain` compares the models after so many events."""
+    """Each label's reward, by its query's reason. `gain` compares the models at two points of the log."""
     rewards: dict[str, list[float]] = {}
     steps = [0, *label_log.steps[-WINDOW - 1 :]][-WINDOW - 1 :]
     for before, after in pairwise(steps):
@@ -109,8 +109,8 @@ def fpl(
             arm: {"plays": plays[ARM + arm], "reward": float(np.mean(rewards[arm] or 0))} for arm in arms
         }
         planned = arms[chosen].plan(pool, {}, rng)
-        stood_in = planned.reason == RANDOM != chosen
-        reason = RANDOM if stood_in else ARM + chosen
+        fell_back = planned.reason == RANDOM != chosen  # the arm has no model yet, so it earns nothing
+        reason = RANDOM if fell_back else ARM + chosen
         return Plan(planned.strategy, reason, {"arms": summary, "chosen": chosen, "gains": used})
 
     return Policy(plan)

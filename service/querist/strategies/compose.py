@@ -22,7 +22,7 @@ def always(strategy: Strategy, reason: str) -> Policy:
 
 
 def once_learnt(policy: Policy) -> Policy:
-    """Random queries until two classes have labels."""
+    """Wrap a policy so that it asks at random until two classes have labels."""
 
     def plan(pool: Pool, memory: Memory, rng: Generator) -> Plan:
         planned = policy.plan(pool, memory, rng)
@@ -32,7 +32,7 @@ def once_learnt(policy: Policy) -> Policy:
 
 
 def funnel(coarse: Strategy, fine: Strategy, subset: int) -> Strategy:
-    """`fine` orders the first `subset` picks of `coarse`; any further ones follow as they are."""
+    """`fine` reorders the first `subset` picks of `coarse`. Any further picks keep the order of `coarse`."""
 
     def select(pool: Pool, k: int, rng: Generator) -> Ids:
         coarse_rng, fine_rng = rng.spawn(2)

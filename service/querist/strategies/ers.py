@@ -11,9 +11,10 @@ from querist.strategies.ers_gaussian import GaussianUpdate
 from querist.strategies.pool import Pool, Strategy, lowest
 
 MOST_CANDIDATES = 5_000
-BAYES_SAMPLE, GAUSSIAN_SAMPLE = 2_000, 256  # more measure the error more steadily, at a cost in proportion
-PICKS = 20  # of a batch, which keep apart from each other
-SPREAD_UP_TO = 500  # candidates; each such pick costs their square
+# Documents that the error is measured on, by learner. More are steadier, at a cost in proportion.
+BAYES_SAMPLE, GAUSSIAN_SAMPLE = 2_000, 256
+PICKS = 20  # the first so many queries each take account of those before them, so that a batch is varied
+SPREAD_UP_TO = 500  # candidates up to which that is done; each pick costs the square of their number
 
 
 def ers(

@@ -75,19 +75,19 @@ class BayesUpdate:
 
 
 def _with_lengths(rows: csr_array) -> csr_array:
-    """A last column holds each row's length, which meets a class's total as a term meets its count."""
+    """Append each row's length as a column, so that a class's total is updated like the count of a term."""
     return hstack([rows, csr_array(rows.sum(axis=1)[:, None])], format="csr")
 
 
 def _mean_loss(proba: Floats, loss: str) -> Floats:
-    """(classes, candidates, documents) -> (candidates,)"""
+    """Each candidate's mean loss over the documents, from (classes, candidates, documents) probabilities."""
     each = -plogp(proba).sum(axis=0) if loss == "log" else 1 - proba.max(axis=0)
     mean: Floats = each.mean(axis=1, dtype=np.float64)
     return mean
 
 
 def expected_errors(pool: Pool, measured_on: Ids, loss: str, classes: int) -> Floats:
-    """Eq. 7.4 for each candidate; with overlapping labels, summed over the classes."""
+    """Each candidate's expected error (Davy 2009, eq. 7.4); in a multi-label session, summed over classes."""
     documents, candidates = pool.history.table.take(measured_on).sparse, pool.features
     expected = np.zeros(len(candidates))
     for _, _, bayes in pool.fit.model.term_counts():

@@ -79,7 +79,7 @@ class GaussianUpdate:
         return np.array(list(dict.fromkeys([*taken, *np.argsort(errors, kind="stable").tolist()])))
 
     def _gains(self) -> Floats:
-        """(candidates, documents)"""
+        """(candidates, documents): how far a document's score moves per unit of a candidate's residual."""
         return np.ascontiguousarray((self.covariance / (self.among_candidates.diagonal() + NOISE)).T)
 
     def _doubtful(self, classes: int) -> Iterator[tuple[int, Ids]]:
@@ -103,7 +103,7 @@ class GaussianUpdate:
 
 
 def _loss(scores: Floats, loss: str) -> Floats:
-    """Over the last axis but one, which holds the classes. Spoils `scores`."""
+    """The loss of (..., classes, documents) scores, which are overwritten."""
     scores -= scores.max(axis=-2, keepdims=True)
     odds = np.exp(scores)
     total = odds.sum(axis=-2)

@@ -14,9 +14,9 @@ from querist.strategies.pool import Pool, Strategy, lowest
 
 
 def evidence(pool: Pool) -> Floats:
-    """log E(+) + log E(-): all that a document's terms say for either of its top two classes.
+    """The total evidence of each document's terms for either of its top two classes: log E(+) + log E(-).
 
-    With overlapping labels, for and against the class that is most in doubt.
+    In a multi-label session, it is the evidence for and against the class that is most in doubt.
     """
     tasks, rows = pool.fit.model.term_counts(), pool.features.sparse
     contests: dict[tuple[int, ...], list[int]] = {}  # task and its two classes -> documents

@@ -23,7 +23,7 @@ def furthest_first(
 ) -> Strategy:
     def select(pool: Pool, k: int, rng: Generator) -> Ids:
         table = pool.history.table
-        ids = rng.permutation(pool.ids)  # breaks ties, as before the first label
+        ids = rng.permutation(pool.ids)  # breaks ties, such as those before the first label
         if 4 * len(ids) < len(pool.unlabelled):  # a subset or a window: not worth a pass over the pool
             apart = _nearest(table.take(ids), table.take(pool.fit.training.rows), metric)
         else:
@@ -40,7 +40,7 @@ def furthest_first(
 
 
 def _distances(features: Features, others: Features, metric: str) -> Iterator[Floats]:
-    """Beside the default features' views, the terms would change little and take most of the time."""
+    """The default features' terms are left out, as they would change little and take most of the time."""
     if features.views:
         features, others = (replace(each, sparse=csr_array((len(each), 0))) for each in (features, others))
     return distances(features, others, metric)
@@ -52,7 +52,7 @@ def _nearest(features: Features, others: Features, metric: str) -> Floats:
 
 
 def _to_labelled(pool: Pool, metric: str) -> Floats:
-    """By row: the distance to the nearest labelled document. Only what is new is computed."""
+    """Each pool row's distance to the nearest labelled document, cached between rounds."""
     table, labelled, key = pool.history.table, pool.fit.training.rows, f"furthest-{metric}"
     owner, covered, apart = pool.cache.get(key, (None, NO_IDS, None))
     if owner is not table or not np.isin(covered, labelled).all():

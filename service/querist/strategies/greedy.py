@@ -1,4 +1,4 @@
-"""Picks that take account of the picks before them. Points have about unit length."""
+"""Greedy batch selection: each pick takes account of the picks before it. Points have about unit length."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ DECAY = 2.0  # closeness falls by a factor of e to this power for each unit of s
 
 
 def covering(candidates: Floats, sample: Floats, known: Floats) -> Iterator[int]:
-    """Each time the candidate that brings most of the sample closer to a known point (facility location)."""
+    """Yield, in turn, the candidate that covers most of the sample not yet covered (facility location)."""
     closeness = _closeness(candidates, sample)
     covered = _closeness(known, sample).max(axis=0, initial=0)
     free = np.ones(len(candidates), np.bool_)
@@ -27,7 +27,7 @@ def _closeness(points: Floats, others: Floats) -> Floats:
 
 
 def informing(candidates: Floats, doubts: Floats, known: Floats) -> Iterator[int]:
-    """Each time the candidate whose label would remove most variance from all, weighted by their doubts.
+    """Yield the candidate whose label would remove most variance from all of them, weighted by `doubts`.
 
     The variance is that of a Bayesian linear model that has seen the known points and the earlier picks.
     """

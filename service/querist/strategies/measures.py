@@ -1,4 +1,4 @@
-"""Measures of doubt and disagreement. With overlapping labels, each class is a yes-or-no question."""
+"""Measures of doubt and disagreement. In a multi-label session, each class is a yes-or-no question."""
 
 import numpy as np
 from scipy.special import entr
@@ -15,7 +15,7 @@ def plogp(proba: Floats) -> Floats:
 
 
 def entropies(proba: Floats, multi_label: bool) -> Floats:
-    """Over the last axis."""
+    """The entropy of each prediction. The last axis holds the classes."""
     terms = plogp(proba) + plogp(1 - proba) if multi_label else plogp(proba)
     total: Floats = -np.einsum("...c->...", terms)
     return total

@@ -1,4 +1,4 @@
-"""Any features as short dense points, between which distances and variances are cheap."""
+"""Reduces features of any kind to short dense points, between which distances are cheap to compute."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -17,7 +17,7 @@ class RandomProjection:
 
     table: FeatureTable
     centre: Floats
-    spread: float  # what they were divided by
+    spread: float  # the sample's root-mean-square distance from the centre, which points are divided by
 
     @classmethod
     def fit(cls, table: FeatureTable, sample: Ids) -> Self:
@@ -43,7 +43,7 @@ def _kept(views: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def _folded(table: FeatureTable, rows: Ids) -> Floats:
-    """The leading axes of each view; else the dense block, or the sparse one, summed into WIDTH columns."""
+    """At most WIDTH columns: each view's leading axes, or without views, sums of dense or sparse columns."""
     if views := table.whole.views:
         leading = [np.arange(width) < kept for width, kept in zip(views, _kept(views), strict=True)]
         return table.dense(rows, np.flatnonzero(np.concatenate(leading)))

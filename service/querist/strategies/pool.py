@@ -24,7 +24,7 @@ class Pool:
     pending: Ids  # being labelled right now
     fit: Fit
     history: History
-    cache: dict[str, Any] = field(default_factory=dict)  # outlives the round; may only save time
+    cache: dict[str, Any] = field(default_factory=dict)  # kept between rounds; it must not change any result
 
     def only(self, ids: Ids) -> "Pool":
         return replace(self, ids=ids)
@@ -43,7 +43,7 @@ class Pool:
 
 
 Strategy = Callable[[Pool, int, Generator], Ids]
-"""Returns at most `k` distinct candidates, best first. Asking for more never changes the front."""
+"""Returns at most `k` distinct candidates, best first. A larger `k` only appends to the result."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Finds the duplicates and near-duplicates of documents that have had their turn."""
+"""Finds duplicates and near-duplicates of the documents that were labelled, skipped or leased."""
 
 import numpy as np
 
@@ -6,17 +6,17 @@ from querist.features.arrays import Floats, Ids, Mask
 from querist.features.matrix import Features
 from querist.strategies.points import RandomProjection, squared_distances
 
-NEAR = 0.25  # squared distance, as a share of a document's from the centre of the pool
+NEAR = 0.25  # the squared distance between near-duplicates, as a share of a typical one to the pool's centre
 
 
 class Repeats:
     def __init__(self, projection: RandomProjection, rows: Ids, points: Floats) -> None:
-        """`rows` have had their turn, and `points` are their projections."""
+        """`rows` were served already, and `points` are their projections."""
         self._projection, self._rows, self._points = projection, rows, points
         self._near = NEAR * 1e-3 ** (2 / points.shape[1])  # in few dimensions, distinct points lie close
 
     def among(self, rows: Ids) -> Mask:
-        """Which of these repeat an earlier one, of this call or before. The others are remembered."""
+        """Which rows nearly duplicate a served row or an earlier one. The others then count as served."""
         known, points = len(self._rows), self._projection.points(rows)
         every_row, every_point = np.append(self._rows, rows), np.vstack([self._points, points])
         distances = squared_distances(points, every_point)
@@ -31,7 +31,7 @@ class Repeats:
         return repeated
 
     def _alike(self, rows: Ids, others: Ids) -> Mask:
-        """Pair by pair, on the whole features."""
+        """Confirm each suspected pair on the full features, as projections can be close by chance."""
         first, second = self._projection.table.take(rows), self._projection.table.take(others)
         apart = Features.of(first.dense - second.dense, first.sparse - second.sparse, exact=True).lengths
         alike: Mask = apart <= self._near**0.5 * np.minimum(first.lengths, self._projection.spread)

@@ -22,13 +22,13 @@ def shuffled(ids: Ids, offset: int, start: int, count: int) -> Ids:
 
 
 def affordable(window: int, pool: Pool) -> int:
-    """Fewer where scoring is dear: with many classes, a document is compared with every labelled one."""
+    """Shrink the window as labels grow if there are many classes: the local kernel then reads every label."""
     labels, classes = pool.fit.training.targets.shape
     return window if classes <= 8 else min(window, max(WINDOW // 3, WINDOW * 1000 // max(labels, 1)))
 
 
 def windowed(policy: Policy, window: int) -> Policy:
-    """`policy` ranks one window; any further documents follow at random."""
+    """Wrap a policy so that it ranks only one window. Any further documents follow in random order."""
 
     def plan(pool: Pool, memory: Memory, rng: Generator) -> Plan:
         planned = policy.plan(pool, memory, rng)

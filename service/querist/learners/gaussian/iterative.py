@@ -1,4 +1,4 @@
-"""Ridge regression on more labels than a factor can hold, at a cost that is linear in them.
+"""Kernel ridge regression on too many labels for a Cholesky factor, at a cost that is linear in them.
 
 The labels of the last checkpoint are solved for by conjugate gradients, with the local kernel approximated
 through a few of the rows (Nyström). Labels that were added, corrected or withdrawn since then move that
@@ -24,7 +24,7 @@ CENTRES = 1024  # rows that stand for the local kernel: 512 lose 1.5 points on B
 CENTRE_PRODUCTS = 2**25  # of centres and rows, at most; each takes 4 bytes
 TOLERANCE = 0.01  # of the residual's length, beside the targets'
 ITERATIONS = 100
-KEPT = 3  # solutions; the quality figures fit parts of the labels between two rounds
+KEPT = 3  # solutions in memory, so that the quality figures' own fits do not evict that of the rounds
 
 
 class Labels(NamedTuple):
@@ -69,7 +69,7 @@ class Basis:
         return np.hstack(parts)
 
     def regression(self, kernel: Kernel, coefficients: Floats, dual: Floats) -> Regression:
-        """From the coefficients of these columns, and the dual of the sparse ones."""
+        """The regression with these coefficients of the basis's columns, and this dual for the terms."""
         dense, constant, local = np.split(coefficients, [len(kernel.stretch), len(kernel.stretch) + 1])
         sparse, bias = kernel.sparse_weights(dual), kernel.weights.constant**0.5 * constant[0]
         dense = dense * kernel.stretch[:, None]
@@ -121,7 +121,7 @@ class Solution:
         return cls(labels, weights, basis, spread, term_spread, regression, targets - dual / precision)
 
     def posterior(self, features: Features) -> tuple[Floats, Kernel]:
-        """Points and a kernel: their products and its term products sum to the posterior covariance."""
+        """The posterior covariance of these rows, as `points @ points.T + kernel.term_products(kernel)`."""
         kernel = Kernel.of(features, self.weights)
         return self.basis.columns(kernel) @ self.spread, self._shrunk(kernel)
 

@@ -10,7 +10,7 @@ from querist.features.arrays import Floats, Ids
 from querist.features.matrix import Features, narrowed, unit, used_columns
 
 NOISE = 0.5  # variance of a target, where a typical row has unit length; more smooths over wrong labels
-OUTLIER = 8  # a labelled row is scaled down to so many typical lengths
+OUTLIER = 8  # a labelled row longer than so many typical ones is scaled down, or it would dominate the fit
 
 
 def local_kernel(directions: Floats, others: Floats) -> Floats:
@@ -45,7 +45,7 @@ class Kernel:
 
     weights: Weights
     dense: Floats
-    sparse: csr_array  # a spare column, then `columns`
+    sparse: csr_array  # an empty column, then `columns`, as `narrowed` gives them
     columns: Ids  # of the features' sparse block
     stretch: Floats  # what each dense column was multiplied by
     directions: Floats  # of the first view; no rows without a local kernel
@@ -73,7 +73,7 @@ class Kernel:
         return replace(self, dense=parts[0], sparse=parts[1], directions=parts[2])
 
     def between(self, other: Self) -> Floats:
-        """(self, other), for two slices of one kernel."""
+        """The (len(self), len(other)) kernel matrix. Both must be slices of one `Kernel`."""
         products: Floats = self.dense @ other.dense.T + self.weights.constant
         products += self.term_products(other)
         if self.weights.local:
@@ -86,9 +86,9 @@ class Kernel:
         return np.asarray((self.sparse @ other.sparse.T).toarray())
 
     def dense_weights(self, dual: Floats) -> Floats:
-        """For the features' own dense block."""
+        """(dimensions, classes): the weights that the dual gives the unscaled dense block."""
         return np.asarray(self.dense.T @ dual * self.stretch[:, None])
 
     def sparse_weights(self, dual: Floats) -> Floats:
-        """(1 + columns, classes), for the features' own sparse block."""
+        """(1 + columns, classes): the same for the sparse block."""
         return np.asarray(self.sparse.T @ (dual * np.float32(self.weights.terms**0.5 / self.weights.length)))

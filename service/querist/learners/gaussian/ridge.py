@@ -23,7 +23,7 @@ class Ridge:
     blocks: tuple[Floats, ...] = ()  # its inverse Cholesky factor, up to the diagonal; models share them
 
     def refit(self, rows: Ids, kernel: Kernel, targets: Floats) -> "Ridge":
-        """Keeps the factor of the rows that both have in front."""
+        """Solve for these labels, reusing the factor of the leading rows that have not changed."""
         shared = min(len(rows), len(self.rows)) if kernel.weights == self.weights else 0
         shared = int(np.append(rows[:shared] != self.rows[:shared], True).argmax())
         blocks = [

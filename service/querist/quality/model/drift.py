@@ -5,6 +5,7 @@ from scipy.special import bdtrc
 
 from querist.features.arrays import Floats, Ids
 from querist.features.matrix import Features
+from querist.learners.neighbours import search
 from querist.quality.model.estimate import confidence
 from querist.sessions.history import Fit
 
@@ -40,8 +41,7 @@ def unlike(fit: Fit, unlabelled: Ids, queries: Ids) -> int:
 def _familiarity(fit: Fit, labelled: Features, rows: Ids) -> Floats:
     """(sample of `rows`, 2): the cosine to the nearest labelled documents, and the model's confidence."""
     features = fit.training.table.take(_spread(rows, SAMPLE))
-    cosines = features.dot(labelled) / np.maximum(np.outer(features.lengths, labelled.lengths), 1e-9)
-    nearest = np.sort(cosines, axis=1)[:, -NEIGHBOURS:].mean(axis=1)
+    nearest = 1 - search(features, labelled, NEIGHBOURS, "cosine").apart.mean(axis=1)
     return np.column_stack([nearest, confidence(fit.proba(features), fit.training.multi_label)])
 
 
