@@ -169,13 +169,12 @@ def test_doccano_export_leaves_untouched_rows_unlabelled():
 @pytest.mark.parametrize(
     ("data", "named"),
     [
-        (b"%PDF-1.7\n1 0 obj\n", "pdf"),
-        (gzip.compress(b"%PDF-1.7\n1 0 obj\n"), "pdf"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "png"),
         (b"\xff\xd8\xff\xe0\0\x10JFIF\0", "jpeg"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(99), "xls"),
-        (archive({"word/document.xml": "<w/>", "[Content_Types].xml": "<t/>"}), "Word"),
-        (archive({"ann.jsonl": "", "bob.jsonl": ""}), "2 files"),
+        (archive({"ppt/presentation.xml": "<p/>", "[Content_Types].xml": "<t/>"}), "PowerPoint"),
+        (archive({"a.png": "", "b.doc": ""}), "'a.png', 'b.doc'"),
+        (b"<feed>\n<entry>a</entry>\n</feed>\n", "XML"),
         (b"<!DOCTYPE html>\n<html>", "HTML"),
         (b"{\\rtf1\\ansi hello}", "RTF"),
     ],

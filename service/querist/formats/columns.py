@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from querist.errors import Invalid
+from querist.formats.chats import chat_text
 from querist.formats.options import NO_COLUMN, ReadOptions, as_list
 from querist.formats.records import Records, listed
 from querist.sessions.documents import Layout
@@ -14,7 +15,8 @@ from querist.sessions.settings import fold
 
 Groups = tuple[tuple[str, ...], ...]
 
-# A name of an earlier group beats those of a later one. Two of one group are a question for the user.
+# A name in an earlier group wins over those in later ones. If two columns have names of the same group,
+# the user must choose.
 USUAL_NAMES: dict[str, Groups] = {
     "text": (
         ("text", "texts"),
@@ -26,7 +28,16 @@ USUAL_NAMES: dict[str, Groups] = {
         ("abstractnote", "reviewbody", "selftext", "ticketdescription", "beschreibung"),
     ),
     "title": (
-        ("title", "articletitle", "documenttitle", "primarytitle", "reviewtitle", "titel", "titre"),
+        (
+            "title",
+            "articletitle",
+            "documenttitle",
+            "primarytitle",
+            "itemtitle",
+            "reviewtitle",
+            "titel",
+            "titre",
+        ),
         ("subject", "ticketsubject", "shortdescription", "headline", "reviewheadline", "betreff"),
         ("summary",),
     ),
@@ -95,7 +106,7 @@ def wanted_names(options: ReadOptions) -> dict[str, Groups]:
 
 
 def find_columns(records: Records, options: ReadOptions) -> Columns:
-    """Those that the user named, then those that an earlier file used, then those with a usual name."""
+    """Prefers the columns that the user named, then those of an earlier file, then usual names."""
     names = records.columns
     found = {
         kind: [] if wanted == [NO_COLUMN] else [_named(kind, each, names) for each in wanted]
@@ -103,7 +114,14 @@ def find_columns(records: Records, options: ReadOptions) -> Columns:
     }
     if records.label:
         found.setdefault("label", [records.label])
-    found = _remembered(names, options.layouts, found) | found
+    if records.id:
+        found.setdefault("id", [records.id])
+    remembered = _remembered(names, options.layouts, found)
+    if records.text and not any(set(records.text) <= set(each.columns) for each in options.layouts):
+        remembered["text"] = records.text  # no earlier file of this kind has shown another choice
+    found = remembered | found
+    if records.text:
+        found.setdefault("text", records.text)
 
     def free() -> list[str]:
         taken = {name for each in found.values() for name in each}
@@ -112,7 +130,9 @@ def find_columns(records: Records, options: ReadOptions) -> Columns:
     if not options.vectors:
         found["vector"] = []
     if "text" not in found:
-        found["text"] = _usual_text(free(), options) if records.header else _only_prose(records, free())
+        found["text"] = (
+            _usual_text(records, free(), options) if records.header else _only_prose(records, free())
+        )
     for kind in ("id", "label", "role", "metadata", "vector"):
         if kind not in found:
             doubt_matters = not (kind == "label" and options.ignore_labels)
@@ -130,7 +150,7 @@ def find_columns(records: Records, options: ReadOptions) -> Columns:
 
 
 def unused_text(names: Sequence[str], options: ReadOptions) -> list[str]:
-    """Those of the metadata columns that look like text, unless the user has chosen, now or earlier."""
+    """New metadata columns that have a usual name for text, unless the user has chosen the text."""
     usual = {name for kind in ("text", "title") for group in USUAL_NAMES[kind] for name in group}
     seen = {plain(name) for layout in options.layouts for name in layout.columns}
     return [] if options.text_column else [name for name in names if plain(name) in usual - seen]
@@ -142,8 +162,8 @@ def mark(value: Any) -> str:
 
 
 def holds_marks(records: Records, name: str) -> bool:
-    marks = set(map(mark, islice(records.values(name), _SAMPLE)))
-    return marks <= YES | NO | {""}
+    """Whether the column's filled cells say only yes or no."""
+    return set(islice(filter(None, map(mark, records.values(name))), _SAMPLE)) <= YES | NO
 
 
 def _given(options: ReadOptions) -> dict[str, list[str]]:
@@ -189,12 +209,23 @@ def _remembered(
     return found
 
 
-def _usual_text(names: Sequence[str], options: ReadOptions) -> list[str]:
-    """A title and what stands under it. A title that the session's documents have as metadata stays so."""
+def _usual_text(records: Records, names: Sequence[str], options: ReadOptions) -> list[str]:
+    """The title column, if any, and the column of the body.
+
+    If the session's documents already have that title column as metadata, it stays metadata.
+    """
     metadata = {name for layout in options.layouts if not layout.text for name in layout.columns}
     title = _one("text", _best([name for name in names if name not in metadata], USUAL_NAMES["title"]))
     others = [name for name in names if name not in title]
-    return title + _one("text", _best(others, _UNDER_A_TITLE if title else USUAL_NAMES["text"]))
+    body = _one("text", _best(others, _UNDER_A_TITLE if title else USUAL_NAMES["text"]))
+    if not body or plain(body[0]) == "summary":
+        body = _one("text", [name for name in others if _holds_chats(records, name)]) or body
+    return title + body
+
+
+def _holds_chats(records: Records, name: str) -> bool:
+    column = plain(name)
+    return any(chat_text(each, column) for each in islice(records.values(name), _SAMPLE))
 
 
 def _only_prose(records: Records, names: Sequence[str]) -> list[str]:

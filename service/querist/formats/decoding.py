@@ -14,6 +14,7 @@ from querist.formats.unpack import unsupported
 ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1250", "iso8859-2", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
+    *("mac-roman", "koi8-r", "koi8-u"),
     *("cp932", "cp949", "gb18030", "big5hkscs"),
 )
 # Added to the confidence of the commonest code page. More reads a few words of Polish as Western text, and

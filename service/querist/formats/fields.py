@@ -10,7 +10,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from querist.faults import reason
-from querist.formats.columns import ADDED, UNNAMED, Columns, find_columns, holds_marks, unused_text
+from querist.formats.chats import chat_text
+from querist.formats.columns import ADDED, UNNAMED, Columns, find_columns, holds_marks, plain, unused_text
 from querist.formats.labels import LabelReader
 from querist.formats.options import ReadOptions
 from querist.formats.records import (
@@ -24,8 +25,10 @@ from querist.formats.records import (
     listed,
     shown,
 )
+from querist.formats.references.standard import COLUMNS, StandardFields
 from querist.formats.vectors import numeric_columns
 from querist.sessions.documents import JOINER, Document, Layout, Placement, names_in
+from querist.sessions.markup import plain_text
 from querist.sessions.settings import fold
 from querist.sessions.uploads import Checked, Placed, check, refusable
 
@@ -58,12 +61,12 @@ class ReadFile:
         place: str = "row {}",
         rows: Iterable[Placed] | None = None,
     ) -> Checked:
-        """Its documents, or else `rows`, which are read one by one and never all kept."""
+        """Checks the documents for a session, or else `rows`, which are not all kept in memory."""
         checked = check(rows or self.placed(), classes, multi_label, vectors, place)
         return replace(checked, layout=self.layout, empty=self.empty, notes=self.notes + checked.notes)
 
     def check_ahead(self, classes: Sequence[str], multi_label: bool, vectors: bool) -> None:
-        """Raises as `check` does, in less time."""
+        """Raises what `check` would, but looks only at the rows that could be refused."""
         check(self.placed() if vectors else refusable(list(self.placed())), classes, multi_label, vectors)
 
 
@@ -77,7 +80,10 @@ def documents_of(records: Records, options: ReadOptions) -> ReadFile:
 
 
 def rows_of(records: Records, options: ReadOptions, read: ReadFile) -> Iterator[Placed]:
-    """Uses `records` up, to free their memory. `read` gets the layout, notes and count of empty rows."""
+    """Yields each row's document, and empties `records` as it goes to free their memory.
+
+    The layout, the notes and the count of empty rows are written to `read`.
+    """
     columns = find_columns(records, options)
     others = [name for name in records.columns if name not in columns.used and name not in ADDED]
     numeric = numeric_columns(records, others) if options.vectors and columns.vector is None else {}
@@ -88,7 +94,9 @@ def rows_of(records: Records, options: ReadOptions, read: ReadFile) -> Iterator[
         id=columns.id,
         labels=columns.labels,
         vector=[columns.vector] if columns.vector else list(numeric),
+        derived=[name for name in COLUMNS if records.references and name not in records.columns],
     )
+    standard = StandardFields(records.columns) if records.references else None
     labels = LabelReader(records, [] if options.ignore_labels else columns.labels, options)
     vectors: Iterator[Any] = zip(*numeric.values(), strict=True)
     read.layout, read.notes = layout, records.notes + _column_notes(records, columns, others, options)
@@ -96,7 +104,7 @@ def rows_of(records: Records, options: ReadOptions, read: ReadFile) -> Iterator[
     broken = []
     for position, (row, record) in enumerate(drained(records.numbered)):
         try:
-            parts = [as_text(record.get(name), "text") for name in columns.text]
+            parts = [_text(record.get(name), name, records.verbatim) for name in columns.text]
             if not SPREADSHEET_ERRORS.isdisjoint(parts):
                 broken.append(row)
             parts = ["" if part.isspace() or part in SPREADSHEET_ERRORS else part for part in parts]
@@ -109,11 +117,13 @@ def rows_of(records: Records, options: ReadOptions, read: ReadFile) -> Iterator[
             if vector is None and options.vectors:
                 raise ValueError("the vector is missing; the session needs one for every document")
             role = _ROLES.get(fold(str(record.get(columns.role)))) if columns.role else None
+            metadata = _metadata(record, columns, others, role is None, records.cells)
+            derived = standard.missing_from(record) if standard else {}
             document = Document(
                 id=id,
                 text=JOINER.join(filter(None, parts)),
                 label=label,
-                metadata=_metadata(record, columns, others, role is None, records.cells),
+                metadata=(metadata or {}) | derived if derived else metadata,
                 vector=vector,
                 **({"role": role} if role else {}),
             )
@@ -124,6 +134,11 @@ def rows_of(records: Records, options: ReadOptions, read: ReadFile) -> Iterator[
             raise at_row(row, error) from error
         apart = [*columns.labels, columns.role] if role and columns.role else columns.labels
         cells = {name: record[name] for name in apart if record.get(name) not in (None, "")}
+        # The table returns the cells as they were: with their markup, and empty where a field was derived.
+        cells |= {name: None for name in derived if name not in layout.derived}
+        for name, part in zip(columns.text, parts, strict=True):
+            if part and part != record[name] and isinstance(record[name], str | list | dict):
+                cells[name] = record[name]
         placement = Placement(file=file, layout=key, rows={str(position): cells})
         if len(parts) > 1:
             placement["lengths"] = list(map(len, parts))
@@ -138,6 +153,15 @@ def rows_of(records: Records, options: ReadOptions, read: ReadFile) -> Iterator[
 
 def _get(record: Record, column: str | None) -> Any:
     return None if column is None else record.get(column)
+
+
+def _text(cell: Any, column: str, verbatim: bool) -> str:
+    """The words of a text cell: a conversation's messages, or a string without its markup."""
+    structured = cell.startswith("[") if isinstance(cell, str) else isinstance(cell, list | dict)
+    if verbatim:
+        return as_text(cell, "text")
+    chat = chat_text(cell, plain(column)) if structured else None
+    return plain_text(as_text(cell, "text") if chat is None else chat)
 
 
 def _id(value: Any) -> str | None:
@@ -172,7 +196,7 @@ def _comes_back(name: str, records: Records, columns: Columns) -> bool:
 
 
 def _checksum(records: Records, columns: Columns) -> str:
-    """Tells one upload's rows from another's, by the starts of their cells."""
+    """Identifies the file, by a checksum of the start of each text and id."""
     checksum = len(records.numbered)
     for name in [*columns.text, columns.id] if columns.text else records.columns:
         for _, record in records.numbered:
@@ -182,11 +206,11 @@ def _checksum(records: Records, columns: Columns) -> str:
 
 def _column_notes(records: Records, columns: Columns, others: list[str], options: ReadOptions) -> list[str]:
     notes = []
-    if columns.text and (unused := unused_text(others, options)):
+    if columns.text and not records.text and (unused := unused_text(others, options)):
         notes.append(f"The text is from {listed(columns.text)}, and {listed(unused)} was kept as metadata.")
     if added := [name for name in records.columns if name in ADDED and name not in columns.used]:
         notes.append(f"Querist's own columns {listed(added)} were left out.")
-    if not (columns.labels or options.ignore_labels or options.label_column):
+    if not (columns.labels or options.ignore_labels or options.label_column or records.references):
         marked = [name for name in others if holds_marks(records, name) and any(records.values(name))]
         if len(marked) > 1:
             notes.append(

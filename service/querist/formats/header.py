@@ -52,7 +52,11 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header | None:
 
 
 def lacks_header(header: Header, options: ReadOptions) -> bool:
-    """As the user says. Else true if text columns go by number, now or earlier, and no row has names."""
+    """Whether the first row is data.
+
+    Unless the user says, it is if no row has a known name and the text columns are given by number, in the
+    options or in the session's last file.
+    """
     if options.header is not None:
         return not options.header
     named = as_list(options.text_column) or (options.layouts[0].text if options.layouts else [])

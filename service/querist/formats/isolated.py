@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from querist.errors import QueristError, TooLarge
+from querist.errors import Invalid, QueristError, TooLarge
 from querist.formats.records import USE_CHUNKS
 
 T = TypeVar("T")
@@ -40,6 +40,8 @@ def call(memory_bytes: int, function: Callable[..., T], *arguments: Any) -> T:
                     f"the file takes more than {memory_bytes:,} bytes of memory or {CPU_SECONDS} seconds "
                     f"to read. {USE_CHUNKS}"
                 ) from None
+            if child.returncode == -signal.SIGSEGV:
+                raise Invalid("the file is damaged, and crashed its reader; save it again") from None
             raise RuntimeError(
                 f"The process that reads files ended with status {child.returncode}."
             ) from None

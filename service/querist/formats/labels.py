@@ -23,7 +23,8 @@ class LabelReader:
         self._columns, self._cells = columns, records.cells
         self._classes = set(map(fold, options.classes))
         self._numbers = {_whole(name): name for name in options.classes}
-        self._map = {fold(old): new for old, new in (options.label_map or {}).items()}
+        self._map = dict(records.label_map) if columns == [records.label] else {}
+        self._map |= {fold(old): new for old, new in (options.label_map or {}).items()}
         values = records.values(columns[0]) if len(columns) == 1 else ()
         self._written = {fold(value) for value in values if isinstance(value, str)}
         self._one_hot = len(columns) > 1 or (

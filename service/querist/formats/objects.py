@@ -9,6 +9,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from querist.errors import Invalid
+from querist.formats.chats import chat_text, is_one_chat
 from querist.formats.columns import plain, wanted_names
 from querist.formats.options import ReadOptions, as_list
 from querist.formats.records import Record, Records, at_row, check_counts, limited, of_objects, shown
@@ -92,7 +93,9 @@ def _parse(data: bytes, first_line: int) -> Any:
 def _items(value: Any, options: ReadOptions) -> list[Any]:
     """The rows of a list, of a wrapper such as `{"documents": [...]}`, of columns, or of a lone record."""
     if not isinstance(value, dict):
-        return value if isinstance(value, list) else [value]
+        return value if isinstance(value, list) and not is_one_chat(value) else [value]
+    if any(map(is_one_chat, value.values())):
+        return [value]
     wanted = wanted_names(options)
     names = {name for kind in ("text", "title", "vector") for group in wanted[kind] for name in group}
     own = [each for key, each in value.items() if plain(key) in names]
@@ -122,4 +125,6 @@ def _record(value: Any, number: int, options: ReadOptions) -> Record:
         return value
     if isinstance(value, str):
         return {next(iter(as_list(options.text_column)), "text"): value}
+    if isinstance(value, list) and chat_text(value):
+        return {"messages": value}
     raise at_row(number, f'{shown(value)} is not a document; write an object such as {{"text": "..."}}')

@@ -21,6 +21,7 @@ class ReadOptions:
     label_map: Mapping[str, str | None] | None = None  # a label of the file -> its class, or None to drop it
     # From the session
     classes: Sequence[str] = ()
+    sought: str | None = None  # the class that the `find` setting looks for
     multi_label: bool | None = None  # None: true if any row has several labels
     vectors: bool = False  # read a `vector` field, or else the numeric columns; text is then optional
     layouts: Sequence[Layout] = ()  # of earlier files, newest first

@@ -1,6 +1,6 @@
 """What every kind of file is parsed into, before its columns mean anything."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
 
@@ -40,7 +40,13 @@ class Records:
     columns: list[str]
     cells: bool = False  # values are a table's strings, so lists and objects are spelt inside them
     header: bool = True  # False if the columns were numbered for want of one
-    label: str | None = None  # the column of labels, if the kind of file tells
+    # Columns that the kind of file determines; otherwise they are found by their names
+    text: list[str] = field(default_factory=list)
+    id: str | None = None
+    label: str | None = None
+    label_map: Mapping[str, str | None] = field(default_factory=dict)  # what the values in `label` mean
+    verbatim: bool = False  # texts are final, so what looks like markup in them stays
+    references: bool = False  # rows are references to papers
     encoding: str | None = None
     sheets: list[str] = field(default_factory=list)
     sheets_used: list[str] = field(default_factory=list)
@@ -62,7 +68,7 @@ def limited(rows: Iterable[Numbered], options: ReadOptions) -> list[Numbered]:
 
 
 def drained(items: list[T]) -> Iterator[T]:
-    """Takes each item out of the list, in order."""
+    """Yields the items in order, and empties the list as it goes to free their memory."""
     items.reverse()
     while items:
         yield items.pop()

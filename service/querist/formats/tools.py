@@ -8,6 +8,9 @@ from typing import get_args
 from querist.formats import label_studio
 from querist.formats.options import ReadOptions
 from querist.formats.records import Numbered, Record, Records, of_objects
+from querist.formats.references.decisions import with_decisions
+from querist.formats.references.names import is_web_of_science
+from querist.formats.references.standard import lists_references
 from querist.sessions.votes import Origin
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+?),?(?:\s+(?:,\s)?|$)")
@@ -15,7 +18,12 @@ _PRODIGY_FIELDS = {"answer", "accept", "label", "options", "config", "meta"}
 
 
 def from_tools(records: Records, options: ReadOptions) -> Records:
-    return _without_origin(_of_other_tools(records, options))
+    records = _without_origin(_of_other_tools(records, options))
+    if is_web_of_science(records.columns) and not records.text:
+        records = replace(records, text=[name for name in ("TI", "AB") if name in records.columns])
+    if records.references or lists_references(records.columns):
+        return with_decisions(replace(records, references=True), options)
+    return records
 
 
 def _without_origin(records: Records) -> Records:
@@ -24,7 +32,7 @@ def _without_origin(records: Records) -> Records:
     origins = set(map(str, records.values("origin"))) if "origin" in records.columns else set()
     if not origins or not own.issuperset(records.columns) or not origins <= set(get_args(Origin)):
         return records
-    records = replace(records, columns=[name for name in records.columns if name != "origin"])
+    records = replace(records, columns=[name for name in records.columns if name != "origin"], verbatim=True)
     if "weak" in origins:
         records.notes = [
             *records.notes,

@@ -43,7 +43,7 @@ def read_workbook(data: bytes, options: ReadOptions) -> Records:
             raise
         if not data.startswith(b"PK"):
             raise unsupported(
-                "an old Word file (.doc), or an .xls or .xlsx file that is locked or damaged"
+                "a .doc or .msg file, or an .xls, .xlsx or .docx file that is locked or damaged"
             ) from error
         raise Invalid(f"the workbook is damaged ({error}); open it and save it again") from error
 

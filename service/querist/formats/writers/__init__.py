@@ -6,6 +6,7 @@ from typing import Literal
 from querist.errors import Invalid
 from querist.formats.writers.base import STRINGS, CellType, ClassLabel, Rows, Types, Writer, type_of
 from querist.formats.writers.parquet import Parquet
+from querist.formats.writers.ris import Ris
 from querist.formats.writers.text import Csv, JsonLines, JsonList
 from querist.formats.writers.xlsx import Xlsx
 
@@ -26,8 +27,14 @@ __all__ = [
     "type_of",
 ]
 
-TableFormat = Literal["csv", "xlsx", "parquet", "jsonl"]
-WRITERS: dict[str, type[Writer]] = {"csv": Csv, "xlsx": Xlsx, "parquet": Parquet, "jsonl": JsonLines}
+TableFormat = Literal["csv", "xlsx", "parquet", "jsonl", "ris"]
+WRITERS: dict[str, type[Writer]] = {
+    "csv": Csv,
+    "xlsx": Xlsx,
+    "parquet": Parquet,
+    "jsonl": JsonLines,
+    "ris": Ris,
+}
 
 
 def format_of(path: PurePath) -> str:

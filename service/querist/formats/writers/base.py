@@ -1,14 +1,14 @@
 """What every writer does, and the types of cell that writers tell apart."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import orjson
 
 Rows = Sequence[Sequence[Any]]
-CellType = Hashable  # a Python type, STRINGS or a ClassLabel
+CellType = object  # a Python type, STRINGS or a ClassLabel
 Types = Mapping[str, Set[CellType]]  # by column, the types of its cells; a column that is absent holds text
 STRINGS: CellType = "list of strings"
 
