@@ -13,7 +13,7 @@ import numpy as np
 from querist.engine.pipeline import fit_space
 from querist.features.transform import FeatureTransform, fit_sample
 from querist.runtime.metrics import BULK_SECONDS
-from querist.store import epochs
+from querist.store import endpoints, epochs
 from querist.store.connection import RedisError
 from querist.store.epochs import Part, Superseded
 from querist.store.lease import Lease, LeaseLost
@@ -79,6 +79,7 @@ def choose_encoders(context: Context, session: str, token: str) -> None:
             sample = sample_of(definition.settings.seed, rows, LANGUAGE_SAMPLE)
             texts = [each["text"] for each in context.store.documents(session, sample.tolist()).values()]
             try:
+                endpoints.check_consent(context.store, session, definition.recipe.featurizer.named_encoders)
                 chosen = definition.recipe.featurizer.choose_encoders(texts, rows, status.encoders)
             except Exception as error:
                 context.report(session, "features", error)

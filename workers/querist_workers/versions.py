@@ -18,7 +18,7 @@ from querist.learners.model import decide
 from querist.quality.evidence.heldout import refit
 from querist.runtime.celery_app import NotWarm
 from querist.schemas.models import LATEST, StoredVersion
-from querist.store import models
+from querist.store import endpoints, models
 from querist.store.sessions import Once
 from querist.store.store import Stale
 from querist_workers.assessing import quality_at
@@ -46,6 +46,7 @@ def load(context: Context, session: str, saved: Saved) -> tuple[StoredVersion, S
     if not found:
         record, content = models.load(context.store, session, *saved)
         found = record, thaw(content[: record.bytes], content[record.bytes :])
+        endpoints.check_consent(context.store, session, found[1].classifier.encoders)
         with _lock:
             _loaded[key] = found
     return found

@@ -101,7 +101,7 @@ Source = Annotated[str, Field(min_length=1, max_length=1_000, pattern=r"^[^\x00]
 def _auto_features(
     encoder: Annotated[
         Source | Annotated[list[Source], Field(min_length=1, max_length=3)] | None,
-        Field(description="Hugging Face repositories or folders, cheapest first; by default, by language"),
+        Field(description="Repositories, folders or endpoint:NAME, cheapest first; else by language"),
     ] = None,
     tokens: Annotated[
         int | None,

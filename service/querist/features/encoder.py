@@ -12,6 +12,7 @@ from querist.features.arrays import Arrays, Floats
 from querist.features.encoder_files import SAFETENSORS, EncoderFiles, loading
 from querist.features.encoder_spec import ENDING, MIDDLE, OPENING, PASSAGE, POOLED, EncoderSpec
 from querist.features.matrix import quantise
+from querist.features.remote_encoder import RemoteEncoder
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"  # of format 1, whose files name it without a revision
 FORMAT_1_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -159,9 +160,11 @@ def _pool(first: Floats, states: Floats, mode: str) -> Floats:
 
 
 @cache
-def load_encoder(name: str) -> Encoder:
+def load_encoder(name: str) -> Encoder | RemoteEncoder:
     """`name` is from `choose_encoders`. A bare repository or folder is read as format 1 read it."""
     spec = EncoderSpec.parse(name)
+    if spec.remote:
+        return RemoteEncoder(spec)
     with loading(spec.source):
         revision = FORMAT_1_REVISION if name == DEFAULT_ENCODER else spec.revision
         files = EncoderFiles.find(spec.source, revision, onnx_only=not spec.digest)

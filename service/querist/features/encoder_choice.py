@@ -1,5 +1,6 @@
 """Picks and pins a pool's encoders, by its languages, the length of its texts and its size."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +10,8 @@ from pathlib import Path
 from querist.errors import Invalid
 from querist.features.encoder import DEFAULT_ENCODER, FORMAT_1_REVISION
 from querist.features.encoder_files import SAFETENSORS, EncoderFiles, loading
-from querist.features.encoder_spec import ENDING, MIDDLE, OPENING, PASSAGE, POOLED, EncoderSpec
+from querist.features.encoder_spec import ENDING, ENDPOINT, MIDDLE, OPENING, PASSAGE, POOLED, EncoderSpec
+from querist.features.remote_encoder import pin_endpoint, served_at
 
 QUICK = "sentence-transformers/all-MiniLM-L6-v2"
 ENGLISH = "intfloat/e5-small-v2"
@@ -47,16 +49,18 @@ def choose_encoders(
     earlier = {spec.source: spec for spec in map(EncoderSpec.parse, recorded) if spec.digest}
     # What was needed once stays, or a pool near a threshold would be encoded again at each refit.
     long = long or any(ENDING in spec.views for spec in earlier.values())
-    if tokens is None:
-        affordable = [each for each in (MOST_TOKENS, 2 * PASSAGE) if long and each * size <= POOL_TOKENS]
-        tokens = max(affordable, default=PASSAGE)
+    affordable = [each for each in (MOST_TOKENS, 2 * PASSAGE) if long and each * size <= POOL_TOKENS]
+    read = tokens or max(affordable, default=PASSAGE)
     sources = named or _by_language(max(foreign_share(texts), MIXED_FROM * (MULTILINGUAL in earlier)))
     names = []
     for place, source in enumerate(sources, 1):
         spec = (named and earlier.get(_split(source)[0])) or _pin(source)
         # Only the last encoder gives further views, which cost memory for each document.
-        views = [view for view in spec.views if view != ENDING] + [ENDING] * (long or tokens > PASSAGE)
-        spec = replace(spec, tokens=tokens, views=tuple(views) if place == len(sources) else (POOLED,))
+        views = [view for view in spec.views if view != ENDING] + [ENDING] * (long or read > PASSAGE)
+        if spec.remote:  # it gives one vector, and reads as far whatever the pool's size
+            spec = replace(spec, tokens=tokens or spec.tokens)
+        else:
+            spec = replace(spec, tokens=read, views=tuple(views) if place == len(sources) else (POOLED,))
         names.append(str(spec if prefix is None else replace(spec, prefix=prefix)))
     return tuple(names)
 
@@ -92,6 +96,8 @@ def _split(source: str) -> tuple[str, str]:
 
 
 def _pin(named: str) -> EncoderSpec:
+    if named.startswith(ENDPOINT):
+        return pin_endpoint(named)
     source, revision = _split(named)
     with loading(source):
         files = (_files_at if re.fullmatch("[0-9a-f]{40}", revision) else EncoderFiles.find)(source, revision)
@@ -115,7 +121,13 @@ def _prefix(source: str, files: EncoderFiles) -> str:
 def relocate(names: Sequence[str], places: Sequence[str]) -> tuple[str, ...]:
     """The same encoders, each read from the folder or repository among `places` that has its files."""
     specs = [EncoderSpec.parse(name) for name in names]
+    remote = (number for number, spec in enumerate(specs) if spec.remote)
     for place in places:
+        if place.startswith(("http://", "https://")):  # the addresses of the endpoints, in their order
+            if (number := next(remote, None)) is None:
+                raise Invalid("`encoder` has more addresses than the model has endpoints.")
+            specs[number] = served_at(specs[number], place, os.environ.get("QUERIST_ENDPOINT_KEY", ""))
+            continue
         if len(specs) == 1 and not specs[0].digest:
             return (place,)
         found = _pin(place)

@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, urlencode
 import numpy as np
 from numpy.typing import NDArray
 
+ENDPOINT = "endpoint:"  # + a name: the source of an encoder that a server runs
 PASSAGE = 128  # tokens that are encoded together; attention makes a longer passage dearer for each token
 # The views: the publisher's own vector, the first words, the mean of a middle layer, and the last passage.
 POOLED, OPENING, MIDDLE, ENDING = "pooled", "opening", "middle", "ending"
@@ -18,7 +19,7 @@ WIDTHS = {POOLED: 2, OPENING: 2, MIDDLE: 1, ENDING: 2}
 class EncoderSpec:
     """Written as `source@revision?digest=...&tokens=128&views=pooled,opening&prefix=...`."""
 
-    source: str  # a Hugging Face repository, or a folder
+    source: str  # a Hugging Face repository, a folder, or an endpoint
     revision: str = ""  # the repository's commit
     digest: str = ""  # of the model's files. Only names from format 1 have none
     tokens: int = PASSAGE  # the most that are read of a text
@@ -31,9 +32,13 @@ class EncoderSpec:
         if not pinned:
             return cls(name)
         options = dict(parse_qsl(f"digest={query}", keep_blank_values=True))
-        source, _, revision = place.rpartition("@")
+        source, _, revision = place.partition("@") if place.startswith(ENDPOINT) else place.rpartition("@")
         views = tuple(options["views"].split(","))
         return cls(source, revision, options["digest"], int(options["tokens"]), views, options["prefix"])
+
+    @property
+    def remote(self) -> bool:
+        return self.source.startswith(ENDPOINT)
 
     def split(self, embeddings: NDArray[np.int8]) -> dict[str, NDArray[np.int8]]:
         """The columns of each view."""

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, StringC
 from querist import limits
 
 SESSION_ID = r"^[A-Za-z0-9_-]{1,64}$"
+ENDPOINT_NAME = r"^[A-Za-z0-9_-][A-Za-z0-9_.-]{0,63}$"
 Name = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.NAME_CHARACTERS)
 ]
@@ -100,6 +101,18 @@ class Find(Strict):
     @classmethod
     def _from_name(cls, value: Any) -> Any:
         return {"class": value} if isinstance(value, str) else value
+
+
+class Llm(Strict):
+    """A language model that labels documents, as a weak source."""
+
+    endpoint: str = Field(pattern=ENDPOINT_NAME)
+    budget: int = Field(ge=0, le=10**9, description="The most documents that it is sent, in all")
+    concurrency: int = Field(4, ge=1, le=64, description="Calls at a time")
+
+    @property
+    def source(self) -> str:
+        return f"llm:{self.endpoint}"
 
 
 class SessionSettings(Strict):
