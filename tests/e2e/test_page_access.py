@@ -26,13 +26,32 @@ def test_an_invited_annotator_labels_under_their_own_name(page, open_session):
     press(page, "1")
     press(page, "s")
     expect(page.get_by_text("Only skipped documents are left")).to_be_visible()
+    click(page, "Find them", "link")
+    expect(page.locator(".entry")).to_have_count(1)
     assert {event["annotator"] for event in session.events()} == {"second"}
     click(page, "Progress", "link")
     expect(page.get_by_text("Estimated accuracy")).to_be_visible()
     assert not refused
     page.goto(link)
-    click(page, "Use the link")
     expect(page.get_by_text("was used already")).to_be_visible()
+
+
+def test_an_invitation_to_a_second_session_keeps_the_first(page, service, new_session):
+    first, second = new_session(corpus(3)), new_session(corpus(3))
+    for session, role in (first, "annotator"), (second, "writer"):
+        grant = {"role": role, "annotator": "ann", "sessions": [session.id]}
+        page.goto(ok(service.api.post("/v1/sign-in-links", json=grant))["url"])
+        page.get_by_role("link", name=session.id).wait_for()
+    page.reload()
+    for session, tabs in (first, 3), (second, 6):
+        page.get_by_role("link", name=session.id).click()
+        expect(page.get_by_role("navigation").get_by_role("link")).to_have_count(tabs)
+        answered = press(page, "1")
+        assert logged(session, 1) == [(answered, "label", "sport")]
+        click(page, "Querist", "link")
+    ok(service.api.delete(f"{second.path}/annotators/ann", params={"labels": "keep"}))
+    expect(page.get_by_text("access to one of your sessions has ended")).to_be_visible()
+    expect(page.locator(".tiles h2")).to_have_text([first.id])
 
 
 def test_a_pasted_key_works_until_it_is_revoked(page, service):

@@ -122,3 +122,56 @@ def test_enter_never_stores_no_class(page, open_session):
     eventually(lambda: session.events()[-1]["id"] == without)
     labels = [(id, label) for id, kind, label in logged(session, 32)[30:] if kind == "label"]
     assert labels == [(accepted, suggested), (without, [])]
+
+
+def burst(page, *keys):
+    """Presses keys with no pause, even on a busy machine. Each is a character, and perhaps its position."""
+    events = [{"key": key[0], "code": key[2:] or f"Key{key.upper()}", "bubbles": True} for key in keys]
+    page.evaluate(
+        "(all) => all.forEach((each) => document.body.dispatchEvent(new KeyboardEvent('keydown', each)))",
+        events,
+    )
+
+
+def test_typing_is_no_shortcut_and_other_alphabets_have_shortcuts(page, open_session):
+    session = open_session(corpus(10))
+    first = shown(page)
+    burst(page, *"sus", "1 Digit1")
+    expect(page.get_by_text("That looked like typing")).to_be_visible()
+    assert shown(page) == first
+
+    ok(session.patch(classes=[*CLASSES, "surcharge", *(f"topic {number}" for number in range(73))]))
+    expect(page.get_by_label("Find a class")).to_be_visible()
+    page.reload()
+    first = shown(page)
+    burst(page, *"su")
+    page.keyboard.type("rcharge")
+    expect(page.get_by_label("Find a class")).to_have_value("surcharge")
+    assert not session.events()
+    page.keyboard.press("Enter")
+    second = shown(page)
+    burst(page, "س KeyS")
+    third = shown(page)
+    burst(page, "٢ Digit2")
+    expected = [(first, "label", "surcharge"), (second, "skip", None), (third, "label", "food")]
+    assert logged(session, 3) == expected
+
+
+def test_a_rejected_or_renamed_suggestion_is_not_stored(page, open_session):
+    session = open_session(corpus(40), "find", multi_label=True, audit_share=0)
+    session.answer(1, count=30)
+    session.poll()
+    click(page, "Label", "link")
+    skip_until(page, page.locator(".suggested"))
+    id, before = shown(page), len(session.events())
+    suggested = page.locator(".suggested bdi").all_text_contents()
+    ok(session.patch(rename={name: f"new {name}" for name in CLASSES}))
+    expect(page.locator(".suggestion bdi")).to_have_text(", ".join(f"new {name}" for name in suggested))
+    click(page, "Adjust")
+    for name in suggested:
+        page.keyboard.press(str(CLASSES.index(name) + 1))
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("No class is selected")).to_be_visible()
+    click(page, "Adjust")
+    assert press(page, "Enter") == id
+    assert logged(session, before + 1)[-1] == (id, "label", [f"new {name}" for name in suggested])

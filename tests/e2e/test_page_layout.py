@@ -23,11 +23,13 @@ JARGON = re.compile(r"[`{}]|--[a-z]|\b(leases?|leased|CEM|null|undefined|NaN|obj
 
 def test_every_tab_fits_a_phone(page, open_session):
     page.set_viewport_size({"width": 360, "height": 740})
-    session = open_session([{"id": "x" * 500, "text": "نص " * 3000 + "y" * 500}], classes=["z" * 200, "b"])
+    session = open_session(
+        [{"id": "x" * 500, "text": "PayPal " + "نص " * 3000 + "y" * 500}], classes=["z" * 200, "b"]
+    )
     press(page, "1")
     page.keyboard.press("u")
     shown(page)
-    assert page.locator(".text").evaluate("(text) => getComputedStyle(text).direction") == "rtl"
+    assert page.locator(".text .line").evaluate("(text) => getComputedStyle(text).direction") == "rtl"
     session.label({"x" * 500: "b"})
     session.label({"x" * 500: "z" * 200}, "y" * 200)
     for tab, landmark in TABS.items():
@@ -42,10 +44,27 @@ def test_text_choices_and_buttons_share_one_screen(page, open_session, size):
     classes = [f"topic {number}" for number in range(77)]
     open_session([{"id": "long", "text": "word " * 2000}], classes=classes, instructions="Read it. " * 100)
     shown(page)
-    for name in "topic 0", "topic 3", "Skip", "Undo":
-        expect(page.get_by_role("button", name=name, exact=True)).to_be_in_viewport(ratio=0.99)
-    expect(page.locator(".text")).to_be_in_viewport(ratio=0.99)
-    assert page.locator(".text").bounding_box()["height"] > 90
+    text, search = page.locator(".text"), page.get_by_label("Find a class")
+
+    def check_buttons(*names):
+        for name in names:
+            expect(page.get_by_role("button", name=name, exact=True)).to_be_in_viewport(ratio=0.99)
+        page.get_by_role("button", name="Skip").click(trial=True)  # nothing covers it
+
+    check_buttons("topic 0", "topic 1", "Skip", "Undo", "Show the whole text")
+    expect(text).to_be_in_viewport(ratio=0.99)
+    assert text.bounding_box()["height"] > 180
+    page.keyboard.press("PageDown")
+    assert text.evaluate("(text) => text.scrollTop") > 100
+    place = search.bounding_box()
+    search.fill("topic 76")
+    assert search.bounding_box() == place
+
+    page.route("**/v1/**", lambda route: route.abort())
+    expect(page.get_by_text("Querist cannot be reached")).to_be_in_viewport()
+    check_buttons("Skip", "Undo")
+    click(page, "Show the whole text")
+    assert text.evaluate("(text) => text.scrollHeight - text.clientHeight") == 0
 
 
 def test_every_view_is_accessible_and_in_plain_words(page, open_session):

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from browser import click, drop
-from harness import ok
+from harness import corpus, ok
 
 
 def test_managing_documents_and_classes(page, open_session):
@@ -43,6 +43,23 @@ def test_an_older_tab_does_not_save_over_newer_settings(page, open_session):
     click(page, "Save settings")
     expect(page.get_by_text("Saved.", exact=True)).to_be_visible()
     assert session.status()["instructions"] == "fourth"
+
+
+def test_people_and_versions_follow_others_and_refusals_are_plain(page, open_session):
+    session = open_session(corpus(20), tab="manage")
+    page.get_by_label("Invite by name").fill(" ")
+    click(page, "Make a link")
+    expect(page.locator(".outcome .error")).to_have_text("The annotator cannot be empty.")
+    session.label(session.truth, "bob")
+    expect(page.locator(".listed", has_text="bob")).to_contain_text("20 labels")
+
+    click(page, "Model", "link")
+    page.get_by_label("As it was before").fill("2999-01-01T00:00")
+    click(page, "Save a version")
+    expect(page.get_by_text("That time is in the future")).to_be_visible()
+    session.label({next(iter(session.truth)): "food"})
+    ok(session.post("/models", seq=20))
+    expect(page.locator(".listed", has_text="Version 1")).to_contain_text("As it was before")
 
 
 def test_names_typed_in_another_order_change_no_label(page, open_session):

@@ -1,17 +1,22 @@
-// Calls to the service, with the key that this browser keeps.
+// Calls to the service, with the keys that this browser keeps.
 
 import { plain } from "./format.js";
 
-const KEY = "querist.key";
+const KEYS = "querist.key"; // in the browser's storage: one a line, the newest first
 const PARTING_TIMEOUT = 2_000;
+let currentKey = null;
 
-export const storedKey = () => localStorage.getItem(KEY);
-export const storeKey = (key) => (key ? localStorage.setItem(KEY, key) : localStorage.removeItem(KEY));
+export const storedKeys = () => localStorage.getItem(KEYS)?.split("\n") ?? [];
+export const storeKeys = (keys) =>
+  keys.length ? localStorage.setItem(KEYS, keys.join("\n")) : localStorage.removeItem(KEYS);
+
+/** Sets the key for calls that name none. */
+export const useKey = (key) => (currentKey = key);
 
 // Another tab has signed in or out.
-addEventListener("storage", ({ key }) => key === KEY && location.reload());
+addEventListener("storage", ({ key }) => key === KEYS && location.reload());
 
-/** The service's own explanation. `status` is 0 if there was no reply. */
+/** A failed call, with the service's explanation. `status` is 0 if there was no reply. */
 export class Problem extends Error {
   constructor(status, detail) {
     super(detail);
@@ -19,8 +24,8 @@ export class Problem extends Error {
   }
 }
 
-/** In `query`, a list repeats its name, and null leaves it out. */
-async function request(method, path, { body, query = {}, headers, key = storedKey(), ...rest } = {}) {
+/** `query` holds the URL's parameters: a list gives one for each item, and null gives none. */
+async function request(method, path, { body, query = {}, headers, key = currentKey, ...rest } = {}) {
   const file = body instanceof Blob;
   const pairs = Object.entries(query).flatMap(([name, value]) =>
     [value ?? []].flat().map((each) => [name, each]),
@@ -42,7 +47,8 @@ async function request(method, path, { body, query = {}, headers, key = storedKe
   if (response.ok) return response;
   const { detail } = await response.json().catch(() => ({}));
   const problem = new Problem(response.status, plain(detail ?? "Querist is not answering."));
-  if (problem.status === 401 && key && key === storedKey()) dispatchEvent(new Event("keyrefused"));
+  if (problem.status === 401 && storedKeys().includes(key))
+    dispatchEvent(new CustomEvent("keyrefused", { detail: key }));
   throw problem;
 }
 
@@ -56,17 +62,17 @@ export const post = (path, body, settings) => call("POST", path, { body, ...sett
 
 let parting = null;
 
-/** A call that outlives its view, and whose failure does not matter. */
+/** Makes a call that goes on after the page is closed, and ignores its failure. */
 export function postAndForget(path, body) {
   parting = post(path, body, { keepalive: true, signal: AbortSignal.timeout(PARTING_TIMEOUT) }).catch(
     () => {},
   );
 }
 
-/** Resolves once the last such call has ended. */
+/** Resolves once the last `postAndForget` has ended. */
 export const settled = () => parting;
 
-/** Fetched rather than linked, because a link cannot carry the key. */
+/** Saves a file from the service, and returns its name. A plain link could not send the key. */
 export async function download(path, query) {
   const response = await request("GET", path, { query });
   const link = document.createElement("a");

@@ -19,7 +19,8 @@ async function chooseView(signal) {
     account.signedIn() && [h("bdi.muted.one-line", account.holder()), button("Sign out", leave, "quiet")],
   );
   if (!account.signedIn()) return signInView(route);
-  const [, id, tab] = location.hash.match(/^#\/sessions\/([\w-]+)(?:\/(\w+))?$/) ?? [];
+  const [, id, tab] = location.hash.match(/^#\/sessions\/([\w-]+)(?:\/(\w+)(?:\/\w+)?)?$/) ?? [];
+  account.enter(id);
   if (id) return sessionView(id, tab, signal);
   return location.hash === "#/new" && account.mayCreate() ? createView() : sessionsView(signal);
 }
@@ -40,11 +41,10 @@ async function leave() {
   if (await signOut(() => visit.abort())) route();
 }
 
-addEventListener("keyrefused", () => {
-  const wasSignedIn = account.signedIn();
-  account.forget();
-  if (!wasSignedIn) return;
-  notify(ENDED);
+addEventListener("keyrefused", ({ detail: key }) => {
+  if (!account.signedIn()) return;
+  account.forget(key);
+  notify(account.signedIn() ? "Your access to one of your sessions has ended." : ENDED);
   route();
 });
 addEventListener("hashchange", route);

@@ -50,10 +50,14 @@ function stored() {
   return keys.sort().map((key) => [key, JSON.parse(localStorage.getItem(key))]);
 }
 
-/** `personal`: it was given with a key that names its annotator. Keys that name nobody stand in for each other. */
+/**
+ * Whether the person who is signed in gave this answer. It is `personal` if its key named an annotator.
+ * Any key that names nobody may send the others.
+ */
 function isOwn({ session, annotator, personal }) {
-  if (!account.signedIn() || !account.mayLabel() || !account.covers(session)) return false;
-  return account.nameIsFixed() ? annotator === account.annotator() : !personal;
+  const grant = account.grantFor(session);
+  if (!grant || grant.role === "monitor") return false;
+  return grant.annotator ? annotator === grant.annotator : !personal;
 }
 
 function enqueue(key, entry) {
@@ -72,7 +76,11 @@ function enqueue(key, entry) {
 async function deliver(key, entry) {
   const { session, annotator, answer } = entry;
   for (let pause = FIRST_PAUSE; isOwn(entry); pause = Math.min(2 * pause, LONGEST_PAUSE)) {
-    const settings = { headers: { "Idempotency-Key": key }, signal: AbortSignal.timeout(TIMEOUT) };
+    const settings = {
+      key: account.grantFor(session).key,
+      headers: { "Idempotency-Key": key },
+      signal: AbortSignal.timeout(TIMEOUT),
+    };
     const reply = post(`sessions/${session}/labels`, { annotator, labels: [answer] }, settings);
     const error = await reply.then(
       () => null,

@@ -15,10 +15,10 @@ export class QueryQueue {
   #held = []; // leased and not shown, oldest first: {query, due}, where `due` is a turn
   #given = []; // for undo: {query, answer}
   #turn = 0;
-  #slow = false; // the last turn outlasted our patience, so the next is not waited for
+  #slow = false; // the last query took longer than PATIENCE, so the spare is shown at once
   #polling = new AbortController();
 
-  /** `view` has `show(query, earlierAnswer)`, `empty(because)` and `fail(error)`. */
+  /** `view` has `show(query, earlierAnswer)`, `render()`, `empty(because)` and `fail(error)`. */
   constructor(session, annotator, view) {
     Object.assign(this, { session, annotator, view });
   }
@@ -70,13 +70,21 @@ export class QueryQueue {
     } while (!this.#current && !signal.aborted);
   }
 
+  /** Drops the suggestions, whose class names are out of date, and asks for new ones. */
+  renewSuggestions() {
+    const known = [this.#current, ...[...this.#held, ...this.#given].map(({ query }) => query)];
+    for (const query of known.filter(Boolean))
+      Object.assign(query, { suggestion: null, probabilities: null, outdated: true });
+    this.advance();
+  }
+
   /** Gives the leases back. */
   close() {
     this.#polling.abort();
     postAndForget(this.#path("releases"), { annotator: this.annotator }); // they expire anyway
   }
 
-  /** A new answer aborts it, so a reply never holds a document that has been answered. */
+  /** Leases queries. A new answer aborts the call, so that no answered document is shown again. */
   async #poll(wait, signal) {
     await outbox.drained();
     signal.throwIfAborted();
@@ -86,6 +94,11 @@ export class QueryQueue {
       { signal },
     );
     signal.throwIfAborted();
+    const renewed = this.#current?.outdated && reply.queries.find(({ id }) => id === this.#current.id);
+    if (renewed) {
+      Object.assign(this.#current, renewed, { outdated: false });
+      this.view.render();
+    }
     const dues = new Map(this.#held.map(({ query, due }) => [query.id, due]));
     this.#held = reply.queries
       .filter(({ id }) => id !== this.#current?.id)
@@ -94,7 +107,7 @@ export class QueryQueue {
     if (!this.#take(freshest ?? this.#held[0])) this.view.empty(reply.empty_because);
   }
 
-  /** Shows a held query unless one is showing. Returns whether one is now. */
+  /** Shows `held`, unless a query is on screen already. Returns whether one is on screen afterwards. */
   #take(held) {
     if (held && !this.#current) {
       this.#held = this.#held.filter((each) => each !== held);

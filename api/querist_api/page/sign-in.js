@@ -1,22 +1,20 @@
-// Signing in with a link, and signing out. Each asks before it ends a sign-in that cannot be had back.
+// Signing in with a link, and signing out. Both ask first if the person would need a new link to come back.
 
 import * as account from "./account.js";
-import { storedKey } from "./api.js";
+import { storedKeys } from "./api.js";
 import { ask } from "./dialog.js";
 import { h } from "./dom.js";
 import { count } from "./format.js";
 import { notify } from "./notices.js";
 import * as outbox from "./outbox.js";
 
-/** Signs in with the key that the browser keeps, and then with the link in the address, if there is one. */
+/** Signs in with the keys that the browser keeps, and then with the link in the address, if there is one. */
 export async function restoreSignIn() {
   const token = location.hash.match(/^#token=(.*)/)?.[1];
   if (token !== undefined) history.replaceState(null, "", location.pathname);
-  if (!account.signedIn() && storedKey()) {
-    await account.signIn().catch((error) => {
-      if (error.status !== 401) throw error;
-      if (token === undefined) notify(ENDED);
-    });
+  if (!account.signedIn() && storedKeys().length) {
+    await account.restore();
+    if (!account.signedIn() && token === undefined) notify(ENDED);
   }
   if (token !== undefined) await useLink(token).catch((error) => notify(error.message));
   outbox.resume();
@@ -26,6 +24,7 @@ export const ENDED = "Your sign-in has ended. Ask for a new link to go on.";
 
 async function useLink(token) {
   if (account.signedIn()) {
+    if (await account.addOwnLink(token)) return;
     const question = "Sign in with this link instead?";
     const explanation = [
       "You are signed in as ",

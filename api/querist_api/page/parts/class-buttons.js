@@ -49,6 +49,15 @@ export class ClassButtons {
     return this.#likeliest[LETTERS.indexOf(key)] ?? [...this.#buttons.keys()][DIGITS.indexOf(key)];
   }
 
+  /** Goes on with `text` in the search box. Returns false if there are too few classes to have one. */
+  searchFor(text) {
+    if (!this.#many) return false;
+    this.search.focus();
+    this.search.value += text;
+    this.#arrange();
+    return true;
+  }
+
   /** The class that Enter in the search box picks. */
   get match() {
     return this.search.value.trim() ? this.#shown[this.#match] : undefined;
@@ -113,12 +122,12 @@ export class ClassButtons {
     fill(this.#status, buttons.length ? chosen : "No class matches.");
   }
 
-  rewind() {
+  scrollToTop() {
     this.#list.scrollTop = 0;
   }
 }
 
-/** The names that have every typed word: the exact name, then those that begin so, then the rest. */
+/** The names that have every typed word: the exact name first, then those that begin with the words. */
 function matches(names, typed) {
   const spaced = (text) => fold(text).replace(/[\s_-]+/g, " ");
   const [wanted, words] = [spaced(typed), spaced(typed).split(" ")];

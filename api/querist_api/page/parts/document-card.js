@@ -19,7 +19,7 @@ const EMPTY = {
   ],
   all_labelled: ["All done", "Every document has been answered.", "progress", "See the results"],
   all_leased: ["Others have the rest", "A document will appear here if another annotator gives it back."],
-  only_skipped: ["Only skipped documents are left", "You can still label them.", "find", "Find them"],
+  only_skipped: ["Only skipped documents are left", "You can still label them.", "find/skipped", "Find them"],
   stopped: [
     "The session has stopped",
     "It has all the labels that it was set to collect.",
@@ -34,6 +34,7 @@ export class DocumentCard {
   #text = h("div.text", { tabindex: "0", onscroll: () => this.#markMore() });
   #more = button("Show the whole text", () => this.#expand(), "link.more");
   #seenAt = Infinity;
+  #held = false;
   #timer;
   #message;
 
@@ -46,6 +47,12 @@ export class DocumentCard {
   /** Whether the person had seen the document when they acted. */
   seenBefore(event) {
     return event.timeStamp >= this.#seenAt;
+  }
+
+  /** Marks the card as busy while a key that was pressed has yet to act. */
+  hold(waiting) {
+    this.#held = waiting;
+    if (this.#seenAt < Infinity) this.element.ariaBusy = waiting;
   }
 
   /** Dims the card, and takes no answer until the next document is shown. */
@@ -75,7 +82,7 @@ export class DocumentCard {
     this.#markMore();
     this.#timer = setTimeout(() => {
       this.#seenAt = performance.now();
-      this.element.ariaBusy = "false";
+      this.element.ariaBusy = this.#held;
     }, GLANCE);
   }
 

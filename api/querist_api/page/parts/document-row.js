@@ -4,12 +4,14 @@ import { annotator, mayWrite } from "../account.js";
 import { get } from "../api.js";
 import { button, check, checkbox, fill, h, option, options, passage } from "../dom.js";
 import { classesOf, labelText } from "../format.js";
+import { refreshFeeds } from "../live.js";
 import * as outbox from "../outbox.js";
 
 /** With `decides`, the answer is a final decision, not one more vote. `extras` go under the text. */
 export function documentRow(session, found, { decides = false, extras } = {}) {
   const { id, text } = found;
-  const picker = (session.state.multi_label ? manyClasses : oneClass)(session.classNames, found.label);
+  const picker = (session.state.multi_label ? manyClasses : oneClass)(session.classNames);
+  picker.set(found.label);
   const [votes, status] = [h("div.row.votes"), h("p.outcome", { role: "status" })];
   let latest = null;
 
@@ -25,22 +27,24 @@ export function documentRow(session, found, { decides = false, extras } = {}) {
     fill(votes, [...byLabel].map(vote), decision);
   }
 
-  /** The line speaks only of the latest answer, and says "Saved" only once the service has it. */
+  /** The document after an answer. An annotator sees only their own vote, so that is all there is to show. */
+  async function reload({ label }) {
+    if (!mayWrite()) return { label, votes: { [annotator()]: label } };
+    const stored = await get(`${session.path}/documents/${encodeURIComponent(id)}`).catch(() => null);
+    return stored?.id === id ? stored : null;
+  }
+
+  /** Sends an answer. The status line is about the latest one, and says "Saved" once the service has it. */
   async function send(answer) {
     const mine = (latest = outbox.send(session.id, annotator(), { id, ...answer }));
     fill(status, "Sending…");
     const saved = await mine;
-    const stored =
-      saved &&
-      mayWrite() &&
-      (await get(`${session.path}/documents/${encodeURIComponent(id)}`).catch(() => null));
-    if (stored?.id === id) showVotes(stored);
-    if (mine === latest)
-      fill(
-        status,
-        saved ? result(answer, stored?.id === id && stored) : h("span.error", "This answer was refused."),
-      );
-    session.refresh();
+    const stored = saved && (await reload(answer));
+    refreshFeeds();
+    if (stored) showVotes(stored);
+    if (mine !== latest) return;
+    if (stored && answer.retract) picker.set(stored.label);
+    fill(status, saved ? result(answer, stored) : h("span.error", "This answer was refused."));
   }
 
   function result(answer, stored) {
@@ -72,22 +76,26 @@ export function documentRow(session, found, { decides = false, extras } = {}) {
   return h("li.entry", h("div.stack", passage(text), votes, extras), form);
 }
 
-function oneClass(names, label) {
-  const element = h(
-    "select",
-    { required: true, "aria-label": "Class" },
-    label === null && option("", "No label yet"),
-    options(names),
-  );
-  element.value = label ?? "";
-  return { element, value: () => element.value };
+function oneClass(names) {
+  const element = h("select", { required: true, "aria-label": "Class" });
+  function set(label) {
+    fill(element, label === null && option("", "No label yet"), options(names)).value = label ?? "";
+  }
+  return { element, set, value: () => element.value };
 }
 
-function manyClasses(names, label) {
-  const boxes = names.map((name) => checkbox(classesOf(label).includes(name)));
-  const checks = names.map((name, place) => check(h("bdi", name), boxes[place]));
-  return {
-    element: h("div.row.boxes", { role: "group", "aria-label": "Classes" }, checks),
-    value: () => names.filter((_, place) => boxes[place].checked),
-  };
+/** A checkbox for each class. Those of the label come first, so that they are in view. */
+function manyClasses(names) {
+  const element = h("div.row.boxes", { role: "group", "aria-label": "Classes" });
+  const boxes = new Map(names.map((name) => [name, checkbox()]));
+  function set(label) {
+    const ticked = classesOf(label).filter((name) => boxes.has(name));
+    for (const [name, box] of boxes) box.checked = ticked.includes(name);
+    const ordered = [...new Set([...ticked, ...names])];
+    fill(
+      element,
+      ordered.map((name) => check(h("bdi", name), boxes.get(name))),
+    ).scrollTop = 0;
+  }
+  return { element, set, value: () => names.filter((name) => boxes.get(name).checked) };
 }

@@ -4,11 +4,13 @@ import { annotator } from "../account.js";
 import { fill, h, keyButton } from "../dom.js";
 import { classesOf, labelText } from "../format.js";
 import { QueryQueue } from "../query-queue.js";
+import { Shortcuts } from "../shortcuts.js";
 import { ClassButtons } from "./class-buttons.js";
 import { DocumentCard } from "./document-card.js";
 
 export class Labeller {
   #query = null;
+  #adjusted = false; // the person has changed the selection, so the suggestion no longer counts
   last = h("p.muted.one-line.last", { role: "status" });
 
   /** `suggestions` is the checkbox that shows them. */
@@ -24,6 +26,12 @@ export class Labeller {
     const actions = h("div.actions", this.confirm, this.multiLabel && this.none, this.skip, this.undo);
     this.element = h("div.labeller", this.card.element, h("div.answers", this.classes.element, actions));
 
+    this.shortcuts = new Shortcuts({
+      action: (name, event) => this.#action(name, event),
+      typed: (text) => this.#typed(text),
+      hold: (waiting) => this.card.hold(waiting),
+    });
+
     const { signal } = session;
     this.start = () => {
       this.queue?.close();
@@ -36,20 +44,24 @@ export class Labeller {
       ({ classes }) => classes,
       ({ classes }) => {
         this.classes.setClasses(classes);
-        this.#render();
+        if (this.#query) this.queue.renewSuggestions();
+        this.render();
       },
     );
-    suggestions.addEventListener("change", () => this.#render());
+    suggestions.addEventListener("change", () => this.render());
     addEventListener("keydown", (event) => this.#key(event), { signal });
-    signal.addEventListener("abort", () => this.queue.close());
+    signal.addEventListener("abort", () => {
+      this.shortcuts.reset();
+      this.queue.close();
+    });
   }
 
   show(query, earlier) {
-    this.#query = query;
+    [this.#query, this.#adjusted] = [query, false];
     this.card.show(query);
     this.classes.select(classesOf(earlier?.label));
-    this.classes.rewind();
-    this.#render();
+    this.classes.scrollToTop();
+    this.render();
   }
 
   empty(because) {
@@ -64,26 +76,26 @@ export class Labeller {
 
   #clear() {
     this.#query = null;
-    this.#render();
+    this.render();
   }
 
   get #suggestion() {
     return (this.suggestions.checked && this.#query?.suggestion) || null;
   }
 
-  /** What Enter stores: the selected classes, or else the suggested ones. It never stores "no class". */
+  /** What Enter stores: the selected classes, or else an untouched suggestion. It never stores "no class". */
   get #proposal() {
-    return [this.classes.selected, this.#suggestion].find((label) => label?.length);
+    return [this.classes.selected, !this.#adjusted && this.#suggestion].find((label) => label?.length);
   }
 
-  #render() {
+  render() {
     const suggestion = this.#suggestion;
     this.card.suggest(suggestion, this.multiLabel && (() => this.#selectSuggested()));
     this.classes.suggest(suggestion ? this.#query : {});
     this.classes.element.inert = this.skip.disabled = this.none.disabled = !this.#query;
     this.confirm.disabled = !this.#query || !this.#proposal;
     this.confirm.hidden = !this.multiLabel && !this.suggestions.checked;
-    const accepts = !this.multiLabel || (suggestion?.length && !this.classes.selected.length);
+    const accepts = !this.multiLabel || (this.#proposal && !this.classes.selected.length);
     this.confirm.lastChild.textContent = accepts ? "Accept" : "Save";
     this.undo.disabled = !this.queue.last;
   }
@@ -92,24 +104,28 @@ export class Labeller {
     if (name === undefined || !this.card.seenBefore(event)) return;
     if (!this.multiLabel) return this.#answer({ label: name }, event);
     this.classes.toggle(name);
-    this.#render();
-    // Enter must save next, unless the person is moving through the buttons by keyboard.
+    this.#adjusted = true;
+    this.render();
+    // Focus leaves the button so that Enter saves, unless the person is moving through them with Tab.
     if (event.type !== "click" || event.detail) this.#focus();
   }
 
   #confirm(event) {
     if (this.#proposal) this.#answer({ label: this.#proposal }, event);
+    else if (this.#adjusted) fill(this.last, "No class is selected. Press N if none applies.");
   }
 
   #selectSuggested() {
     if (!this.#suggestion) return;
     this.classes.select(this.#suggestion);
-    this.#render();
+    this.#adjusted = true;
+    this.render();
     this.#focus();
   }
 
   #answer(answer, event) {
     if (!this.card.seenBefore(event)) return;
+    this.shortcuts.reset();
     const said = answer.skip ? "Skipped" : labelText(answer.label);
     fill(this.last, h("strong", h("bdi", said)), ": ", h("bdi", this.#query.text.slice(0, 200)));
     this.card.wait();
@@ -132,10 +148,21 @@ export class Labeller {
 
   #key(event) {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-    const act = event.target === this.classes.search ? this.#searchKey(event) : this.#shortcut(event);
-    if (!act) return;
-    event.preventDefault();
-    if (!event.repeat) act();
+    if (event.target === this.classes.search) {
+      const act = this.#searchKey(event);
+      if (act) event.preventDefault();
+      if (act && !event.repeat) act();
+    } else if (!event.target.matches("input:not([type=checkbox]), dialog, dialog *")) {
+      const readsText = event.target.matches("body, main, .document, .text") && !this.shortcuts.busy(event);
+      if (readsText && this.card.scroll(event.key)) event.preventDefault();
+      else this.shortcuts.press(event);
+    }
+  }
+
+  /** Typing goes to the search for classes, if there is one. */
+  #typed(text) {
+    if (this.#query && this.classes.searchFor(text)) this.shortcuts.reset();
+    else fill(this.last, "That looked like typing, so nothing was stored.");
   }
 
   #searchKey(event) {
@@ -147,17 +174,14 @@ export class Labeller {
     }[event.key];
   }
 
-  #shortcut(event) {
-    if (event.target.matches("input:not([type=checkbox]), dialog, dialog *")) return null;
-    if (event.key === "Enter")
-      return event.target.matches("a, button, summary") ? null : () => this.#confirm(event);
-    if (event.key === "/") return () => this.classes.search.focus();
-    const key = event.code.match(/^Digit(\d)$/)?.[1] ?? event.key.toUpperCase(); // AZERTY needs no Shift
+  #action(key, event) {
+    if (key === "Enter") return event.target.matches("a, button, summary") ? null : () => this.#confirm(event);
     const name = this.classes.withKey(key);
     if (name !== undefined) return () => this.#pick(name, event);
     return {
-      A: () => this.multiLabel && this.#selectSuggested(),
-      N: () => this.multiLabel && this.#answer({ label: [] }, event),
+      "/": () => this.classes.searchFor(""),
+      A: this.multiLabel && (() => this.#selectSuggested()),
+      N: this.multiLabel && (() => this.#answer({ label: [] }, event)),
       S: () => this.#answer({ skip: true }, event),
       U: () => this.#undo(),
       H: () => this.suggestions.click(),

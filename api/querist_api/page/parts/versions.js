@@ -33,11 +33,12 @@ export function versionsCard(session) {
           more,
         ),
       );
-    const saved = ({ version, name, created, labels, quality: { accuracy } }) =>
+    const saved = ({ version, name, created, before, labels, quality: { accuracy } }) =>
       row(
         version,
         [`Version ${version}`, name && [": ", h("bdi", name)]],
         [
+          before && `As it was before ${time(before)} · `,
           `Saved ${time(created)} · ${count(labels, "label")}`,
           accuracy && ` · accuracy ${percent(accuracy.estimate)} (${interval(accuracy)})`,
         ],

@@ -2,11 +2,12 @@
 
 import { mayWrite } from "../account.js";
 import { get } from "../api.js";
-import { button, card, field, fill, h, option, options, passage, setOptions } from "../dom.js";
+import { button, card, field, fill, h, option, options, optionsOf, passage, setOptions } from "../dom.js";
 import { count } from "../format.js";
 import { documentRow } from "../parts/document-row.js";
 
 const PAGE = 20;
+const STATUSES = { unlabelled: { labelled: false }, labelled: { labelled: true }, skipped: { skipped: true } };
 
 export function findView(session) {
   const words = h("input", {
@@ -19,13 +20,18 @@ export function findView(session) {
     placeholder: "Keywords",
   });
   const select = (name, ...choices) => h("select", { name, onchange: search }, option("", "Any"), choices);
-  const people = select("annotator");
+  const [people, label, predicted] = ["annotator", "label", "predicted"].map((name) => select(name));
+  const state = select(
+    "status",
+    optionsOf(Object.entries({ unlabelled: "Not labelled", labelled: "Labelled", skipped: "Skipped" })),
+  );
+  if (location.hash.endsWith("/find/skipped")) state.value = "skipped";
   const filters = h(
     "div.row",
-    field("Status", select("labelled", option("false", "Not labelled"), option("true", "Labelled"))),
-    field(mayWrite() ? "Labelled as" : "Labelled by you as", select("label", options(session.classNames))),
-    mayWrite() && field("Labelled by", people),
-    field("Predicted as", select("predicted", options(session.classNames))),
+    field("Status", state),
+    field(mayWrite() ? "Labelled as" : "Labelled by you as", label),
+    mayWrite() && field("Answered by", people),
+    field("Predicted as", predicted),
   );
   const onsubmit = (event) => (event.preventDefault(), search());
   const form = h(
@@ -40,11 +46,12 @@ export function findView(session) {
 
   function search() {
     const given = [...new FormData(form)].filter(([, value]) => value);
+    const { status: chosen, ...others } = Object.fromEntries(given);
     fill(list);
-    load({ ...Object.fromEntries(given), like, limit: PAGE });
+    load({ ...others, ...STATUSES[chosen], like, limit: PAGE });
   }
 
-  /** A newer search takes the place of one that is still on its way. */
+  /** Lists one more page. Its reply is dropped if a newer search has begun. */
   async function load(asked) {
     [query, more.hidden] = [asked, true];
     fill(status, "Searching…");
@@ -66,9 +73,10 @@ export function findView(session) {
     );
   }
 
-  /** Keywords are cleared, since the point is to reach texts that put it in other words. */
+  /** Lists the documents most like `found`. Keywords and filters are cleared, as they would hide some. */
   function compareWith(found) {
-    [like, words.value] = [found?.id, ""];
+    like = found?.id;
+    if (found) form.reset();
     fill(
       example,
       found &&
@@ -86,7 +94,13 @@ export function findView(session) {
     const names = async () => (await get(`${session.path}/annotators`)).annotators.map(({ name }) => name);
     session.follow(names, (current) => setOptions(people, option("", "Any"), options(current)));
   }
-  search();
+  session.watch(
+    () => session.classNames,
+    () => {
+      for (const each of [label, predicted]) setOptions(each, option("", "Any"), options(session.classNames));
+      search();
+    },
+  );
   return card(
     "Find documents",
     h("p.muted", "Is a class rare? Search for words that it would use, and label a few examples."),

@@ -61,6 +61,10 @@ export function reviewView(session) {
 
   more.hidden = true;
   session.follow(load, update);
+  session.watch(
+    () => session.classNames,
+    () => shown.size && run(restart),
+  );
   return card(
     "Labels to review",
     h("p.muted", "Your decision outranks every vote, also later ones. You can withdraw it here or in Find."),

@@ -1,7 +1,7 @@
 // The list of sessions.
 
-import { mayCreate } from "../account.js";
-import { get } from "../api.js";
+import { keys, mayCreate } from "../account.js";
+import { call } from "../api.js";
 import { fill, h } from "../dom.js";
 import { number } from "../format.js";
 import { Feed } from "../live.js";
@@ -9,14 +9,14 @@ import { Feed } from "../live.js";
 export function sessionsView(signal) {
   const list = h("div");
   const none = mayCreate() ? "Start one from a file of texts." : "Ask an admin to give you one.";
-  const show = ({ sessions }) =>
+  const show = (sessions) =>
     fill(
       list,
       sessions.length
         ? h("ul.tiles", sessions.map(tile))
         : h("section.card.empty", h("h2", "No sessions yet"), h("p", none)),
     );
-  new Feed(signal, () => get("sessions"), show);
+  new Feed(signal, load, show);
   return [
     h(
       "div.heading",
@@ -25,6 +25,13 @@ export function sessionsView(signal) {
     ),
     list,
   ];
+}
+
+/** The sessions that any of the person's keys reaches. */
+async function load() {
+  const replies = await Promise.all(keys().map((key) => call("GET", "sessions", { key })));
+  const byId = new Map(replies.flatMap(({ sessions }) => sessions).map((each) => [each.id, each]));
+  return [...byId.keys()].sort().map((id) => byId.get(id));
 }
 
 function tile({ id, classes, labelled, pool, ready, error }) {
