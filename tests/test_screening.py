@@ -262,3 +262,111 @@ def test_with_overlap_it_waits_for_second_opinions_and_for_ties_to_be_decided():
     assert not assessed(state)[1].advised and "tied" in assessed(state)[1].reason
     say(state, [9], (0,), "cy", "final", "")
     assert assessed(state)[1].advised
+
+
+def test_the_correction_for_repeated_tests_keeps_early_stops_near_the_stated_risk():
+    """The worst case: the last 20 of 200 finds come at random, and the test is tried after every label."""
+    rng, early = np.random.default_rng(0), 0
+    for _ in range(100):
+        finds = np.append(np.ones(180, bool), rng.permutation(1000) < 20)
+        moments = np.flatnonzero(finds)[185:190]  # just before a find, while the recall is under 95%
+        early += any(
+            recall.most_missed(finds[:read], len(finds) - read, 0.95) <= finds[:read].sum() / 19
+            for read in moments
+        )
+    assert early <= 7
+
+
+def test_a_machine_reads_nothing_and_its_labels_are_asked_like_the_others():
+    texts, relevant = pool(300, 40, 20)
+    state = session(texts)
+    said = np.array(["kept" in text for text in texts])  # half of the finds
+    say(state, np.flatnonzero(said), (0,), "import", "label", "")
+    say(state, np.flatnonzero(~said), (1,), "import", "label", "")
+    progress, advice = assessed(state)
+    assert (progress.read, progress.unread, progress.recall, advice.advised) == (0, 300, None, False)
+    while not assessed(state)[1].advised:
+        ranking = run_round(state, 10)
+        answer(state, both(relevant), ranking.rows, ranking.reasons)
+    assert assessed(state)[0].found >= 38 and assessed(state)[0].unread > 30
+
+
+def test_a_batch_that_was_passed_over_may_hold_finds():
+    state = read_down()
+    state.unanswered = {196: 5, 197: 5}
+    progress, advice = assessed(state)
+    assert progress.recall.low == 10 / 12 and not advice.advised and "no answer (2)" in advice.reason
+    assert set(run_round(state, 2).rows) == {196, 197}
+    say(state, [196, 197], (1,))
+    assert assessed(state)[1].advised
+
+
+def test_queries_that_are_out_while_people_work_do_not_hold_the_stop():
+    state = read_down()
+    state.unanswered = {196: len(state.label_log), 197: len(state.label_log) - 2}
+    assert assessed(state)[1].advised
+
+
+@pytest.mark.parametrize("reason", [find.FIND, ""])
+def test_a_discarded_answer_is_asked_again_before_any_stop(reason):
+    state = session(["text"] * 400, find={"class": "relevant", "recall": 0.8})
+    say(state, [398], (0,), "bob", reason=reason)
+    say(state, [399, *range(30)], (0,))
+    say(state, range(30, 380), (1,))
+    assert assessed(state)[1].advised
+    say(state, [398], (), "bob", "retract", "")
+    assert assessed(state)[0].recall.low > 0.8 and not assessed(state)[1].advised
+    assert run_round(state, 1).rows.tolist() == [398]
+
+
+def test_labels_that_were_discarded_before_the_first_query_leave_no_trace():
+    state = session(["text"] * 200)
+    say(state, range(200), (1,), "bob", reason="")
+    say(state, range(200), (), "bob", "retract", "")
+    say(state, [199, *range(10)], (0,))
+    say(state, range(10, 195), (1,))
+    assert assessed(state)[1].advised
+
+
+def test_second_opinions_that_were_passed_over_may_be_finds():
+    state = read_down(overlap=2)
+    say(state, [199, *range(13, 195)], (1,), "bob")
+    assert assessed(state)[0].recall.low == 10 / 13
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_bound_holds_however_people_leave_skip_and_are_discarded(seed):
+    """With a machine's labels, which miss a cluster of the finds, on a part of the pool."""
+    rng = np.random.default_rng(seed)
+    texts, relevant = pool(200, 30, 10, seed)
+    state, held, kind = session(texts, "keptx1 keptx2"), {}, rng.choice(["label", "weak"])
+    for row in np.flatnonzero(rng.random(200) < rng.choice([0, 0.5, 1])):
+        say(state, [row], (int("kept" not in texts[row]),), "import" if kind == "label" else "rule", kind, "")
+    for turn in range(100):
+        rows = run_round(state, 10, held).rows[len(held) :].tolist()
+        state.unanswered |= {row: len(state.label_log) for row in rows if row not in state.unanswered}
+        action = rng.choice(["answer", "leave", "skip", "discard"], p=[0.7, 0.15, 0.05, 0.1])
+        if action == "leave" or turn == 1:
+            held |= dict.fromkeys(rows, find.FIND)
+            continue
+        for row in rows:
+            skip = action == "skip" and relevant[row]
+            say(
+                state,
+                [row],
+                () if skip else (int(not relevant[row]),),
+                f"p{turn}",
+                "skip" if skip else "label",
+            )
+            del state.unanswered[row]
+        if action == "discard":
+            gone = f"p{rng.integers(turn + 1)}"
+            theirs = {event.row for event in state.label_log.events if event.annotator == gone}
+            say(state, theirs, (), gone, "retract", "")
+        if not rows:
+            held = {}  # their leases end
+        progress, advice = assessed(state)
+        assert not progress.recall or progress.recall.low <= progress.found / 30
+        if advice.advised or not (rows or state.unanswered):
+            break
+    assert advice.advised or state.label_log.skipped

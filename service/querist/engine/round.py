@@ -9,6 +9,7 @@ import numpy as np
 from querist.engine.state import RoundState
 from querist.features.arrays import NO_IDS, Floats, Ids, generator
 from querist.quality.evidence.audits import AUDIT, with_audits
+from querist.quality.search.reading import without_answer
 from querist.sessions.history import Fit
 from querist.sessions.timeline import Flag
 from querist.strategies.pool import Pool
@@ -50,7 +51,8 @@ def run_round(
 def _choose(state: RoundState, fit: Fit, pending: Ids, leased: Ids, count: int) -> tuple[Ids, str]:
     rows = state.table.rows
     standing = state.label_log.standings.now(max(state.size, rows[-1] + 1 if len(rows) else 0))
-    taken = standing.has(Flag.LABELLED | Flag.SKIPPED | Flag.DELETED)
+    searching = state.settings.find is not None  # then a document with a machine's label is still unread
+    taken = standing.has((Flag.HUMAN if searching else Flag.LABELLED) | Flag.SKIPPED | Flag.DELETED)
     taken[pending] = taken[leased] = True
     candidates = np.flatnonzero(~taken) if len(rows) == len(taken) else rows[~taken[rows]]
     if not len(candidates):
@@ -59,8 +61,8 @@ def _choose(state: RoundState, fit: Fit, pending: Ids, leased: Ids, count: int) 
     rng = generator(state.settings.seed, "select", len(fit.training.rows))
     plan = state.recipe.policy.plan(pool, state.memory, rng)
     state.memory = plan.memory
-    # A search keeps to its own order, on which its test for stopping relies.
-    early = np.isin(candidates, NO_IDS if state.settings.find else state.kept, kind="table")
+    # Kept documents do not go first in a search, whose test for stopping relies on its own order.
+    early = np.isin(candidates, without_answer(state, standing) if searching else state.kept, kind="table")
     if not early.any():
         return plan.strategy(pool, count, rng), plan.reason
     chosen = plan.strategy(pool.only(candidates[early]), count, rng)

@@ -18,8 +18,8 @@ class FindPoint(Reply):
 
 
 class FindProgress(Reply):
-    found: int = Field(description="Documents labelled with the sought class")
-    read: int = Field(description="Labelled documents")
+    found: int = Field(description="Documents that people have given the sought class")
+    read: int = Field(description="Documents with a label from people; a machine's does not count")
     unread: int
     recall: Recall | None = Field(description="Null until there is a find")
     curve: list[FindPoint]

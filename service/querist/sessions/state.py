@@ -16,6 +16,8 @@ class SessionState:
     table: FeatureTable  # in a large pool, rows may still be missing from it
     history: History
     size: int  # pool rows so far, deleted ones included
+    # In a search: the rows that were served and have no answer, each with the log's length at that time.
+    unanswered: dict[int, int] = field(default_factory=dict, kw_only=True)
     cache: dict[str, Any] = field(default_factory=dict, kw_only=True)  # may only save time
 
     @property

@@ -53,6 +53,12 @@ class Timeline:
         holding = np.flatnonzero((since < seq) & (seq <= until))
         return holding[np.argsort(first[holding], kind="stable")]
 
+    def ended(self, start: int, stop: int) -> Ids:
+        """The rows whose label was changed or removed by one of the events from `start` up to `stop`."""
+        entries = self._entries
+        rows, until = self._spans[:entries, 0], self._spans[:entries, 4]
+        return rows[(start <= until) & (until < stop)]
+
     def size_at(self, seq: int) -> int:
         """How many rows had a label after `seq` events."""
         changes = bisect_right(self.changes, seq)

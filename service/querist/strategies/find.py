@@ -33,10 +33,10 @@ def find() -> Policy:
 def _select(pool: Pool, k: int, rng: Generator) -> Ids:
     if not len(pool.ids):
         return NO_IDS
-    training, sought = pool.fit.training, pool.fit.training.sought
-    served = np.append(training.rows, pool.pending)
+    sought, (read, targets) = pool.fit.training.sought, pool.history.label_log.human.at(pool.fit.seq)
+    served = np.append(read[pool.history.table.has(read)], pool.pending)
     turns = len(served) + np.arange(min(k, len(pool.ids)))
-    share = exploring_share(training.targets[:, sought], len(pool.unlabelled))
+    share = exploring_share(targets[:, sought], len(pool.unlabelled))
     exploring = np.flatnonzero(turns * GOLDEN % 1 > 1 - share)[:EXPLORING_PICKS]
     wanted = dict(zip(exploring.tolist(), _unlike(pool, served, len(exploring), rng), strict=False))
     # The stopping rule counts only the queries since this one: its label shows that the pool was complete.

@@ -15,6 +15,7 @@ import numpy as np
 from scipy.special import expit, log_expit, logit, ndtri
 
 from querist.features.arrays import Arrays, Floats, Ids, Mask
+from querist.learners.newton import fit_logistic
 
 LEVELS = 200  # thresholds that are tried, at even shares of the pool
 SUREST = 30.0  # log-odds; beyond this, rounding decides
@@ -104,7 +105,7 @@ class _Curve:
 
     @classmethod
     def fit(cls, pool: Floats, held_out: Floats, right: Mask, hardness: Floats) -> Self:
-        weights, covariance = _posterior(_design(held_out, hardness), right)
+        weights, covariance = fit_logistic(_design(held_out, hardness).T, right, PRIOR[0], PRIOR[1])
         order = np.argsort(-pool)
         design = _design(pool[order], np.zeros(len(pool)))
         chances = expit(design @ weights)
@@ -171,17 +172,3 @@ def _design(odds: Floats, hardness: Floats) -> Floats:
     odds = np.minimum(odds, FLAT_FROM)
     gap = hardness * odds.clip(0, CHOSEN_UP_TO)
     return np.column_stack([np.ones(len(odds)), odds, np.maximum(odds[:, None] - KNOTS, 0), gap])
-
-
-def _posterior(design: Floats, right: Mask) -> tuple[Floats, Floats]:
-    """Laplace's approximation: the mean and covariance of the weights, by Newton's method from zero."""
-    prior, firmness = PRIOR[0], np.diag(PRIOR[1] ** -2)
-    weights: Floats = np.zeros(len(prior))
-    for _ in range(50):
-        chance = expit(design @ weights)
-        curvature = design.T @ (design * (chance * (1 - chance))[:, None]) + firmness
-        step = np.linalg.solve(curvature, design.T @ (right - chance) - firmness @ (weights - prior))
-        weights = weights + step / max(1, np.abs(design @ step).max(initial=0) / 4)  # damps overshooting
-        if np.abs(step).max() < 1e-6:
-            break
-    return weights, np.linalg.inv(curvature)

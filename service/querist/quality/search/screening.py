@@ -1,64 +1,16 @@
 """The progress of a session with `find`, and whether its recall is reached."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 
-from querist.features.arrays import Mask
+from querist.quality.search.reading import Reading, Sample
 from querist.quality.search.recall import likely_missed, most_missed
 from querist.schemas.quality import Advice
 from querist.schemas.screening import FindPoint, FindProgress, Recall
-from querist.sessions.label_log import AUDIT
 from querist.sessions.settings import Find
 from querist.sessions.state import SessionState
-from querist.sessions.timeline import Flag
-from querist.strategies.find import FIND
 
 CURVE_POINTS = 100
 FEWEST_FOR_CURVE = 10  # finds; with fewer, a bound from the fitted curve would be mostly its prior
-
-
-@dataclass(frozen=True)
-class Reading:
-    """What the label log says about the search, at one point."""
-
-    finds: Mask  # of each labelled document, in order of first labelling
-    unread: int
-    imported: int  # labels that no person has confirmed
-    tested: Mask  # those of `finds` that the test may take for a sample
-    untested: int  # documents that the test must speak for: unread, or rejected by too few people so far
-    open: int  # skipped documents and tied votes. The ranking put them forward, so each may be a find
-
-    @classmethod
-    def at(cls, state: SessionState, seq: int, sought: int) -> Self:
-        log = state.label_log
-        rows, targets = log.at(seq)
-        finds = targets[:, sought]
-        standing = log.standings.at(seq, max(state.size, rows.max(initial=-1) + 1))
-        unread = ~standing.has(Flag.LABELLED | Flag.DELETED)
-        skipped = unread & standing.has(Flag.SKIPPED)
-        queried = np.array([log.reasons.get(row) in (FIND, AUDIT) for row in rows.tolist()], np.bool_)
-        decided = standing.has(Flag.FINAL | Flag.VERIFIED)[rows] | (
-            standing.people[rows] >= state.settings.overlap
-        )
-        waiting = queried & ~finds & ~decided
-        tied = np.isin(rows, list(log.tied.copy())) & ~finds & ~waiting
-        tied[tied] = [any(sought in vote for vote in log.votes.get(row, {}).values()) for row in rows[tied]]
-
-        # Documents may have been added at any time, and a query says nothing about one that came after it.
-        # Rows count up, so all that are left were there once a row beyond them had a label.
-        left = np.append(np.flatnonzero(unread & ~skipped), rows[waiting])
-        newest = left.max(initial=-1)
-        complete = np.logical_or.accumulate(rows >= newest)
-        return cls(
-            finds,
-            int(unread.sum()),
-            int((~standing.has(Flag.HUMAN)[rows]).sum()),
-            (finds | tied)[queried & complete & ~waiting & ((rows <= newest) | finds)],
-            len(left),
-            int(skipped.sum() + tied.sum()),
-        )
 
 
 def assess_search(state: SessionState, seq: int) -> tuple[FindProgress, Advice]:
@@ -70,32 +22,51 @@ def assess_search(state: SessionState, seq: int) -> tuple[FindProgress, Advice]:
     totals = np.append(0, reading.finds.cumsum())
     points = np.linspace(0, read, min(read, CURVE_POINTS) + 1).round().astype(int)
     curve = [FindPoint(read=point, found=totals[point]) for point in points]
-    recall, advice = None, Advice(advised=False, reason="Nothing is found yet.")
-    if read and not (found or reading.untested or reading.open):
+    recall, advice = None, Advice(advised=False, reason="Nobody has found anything yet.")
+    if read and not (found or reading.unread or reading.waiting or reading.undecided):
         advice = Advice(advised=True, reason="Every document is read, and none was a find.")
     if found:
-        most = most_missed(reading.tested, reading.untested, find.confidence)
-        if find.bound == "curve" and reading.tested.sum() >= FEWEST_FOR_CURVE:
-            most = min(most, likely_missed(reading.tested, reading.untested, find.confidence))
-        likely = min(most, likely_missed(reading.finds, reading.unread))
-        recall = Recall(estimate=found / (found + likely), low=found / (found + most + reading.open))
-        advice = _advise(find, reading, recall.low, found / (found + most))
+        recall, advice = _recall(find, reading, found)
     return FindProgress(found=found, read=read, unread=reading.unread, recall=recall, curve=curve), advice
 
 
-def _advise(find: Find, reading: Reading, low: float, low_once_settled: float) -> Advice:
-    target, reached = f"The recall of {100 * find.recall:.6g}%", low >= find.recall
-    percent = np.floor(1000 * low + 1e-9) / 10  # rounded down, as it is a lower bound
+def _missed(find: Find, sample: Sample) -> int:
+    """The most finds among the sample's rest, at the search's confidence."""
+    most = most_missed(sample.finds, sample.rest, find.confidence)
+    if find.bound == "curve" and sample.finds.sum() >= FEWEST_FOR_CURVE:
+        return min(most, likely_missed(sample.finds, sample.rest, find.confidence))
+    return most
+
+
+def _recall(find: Find, reading: Reading, found: int) -> tuple[Recall, Advice]:
+    whole, unbroken = reading.whole, reading.unbroken
+    among_rest = _missed(find, whole)
+    most, answered_in_time = among_rest + whole.outside, False
+    if unbroken:
+        # While people work there are always queries out. The queries before them speak for those too.
+        earlier = among_rest if len(unbroken.finds) == len(whole.finds) else _missed(find, unbroken)
+        earlier = max(earlier, among_rest) + unbroken.outside
+        most, answered_in_time = min(most, earlier), found / (found + earlier) >= find.recall
+    likely = min(most, likely_missed(reading.finds, reading.unread))
+    recall = Recall(estimate=found / (found + likely), low=found / (found + most))
+    reached = recall.low >= find.recall and (answered_in_time or not reading.unanswered)
+
+    percent = np.floor(1000 * recall.low + 1e-9) / 10  # rounded down, as it is a lower bound
+    verdict = "reached" if recall.low >= find.recall else "not certain yet"
     reason = (
-        f"{target} is {'reached' if reached else 'not certain yet'}: with {100 * find.confidence:.6g}% "
+        f"The recall of {100 * find.recall:.6g}% is {verdict}: with {100 * find.confidence:.6g}% "
         f"confidence, at least {percent:g}% are found."
     )
-    if not reached and low_once_settled >= find.recall:
-        reason += f" Decide the documents that were skipped or have tied votes ({reading.open:,})."
-    elif not reached and reading.untested > reading.unread:
-        reason += " A rejected document counts as read once it has all its opinions."
     if reached and find.bound == "curve":
         reason += " That holds if the finds keep thinning out as they have so far."
-    if reached and reading.imported:
-        reason += f" Imported labels ({reading.imported:,}) are taken to be right."
-    return Advice(advised=reached, reason=reason)
+    if not reached and found / (found + among_rest) >= find.recall:
+        if reading.undecided:
+            reason += f" Decide the documents that were skipped or have tied votes ({reading.undecided:,})."
+        if reading.unanswered:
+            reason += (
+                f" Some documents were served and have no answer ({reading.unanswered:,}). "
+                "They are asked again as soon as nobody holds them."
+            )
+    if not reached and reading.waiting:
+        reason += " A rejected document counts as read once it has all its opinions."
+    return recall, Advice(advised=reached, reason=reason)
