@@ -34,10 +34,12 @@ async def read_options(caller: Caller, query: FileOptions, session: Session | No
     )
     if session is None:
         return options
+    settings = session.definition.settings
     return replace(
         options,
-        classes=session.definition.settings.class_names,
-        multi_label=session.definition.settings.multi_label,
+        classes=settings.class_names,
+        sought=None if settings.sought is None else settings.class_names[settings.sought],
+        multi_label=settings.multi_label,
         vectors=session.definition.recipe.featurizer.vectors,
         layouts=await uploads.remembered(caller.store, session),
         text_optional=await uploads.has_documents(caller.store, session),

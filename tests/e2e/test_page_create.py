@@ -2,6 +2,7 @@
 
 import csv
 import io
+from html import escape
 
 import openpyxl
 import pytest
@@ -14,7 +15,10 @@ MARKUP = '<img src="x" onerror="document.title=1"><script>document.title=1</scri
 
 
 def test_from_file_drop_to_download(page, api):
-    documents = [*corpus(7), {"id": "__proto__", "text": MARKUP, "label": "food", "<i>note</i>": MARKUP}]
+    documents = [
+        *corpus(7),
+        {"id": "__proto__", "text": escape(MARKUP), "label": "food", "<i>note</i>": MARKUP},
+    ]
     truth = {each["id"]: each["label"] for each in documents}
     sign_in(page, api)
     assert "token" not in page.url

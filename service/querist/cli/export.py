@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from querist.client import Client
 
 _SUFFIXES = {
-    "table": (".csv", ".jsonl", ".xlsx", ".parquet"),
+    "table": (".csv", ".jsonl", ".xlsx", ".parquet", ".ris"),
     "labels": (".csv", ".jsonl", ".parquet"),
     "predictions": (".csv", ".jsonl"),
 }
@@ -25,8 +25,8 @@ _SUFFIXES = {
 @click.argument("what", type=click.Choice(["table", "labels", "predictions", "model"]), default="labels")
 @click.option(
     "--format",
-    type=click.Choice(["jsonl", "csv", "xlsx", "parquet", "label-studio", "doccano"]),
-    help="xlsx is for the table, and the last two for labels. "
+    type=click.Choice(["jsonl", "csv", "xlsx", "parquet", "ris", "label-studio", "doccano"]),
+    help="xlsx and ris are for the table, and the last two for labels. "
     "[default: by the file's name; else csv for the table, and jsonl]",
 )
 @click.option(
@@ -81,7 +81,7 @@ def _format_of(path: Path, what: str) -> str | None:
     written = _SUFFIXES[what]
     if suffix in written:
         return suffix[1:]
-    if suffix in (".xlsx", ".parquet", ".xls", ".ods", ".tsv", ".gz", ".zip"):
+    if suffix in (".xlsx", ".parquet", ".ris", ".xls", ".ods", ".tsv", ".gz", ".zip"):
         raise click.UsageError(
             f"Querist does not write the {what} as {suffix}; name the file {' or '.join(written)}."
         )

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 Command = Callable[..., Any]
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FILE = click.Path(exists=True, path_type=Path)  # or a folder of files
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 

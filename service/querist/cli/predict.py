@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     "--output",
     "-o",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Write the file's rows here, each with its label: .csv, .xlsx, .parquet or .jsonl.",
+    help="Write the file's rows here, each with its label: .csv, .xlsx, .parquet, .jsonl or .ris.",
 )
 @click.option("--model", type=MODEL, help="[default: the one that is served]")
 @click.option(

@@ -21,7 +21,7 @@ wait_option = click.option("--wait", is_flag=True, help="Return only when all ba
 
 @click.command()
 @click.argument("session")
-@click.argument("file", type=FILE, required=False)
+@click.argument("files", metavar="[FILE]...", type=FILE, nargs=-1)
 @click.option("--classes", metavar="A,B,...", help="The classes. [default: the labels in FILE]")
 @click.option(
     "--class", "described", metavar="NAME[=DESCRIPTION]", multiple=True, help="One class; repeat it."
@@ -37,14 +37,14 @@ wait_option = click.option("--wait", is_flag=True, help="Return only when all ba
 def create(
     client: "Client",
     session: str,
-    file: Path | None,
+    files: tuple[Path, ...],
     classes: str | None,
     described: tuple[str, ...],
     wait: bool,
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Create a session, and fill it from FILE if one is given."""
+    """Create a session, and fill it from any files or folders that are given."""
     from querist.client.calls.base import FileOptions
 
     reading = {name: settings.pop(name) for name in FileOptions.__annotations__}
@@ -52,13 +52,13 @@ def create(
     if made_by["source"] and made_by["labels"] != "weak":
         raise click.UsageError("--source names the source of weak labels; add --labels weak.")
     listed = _classes(classes, described)
-    if not file:
+    if not files:
         listed = _with_sought(listed, settings["find"])
-    if not listed and not file:
+    if not listed and not files:
         raise click.UsageError("Name the classes with --classes, or give a FILE that has labels.")
     read = None
-    if file:
-        read, listed = _checked_file(file, listed, settings, reading)
+    if files:
+        read, listed = _checked_file(files, listed, settings, reading)
     created = client.create_session(session, listed, **settings)
     be_patient(client)
     result, lines = {}, [f"Created session {session} with {counted(len(listed), 'class')}."]
@@ -75,26 +75,28 @@ def create(
 
 @click.command("import")
 @click.argument("session")
-@click.argument("file", type=FILE)
+@click.argument("files", metavar="FILE...", type=FILE, nargs=-1, required=True)
 @file_options
 @label_options
 @wait_option
 @json_option
 @with_client
 def import_file(
-    client: "Client", session: str, file: Path, wait: bool, as_json: bool, **reading: Any
+    client: "Client", session: str, files: tuple[Path, ...], wait: bool, as_json: bool, **reading: Any
 ) -> None:
-    """Add the documents of a file to a session.
+    """Add the documents of files or folders to a session.
 
-    FILE is a table, a workbook, JSON, plain lines, references, a zip of text files or another tool's export.
-    It is checked whole before any of it is sent. Documents that the session has are found by id or by
+    FILE is a table, a workbook, JSON, plain lines, references, mail, PDF, Word, another tool's export, or a
+    zip or folder of those. All of it is checked before any is sent.
+
+    Documents that the session has are found by id or by
     text, and get the file's labels and metadata. After an interruption, run the same command again.
     """
     target = client.session(session)
     target.status()
     be_patient(client)
     with progress_bar("Uploading") as progress:
-        added = target.upload(file, progress, **reading)
+        added = target.upload(files, progress, **reading)
     _status(target, wait)
     report(as_json, added, _counts(added))
 
@@ -184,7 +186,7 @@ def _classes(names: str | None, described: tuple[str, ...]) -> list[dict[str, st
 
 
 def _checked_file(
-    file: Path, classes: list[dict[str, str]], settings: dict[str, Any], reading: dict[str, Any]
+    files: tuple[Path, ...], classes: list[dict[str, str]], settings: dict[str, Any], reading: dict[str, Any]
 ) -> tuple["ReadFile", list[dict[str, str]]]:
     """Runs first, so that a bad file leaves no session behind. Fills in what the file's labels tell."""
     from querist.formats import ReadOptions, read_file
@@ -194,19 +196,20 @@ def _checked_file(
     ignore_labels = reading.pop("ignore_labels")
     options = ReadOptions(
         classes=[each["name"] for each in classes],
+        sought=_sought(settings["find"]),
         multi_label=settings["multi_label"] or None,
         vectors=vectors,
         ignore_labels=ignore_labels and bool(classes),  # they still name the classes
         **reading,
     )
-    read = read_file(file, options)
+    read = read_file(files, options)
     settings["multi_label"] = options.multi_label or any(
         isinstance(each.label, list) for each in read.documents
     )
     if not classes:
         classes = _with_sought([{"name": name} for name in read.class_names()], settings["find"])
         if not classes:
-            problem = f"{file.name} has no labels to take the classes from; name them with --classes."
+            problem = f"{files[0].name} has no labels to take the classes from; name them with --classes."
             raise Invalid(" ".join([problem, *read.notes]))
         if ignore_labels:
             read.documents = [each.model_copy(update={"label": None}) for each in read.documents]
@@ -214,14 +217,20 @@ def _checked_file(
     return read, classes
 
 
+def _sought(find: Any) -> str | None:
+    """The class that `--find` names, alone or in JSON."""
+    name = find.get("class") if isinstance(find, dict) else find
+    return str(name) if name else None
+
+
 def _with_sought(classes: list[dict[str, str]], find: Any) -> list[dict[str, str]]:
     """A search for one class needs no others named: the rest is "Other"."""
     from querist.sessions.settings import fold
 
-    if not (sought := find.get("class") if isinstance(find, dict) else find):
+    if not (sought := _sought(find)):
         return classes
-    if not classes or [fold(each["name"]) for each in classes] == [fold(str(sought))]:
-        return [{"name": str(sought)}, {"name": "Other"}]
+    if not classes or [fold(each["name"]) for each in classes] == [fold(sought)]:
+        return [{"name": sought}, {"name": "Other"}]
     return classes
 
 

@@ -6,30 +6,35 @@ import { outcome } from "../forms.js";
 import * as outbox from "../outbox.js";
 
 const PLAIN = { CSV: "csv", "JSON Lines": "jsonl" };
+const TABLE = { Excel: "xlsx", ...PLAIN, Parquet: "parquet", RIS: "ris" };
 const FILES = [
-  ["Your table", "table", { Excel: "xlsx", ...PLAIN, Parquet: "parquet" }],
+  ["Your table", "table", TABLE],
+  ["Only the finds", "table", TABLE, { finds: true }],
   ["Labels", "labels", { ...PLAIN, Parquet: "parquet", "Label Studio": "label-studio", doccano: "doccano" }],
   ["Predictions", "predictions", PLAIN],
   ["Model", "model", { "Model file": null }],
 ];
 
+const style = (format, query) => (format === "xlsx" && !query ? "primary" : "plain");
+
 export function downloadsCard(session) {
   const { line, run } = outcome("Preparing the file…");
-  const save = (path, format) => async () => {
+  const save = (path, query) => async () => {
     await outbox.drained();
-    return `Downloaded ${await download(`${session.path}/${path}`, { format })}.`;
+    return `Downloaded ${await download(`${session.path}/${path}`, query)}.`;
   };
-  const group = ([kind, path, formats]) =>
+  const group = ([kind, path, formats, query]) =>
     h(
       "div.row.downloads",
       { role: "group", "aria-label": kind },
       h("span", kind),
       Object.entries(formats).map(([title, format]) =>
-        button(title, () => run(save(path, format)), format === "xlsx" ? "primary" : "plain"),
+        button(title, () => run(save(path, { format, ...query })), style(format, query)),
       ),
     );
   const about = session.state.find
     ? "Your table lists the finds first, and marks the rows that nobody read."
     : "Your table comes back with a label on every row: a person's where there is one, or else the model's.";
-  return card("Downloads", h("p.muted", about), FILES.map(group), line);
+  const offered = FILES.filter(([, , , query]) => session.state.find || !query?.finds);
+  return card("Downloads", h("p.muted", about), offered.map(group), line);
 }

@@ -4,6 +4,7 @@ import { post } from "../api.js";
 import { check, checkbox, field, fill, h, optionsOf, radios } from "../dom.js";
 import { count, number, plain } from "../format.js";
 import { columnTable } from "./column-table.js";
+import { asOneBody, dropZone } from "./drop-zone.js";
 
 const MAKERS = {
   verified: ["People, with care", "They train the model and count as evidence of its accuracy."],
@@ -15,8 +16,10 @@ const ENCODINGS = {
   "": "Choose the alphabet",
   "utf-8": "Unicode (UTF-8)",
   cp1252: "Western European",
+  "mac-roman": "Western European (Mac)",
   cp1250: "Central European",
   cp1251: "Cyrillic",
+  "koi8-r": "Cyrillic (KOI8-R)",
   cp1253: "Greek",
   cp1254: "Turkish",
   cp1255: "Hebrew",
@@ -30,7 +33,7 @@ const ENCODINGS = {
 
 /** `context()` gives more options for the preview. `onpreview` is called with each preview that arrives. */
 export function filePicker(context, onpreview = () => {}) {
-  let file = null;
+  let files = null;
   let chosen = {}; // the options that the person has set
   let latest = null;
   const set = (more) => ((chosen = { ...chosen, ...more }), read());
@@ -62,14 +65,14 @@ export function filePicker(context, onpreview = () => {}) {
   );
 
   function choose(picked) {
-    [file, chosen, encoding.value, details.hidden] = [picked, {}, "", false];
+    [files, chosen, encoding.value, details.hidden] = [picked, {}, "", false];
     makers.set("keep");
     show({ sheets: [], sheets_used: [] });
     read();
   }
 
   async function read() {
-    if (!file) return;
+    if (!files) return;
     const mine = (latest = send("previews", { ...context(), lenient: true }).catch(({ message }) => ({
       problem: message,
     })));
@@ -86,7 +89,7 @@ export function filePicker(context, onpreview = () => {}) {
     if (preview.sheets) showSheets(preview);
     header.checked = preview.header ?? true;
     encodingField.hidden = preview.encoding === null;
-    headerCheck.hidden = !preview.columns?.length;
+    headerCheck.hidden = !preview.columns?.length && !preview.problem?.includes("no header");
     makers.element.hidden = !preview.labelled && !chosen.labels;
     table.show(preview, Boolean(chosen.text_column));
     fill(summary, preview.problem ? h("p.error", plain(preview.problem)) : counts(preview), notes(preview));
@@ -101,54 +104,24 @@ export function filePicker(context, onpreview = () => {}) {
   }
 
   async function send(path, more) {
-    const [sent, query] = [file, { filename: file.name, ...chosen, ...more }];
-    const readable = await sent
-      .slice(0, 1)
-      .arrayBuffer()
-      .catch(() => false);
-    if (!readable) throw new Error("The file has changed since you chose it. Choose it again.");
-    return post(path, sent, { query });
+    const [sent, query] = [files, { filename: files[0].name, ...chosen, ...more }];
+    await Promise.all(sent.map((each) => each.slice(0, 1).arrayBuffer())).catch(() => {
+      throw new Error("The file has changed since you chose it. Choose it again.");
+    });
+    return post(path, asOneBody(sent), { query });
   }
 
   /** The preview of the file as it would be uploaded now. It throws what stands in the way. */
   async function preview() {
-    if (!file) throw new Error("Choose a file first.");
+    if (!files) throw new Error("Choose a file first.");
     if ((await latest).problem) await read(); // its cause may have passed
     const reply = await latest;
     if (reply.problem) throw new Error(plain(reply.problem));
     return reply;
   }
 
-  return { element: h("div.stack", dropZone(choose), details), name: () => file.name, read, preview, send };
-}
-
-function dropZone(choose) {
-  const title = h("strong", "Drop a file here, or choose one");
-  const take = ([file]) => {
-    if (!file) return;
-    title.textContent = file.name;
-    input.value = ""; // the same file, once mended, may be chosen again
-    choose(file);
-  };
-  const input = h("input.unseen", { type: "file", onchange: () => take(input.files) });
-  const zone = h(
-    "label.drop",
-    {
-      ondragover: () => zone.classList.add("over"),
-      ondragleave: () => zone.classList.remove("over"),
-      ondrop: (event) => {
-        zone.classList.remove("over");
-        take(event.dataTransfer.files);
-      },
-    },
-    input,
-    title,
-    h(
-      "span.muted",
-      "A spreadsheet, an export of references or tickets, a zip of text files, or one text a line",
-    ),
-  );
-  return zone;
+  const name = () => files[0].name.split("/")[0]; // of the first file, or of its folder
+  return { element: h("div.stack", dropZone(choose), details), name, read, preview, send };
 }
 
 function counts({ documents, labelled, empty }) {

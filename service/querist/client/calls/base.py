@@ -63,6 +63,7 @@ class SessionCalls:
         status = self.status()
         return ReadOptions(
             classes=status.class_names,
+            sought=None if status.sought is None else status.class_names[status.sought],
             multi_label=status.multi_label,
             vectors=status.uses_vectors,
             layouts=Layouts(**self._get("/layouts")).layouts,

@@ -1,6 +1,6 @@
 """Adding documents."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from querist.client import uploads
@@ -45,14 +45,17 @@ class UploadCalls(SessionCalls):
 
     def upload(
         self,
-        path: Location,
+        path: Location | Sequence[Location],
         progress: Progress = unwatched,
         *,
         labels: MadeBy = None,
         source: str | None = None,
         **options: Unpack[FileOptions],
     ) -> Added:
-        """Reads a file of any size, adds its new documents, and updates and labels those that are there."""
+        """Adds a file's new documents, and updates and labels those that are there.
+
+        The file may have any size. A folder, or a list of files and folders, is read as one table.
+        """
         from querist.formats import read_file
 
         return self.add_file(
