@@ -1,4 +1,4 @@
-// Questions that must be answered before something is lost.
+// A dialog that asks for confirmation before something is deleted or replaced.
 
 import { button, h } from "./dom.js";
 

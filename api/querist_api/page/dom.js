@@ -83,7 +83,7 @@ export function table(columns, rows) {
   return h("div.scrolls", { tabindex: "0" }, h("table", h("thead", head), h("tbody", rows.map(row))));
 }
 
-/** One of `choices`, which maps each value to its title and a note. */
+/** A group of radio buttons. `choices` maps each value to its title and a note. */
 export function radios(question, choices, initial, changed) {
   const name = question;
   const choice = ([value, [title, note]]) =>
@@ -98,7 +98,7 @@ export function radios(question, choices, initial, changed) {
   return { element, set };
 }
 
-/** A card whose content is replaced by `show`, and which is hidden while that is nothing. */
+/** A card whose content `show` replaces. It is hidden while it has no content. */
 export function panel(title, footer) {
   const body = h("div.stack");
   const element = card(title, body, footer);

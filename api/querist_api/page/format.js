@@ -20,10 +20,10 @@ export function valueText(value) {
   return Object.entries(value).map(named).join(", ");
 }
 
-/** Near enough to how the service compares names. */
+/** A name without case or outer spaces, to compare names much as the service does. */
 export const fold = (name) => name.normalize("NFKC").trim().toLowerCase();
 
-/** A message of the service without its advice to programmers, which is the sentences that quote code. */
+/** A message of the service, without the sentences that quote code: those are for programmers. */
 export function plain(message) {
   const sentences = message.split(/(?<=[.?])\s+(?=[A-Z`])/).filter((sentence) => !sentence.includes("`"));
   const kept = sentences.join(" ") || message.replaceAll("`", "");

@@ -1,4 +1,4 @@
-// Bad news that outlives the view it came from.
+// Error notices that stay, also on other views, until they are dismissed.
 
 import { button, h } from "./dom.js";
 

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from querist.engine.registry import FEATURES, LEARNERS, STRATEGIES, Ability, Method
 from querist.errors import Invalid
+from querist.faults import reason
 from querist.features.encoder import DEFAULT_ENCODER
 from querist.features.transform import Featurizer
 from querist.learners.model import AnyLearner
@@ -105,7 +106,7 @@ def _complete(kind: str, methods: Mapping[str, Method[Any]], choice: Choice) -> 
             known = ", ".join(model.model_fields) or "none"
             problem = f"has no parameter {name!r}. Its parameters: {known}"
         else:
-            problem = f"cannot have {name} = {fault['input']!r:.100}. {fault['msg']}"
+            problem = f"cannot have {name} = {fault['input']!r:.100}: {reason(fault)}"
         raise Invalid(f"The {kind} {choice.name!r} {problem}.") from None
 
 

@@ -6,7 +6,7 @@ import { classesOf, fold, labelText, percent } from "../format.js";
 
 const DIGITS = [..."1234567890"];
 const LETTERS = [..."QWERT"];
-const LIKELY = 0.005; // less would be shown as 0%
+const LIKELY = 0.005; // a class with a lower probability, shown as 0%, is not among the likeliest
 
 export class ClassButtons {
   #buttons = new Map(); // by class name, in the session's order

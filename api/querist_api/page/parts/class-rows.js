@@ -8,7 +8,7 @@ export function classRows() {
   const element = h("div.class-rows");
   let rows;
 
-  /** `was` is the name under which labels know the class. */
+  /** Adds a row. `was` is the class's name before any editing, which its labels carry. */
   function add({ name: given, description: described, was = given } = {}) {
     const input = (text, value, rest) =>
       h("input", { value, dir: "auto", "aria-label": `${text} of class ${rows.length + 1}`, ...rest });
@@ -52,8 +52,9 @@ export function classRows() {
   }
 
   /**
-   * Old names to new, once the person has agreed. Labels follow their name wherever it is typed, so typing
-   * the names in another order changes no label. Only a name that is gone, and replaced by a new one, is renamed.
+   * Asks the person to confirm the renamed classes, and returns their old names mapped to the new.
+   * A class counts as renamed only if its name is in no row any more, and its own row has a new name.
+   * So typing the names in another order changes no label.
    */
   async function renames() {
     const typed = new Set(classes().map(({ name }) => fold(name)));

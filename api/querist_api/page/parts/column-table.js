@@ -42,7 +42,7 @@ export function columnTable(changed) {
     fill(element, h("table", h("thead", h("tr", order.map(head))), h("tbody", rows.map(row))));
   }
 
-  /** `byHand`: the person has set the uses, so they stay as they are. */
+  /** With `byHand`, the person has chosen what each column holds, and those choices are kept. */
   function show({ columns = [], rows = [], text_columns = [], id_column, label_columns = [] }, byHand) {
     const useOf = (column) =>
       text_columns.includes(column)

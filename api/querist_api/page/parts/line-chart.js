@@ -6,7 +6,7 @@ import { number } from "../format.js";
 const HEIGHT = 290;
 const MARGIN = { top: 12, right: 22, bottom: 40, left: 46 };
 
-/** An element, and `show(chart)`, which takes what `draw` does, or a sentence to stand in its place. */
+/** Returns an element and `show(chart)`. `chart` is the options of `draw`, or a sentence to show instead. */
 export function lineChart(signal) {
   const element = h("div.plot");
   let chart = "";
