@@ -80,6 +80,7 @@ def create_app(services: Services) -> FastAPI:
         for task in tasks:
             task.cancel()
         await flush(services)
+        await services.tasks.aclose()
         await services.store.aclose()
 
     app = Api(

@@ -2,27 +2,22 @@
 
 import asyncio
 import zlib
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from threading import Event
 from time import monotonic
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
-from celery import Celery
-from celery.exceptions import TimeoutError as NoResultYet
-from kombu import Exchange, Queue
-
-from querist.errors import NoModel, QueristError, Unavailable
-from querist.runtime.celery_app import NotWarm, celery_config
+from querist.errors import NoModel, Unavailable
+from querist.runtime.celery_app import NotWarm
+from querist.runtime.task_messages import pack_arguments, unpack_result
 from querist.store import monitoring, sessions
-from querist.store.connection import RedisError, explain
+from querist.store.calls import Caller, PeerGone
 from querist.store.notifications import RECHECK_SECONDS, Notifications, until
 from querist.store.status import SessionStatus
 from querist.store.store import Store
 
 AT_ONCE = 4  # tasks of one session: its other callers wait here, and so take no threads from other sessions
-THREADS = 128
+OPEN_CALLS = 128  # of all sessions; each holds a connection to Redis
 ROUND_SECONDS = 1  # that a call waits for a round under way, before it takes the model of the one before
 START_SECONDS = 5  # for a worker to start
 CALL_SECONDS = 120
@@ -33,16 +28,10 @@ class Result(NamedTuple):
     status: SessionStatus  # whose settings the task ran under
 
 
-class WorkerGone(Exception):
-    """The task's worker has died, or Redis lost the task."""
-
-
 class Tasks:
     def __init__(self, redis_url: str, store: Store, notifications: Notifications) -> None:
-        self._app = Celery("querist", set_as_current=False)
-        self._app.conf.update(celery_config(redis_url), broker_pool_limit=THREADS)
         self._store, self._notifications = store, notifications
-        self._threads = ThreadPoolExecutor(THREADS, "tasks")
+        self._caller, self._open_calls = Caller(store.redis, redis_url), asyncio.Semaphore(OPEN_CALLS)
         self._turns: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
     async def call(self, name: str, session: str, patient: bool = True, /, **arguments: Any) -> Result:
@@ -56,7 +45,7 @@ class Tasks:
                     return Result(
                         await self._run(name, session, str(status.queue), arguments, deadline), status
                     )
-                except (NotWarm, WorkerGone):
+                except (NotWarm, PeerGone):
                     await sessions.warm_up(self._store, session)
 
     async def call_any(self, name: str, session: str, **arguments: Any) -> Any:
@@ -65,7 +54,7 @@ class Tasks:
             deadline = monotonic() + CALL_SECONDS
             while True:
                 if queues := await monitoring.round_queues(self._store):
-                    with suppress(WorkerGone):
+                    with suppress(PeerGone):
                         queue = queues[zlib.crc32(session.encode()) % len(queues)]
                         return await self._run(name, session, queue, arguments, deadline)
                 await self._check_patience(deadline)
@@ -103,37 +92,16 @@ class Tasks:
     async def _run(
         self, name: str, session: str, queue: str, arguments: dict[str, Any], deadline: float
     ) -> Any:
-        unwanted = Event()
-        running = asyncio.wrap_future(
-            self._threads.submit(self._send, name, session, queue, arguments, unwanted)
-        )
-        try:
-            while not (await asyncio.wait([running], timeout=RECHECK_SECONDS))[0]:
-                await self._check_patience(deadline)
-                if queue not in await monitoring.round_queues(self._store):
-                    raise WorkerGone
-            return running.result()
-        finally:
-            unwanted.set()
-            running.cancel()
+        async with self._open_calls:
+            running = asyncio.create_task(self._caller.call(name, session, queue, pack_arguments(arguments)))
+            try:
+                while not (await asyncio.wait([running], timeout=RECHECK_SECONDS))[0]:
+                    await self._check_patience(deadline)
+                    if queue not in await monitoring.round_queues(self._store):
+                        raise PeerGone
+                return unpack_result(running.result())
+            finally:
+                running.cancel()
 
-    def _send(self, name: str, session: str, queue: str, arguments: dict[str, Any], unwanted: Event) -> Any:
-        """Blocks. The arguments are kept out of Celery's events and logs, as they may hold texts."""
-        try:
-            result = self._app.send_task(
-                f"querist.{name}",
-                (session,),
-                arguments,
-                queue=Queue(queue, Exchange(""), queue, no_declare=True),
-                kwargsrepr="{...}",
-            )
-            while not unwanted.is_set():
-                with suppress(NoResultYet):
-                    return result.get(timeout=RECHECK_SECONDS)
-        except QueristError:
-            raise
-        except RedisError as error:
-            raise explain(error) from error
-        except Exception as error:  # Celery wraps most of what redis-py raises
-            cause = error.__cause__
-            raise explain(cause if isinstance(cause, RedisError) else RedisError(str(error))) from error
+    async def aclose(self) -> None:
+        await self._caller.aclose()

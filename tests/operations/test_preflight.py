@@ -85,15 +85,14 @@ EVERY_OPTION = (
 
 
 def check_celery_reaches(url, database):
-    """The store, the broker and the result backend all use that database."""
+    """The store and the broker both use that database."""
     check_redis(url)
     app, client = Celery(set_as_current=False), connect(url)
     app.conf.update(celery_settings(Settings(redis_url=url, accept_data_loss=True).redis()))
     with app:
         app.send_task("task", queue="queue", ignore_result=True)
-        app.backend.store_result("id", 7, "SUCCESS")
     assert f"db{database}" in client.info("keyspace")
-    assert client.llen("queue") == 1 and b"SUCCESS" in client.get("celery-task-meta-id")
+    assert client.llen("queue") == 1
     client.flushdb()
 
 

@@ -43,6 +43,23 @@ def test_deleting_leaves_no_text_and_no_key(victim, redis):
     assert "forgotten" not in victim.api.get("/metrics").text
 
 
+def test_predictions_and_their_explanations_never_reach_the_disk(victim, redis):
+    session = Session(
+        victim.api, "passing", [*corpus(20), {"id": "stored", "text": "Pangolin", "label": "food"}]
+    )
+    session.answer(1, count=21)
+    ok(session.post("/models"))
+    rewrites = on_disk(redis) and redis.client.info()["aof_rewrites"]
+    for model in ("latest", 1):
+        ok(session.post("/predict", texts=["axolotl recipe"], model=model, explain=True, wait=30))
+        (explained,) = ok(session.post("/predict", ids=["stored"], model=model, explain=True))["predictions"]
+        assert "pangolin" in str(explained["explanation"]["terms"])
+    files = on_disk(redis)
+    assert b"Pangolin" in files and redis.client.info()["aof_rewrites"] == rewrites
+    assert b"pangolin" not in files and b"axolotl" not in files
+    assert b'"querist.predict"' in files and b"celery-task-meta" not in files  # whose bodies are in base64
+
+
 def test_logs_and_metrics_hold_no_secret_and_no_document(victim, redis, log):
     api, word = victim.api, "confidential"
     key = ok(api.post("/v1/keys", json={"role": "writer"}))["key"]

@@ -85,13 +85,14 @@ def test_a_deletion_during_a_rewrite_gets_another(redis):
     assert redis.client.info()["aof_rewrites"] == 2
 
 
-def test_where_the_command_is_disabled_the_text_stays_due_until_redis_rewrites(tmp_path):
+def test_where_the_command_is_disabled_the_text_stays_due_until_redis_rewrites(tmp_path, caplog):
     with Redis(tmp_path, rename_command=("BGREWRITEAOF", "ITS-OWN"), aof_use_rdb_preamble="no") as redis:
         redis.client.mset({"first": "zebra", "kept": "heron"})
         delete(redis, "first")
         for _ in range(3):
             purge(redis.client)
         assert redis.client.exists(REWRITE_DUE)
+        assert [each.levelname for each in caplog.records if "refused" in each.message] == ["WARNING"]
         redis.client.execute_command("ITS-OWN")
         finish(redis)
         assert b"zebra" not in on_disk(redis)

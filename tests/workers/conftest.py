@@ -28,7 +28,7 @@ class Worker:
 
     def next_task(self):
         """The name, session and id of the oldest message for this worker, if there is one."""
-        workers.beat(self.store, "rounds", self.context.name, {}, False)
+        workers.beat(self.store, "rounds", self.context.name, {})
         for queue in (workers.own_queue(self.context.name), *QUEUES.values()):
             if message := self.store.redis.rpop(queue):
                 message = orjson.loads(message)

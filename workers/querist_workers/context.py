@@ -24,7 +24,6 @@ class Context:
         self.store = WorkerStore(settings.redis())
         self.recorder = Recorder()
         self.leases: set[Lease] = set()  # those that the heartbeat renews
-        self.saw_texts = False  # in a task's message, since the last heartbeat
         self.stopping = Event()
 
     @contextmanager

@@ -44,7 +44,6 @@ def predict(
 ) -> PredictReply:
     """`features` are those of the request's rows, if the caller has them."""
     classifier, details = model.classifier, request.details
-    context.saw_texts |= bool(request.texts)
     if request.texts or request.vectors:
         inputs = as_inputs(request.texts or [""] * len(request.vectors), request.vectors, classifier.encoders)
         exists = np.ones(len(request.items), np.bool_)

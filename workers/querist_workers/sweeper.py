@@ -13,15 +13,15 @@ from querist_workers.cache import session_cache
 from querist_workers.context import Context
 
 log = logging.getLogger(__name__)
-CHECK_BEATS = (
-    10  # between looks at every session: fewer notice lost derived state sooner, and load Redis more
-)
+# Heartbeats between checks for lost derived state: fewer notice a loss sooner, and load Redis more.
+CHECK_BEATS = 10
 
 
 class Sweeper(Thread):
     def __init__(self, context: Context, queue: str) -> None:
         super().__init__(name="sweeper", daemon=True)
         self._context, self._queue, self._ended = context, queue, Event()
+        self._presence = workers.Presence(context.store, queue, context.name)
 
     def run(self) -> None:
         for beat in count():
@@ -45,8 +45,8 @@ class Sweeper(Thread):
         for lease in context.leases.copy():
             if not lease.overdue:
                 lease.renew()
-        saw_texts, context.saw_texts = context.saw_texts, False
-        workers.beat(context.store, self._queue, context.name, context.recorder.drain(), saw_texts)
+        workers.beat(context.store, self._queue, context.name, context.recorder.drain())
+        self._presence.keep()
 
 
 def _guarded(step: Callable[[], None]) -> None:

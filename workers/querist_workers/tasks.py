@@ -7,13 +7,16 @@ The API sends the tasks with results, to the worker that has the session in memo
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from celery import Task
 
 from querist.engine.prediction_task import Pin, PredictRequest
 from querist.errors import QueristError
+from querist.runtime.task_messages import pack_error, pack_result, unpack_arguments
 from querist.store import search
+from querist.store.calls import PeerGone
 from querist.store.connection import RedisError, explain
 from querist.store.lease import LeaseLost
 from querist.store.purge import purge as purge_deleted_text
@@ -36,20 +39,24 @@ def background(work: Callable[[str, str], None]) -> None:
 
 
 def with_result(work: Callable[..., Any]) -> None:
-    """Register `work` as the task querist.NAME. Its failures reach the caller without any document's text."""
+    """Register `work` as the task querist.NAME. Its arguments and its result travel by store/calls.py."""
 
-    def run(session: str, **arguments: Any) -> Any:
+    def outcome(session: str, arguments: bytes) -> bytes:
         try:
-            return work(session, **arguments)
-        except QueristError:
-            raise
+            return pack_result(work(session, **unpack_arguments(arguments)))
+        except QueristError as error:
+            return pack_error(error)
         except RedisError as error:
-            raise explain(error) from None
-        except Exception as error:
+            return pack_error(explain(error))
+        except Exception as error:  # whose message may quote a document
             log.exception("Session %s: %s failed.", session, work.__name__)
-            raise QueristError(f"The worker failed with {type(error).__name__}. See its logs.") from None
+            return pack_error(QueristError(f"The worker failed with {type(error).__name__}. See its logs."))
 
-    app.task(run, name=f"querist.{work.__name__}", throws=(QueristError,), shared=False)
+    def run(task: Task, session: str) -> None:
+        with suppress(RedisError, PeerGone):  # the caller has given up, or meets the same outage
+            context().store.calls.answer(task.request.id, partial(outcome, session))
+
+    app.task(run, name=f"querist.{work.__name__}", bind=True, ignore_result=True, shared=False)
 
 
 @background

@@ -52,7 +52,7 @@ def run_worker(queue: str) -> None:
     signals.worker_shutting_down.connect(lambda **_: shared.stopping.set(), weak=False)
     warnings.simplefilter("ignore", SecurityWarning)  # about root and pickle, which is not accepted
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Celery announces a shutdown there, past the JSON logs
-    app.Worker(
+    worker = app.Worker(
         hostname=f"{queue}@{shared.name}",
         pool="threads",  # the main thread stays free to answer `celery inspect`
         concurrency=1 if bulk else THREADS,
@@ -62,6 +62,8 @@ def run_worker(queue: str) -> None:
         redirect_stdouts=False,
         without_mingle=True,
         without_gossip=True,
-    ).start()
+    )
+    worker.start()
     if sweeper.is_alive():
         sweeper.stop()
+    sys.exit(worker.exitcode)  # 1 after an error that Celery cannot recover from

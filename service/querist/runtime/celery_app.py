@@ -1,4 +1,4 @@
-"""Celery's configuration, for the workers that run tasks and the API that waits for their results."""
+"""Celery's configuration, for the workers and for Celery's own tools."""
 
 from typing import Any
 
@@ -20,11 +20,7 @@ def celery_config(redis_url: str) -> dict[str, Any]:
         "task_create_missing_queues": True,
         "broker_connection_retry_on_startup": True,
         "broker_connection_max_retries": None,
-        "result_expires": 30,
-        "result_backend_transport_options": {
-            "global_keyprefix": "querist:",
-            "retry_policy": {"max_retries": 0},
-        },
+        "broker_channel_error_retry": True,  # a demoted primary answers waiting workers with an error
         "worker_cancel_long_running_tasks_on_connection_loss": False,
         "worker_hijack_root_logger": False,
     }

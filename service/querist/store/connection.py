@@ -12,7 +12,7 @@ import redis.asyncio
 from redis import exceptions
 
 from querist.errors import Full, QueristError, Unavailable
-from querist.store import durability, layout
+from querist.store import durability, layout, primary
 from querist.store.durability import UNCHECKED
 from querist.store.layout import Keys
 
@@ -54,7 +54,7 @@ def connect(url: str) -> Any:
         durability.check(connection)
 
     options = _options(parse_url(url), on_connect)
-    return redis.Redis.from_pool(redis.BlockingConnectionPool(**options))  # type: ignore[no-untyped-call]
+    return redis.Redis.from_pool(primary.Pool(**options))  # type: ignore[no-untyped-call]
 
 
 def connect_async(url: str) -> Any:
@@ -63,11 +63,11 @@ def connect_async(url: str) -> Any:
         await durability.check_async(connection)
 
     options = _options(redis.asyncio.connection.parse_url(url), on_connect)
-    return redis.asyncio.Redis.from_pool(redis.asyncio.BlockingConnectionPool(**options))
+    return redis.asyncio.Redis.from_pool(primary.AsyncPool(**options))
 
 
 def celery_settings(url: str) -> dict[str, Any]:
-    """Celery's broker and result backend on the Redis of a redis-py URL, most of whose options kombu refuses.
+    """Celery's broker on the Redis of a redis-py URL, most of whose options kombu refuses.
 
     The address, the credentials, TLS and keep-alive carry over. Celery keeps its own pools and read timeouts.
     """
@@ -92,9 +92,6 @@ def celery_settings(url: str) -> dict[str, Any]:
         "broker_url": address,
         "broker_use_ssl": tls,
         "broker_transport_options": shared,
-        "result_backend": address,
-        "redis_backend_use_ssl": tls,
-        **{f"redis_{name}": value for name, value in shared.items()},
     }
 
 
@@ -143,8 +140,10 @@ def flat(fields: dict[str, Any]) -> list[Any]:
 
 
 def explain(error: RedisError) -> QueristError:
-    if isinstance(error, durability.NotDurable):
+    if isinstance(error, durability.NotDurable | primary.NotPrimary):
         return Unavailable(str(error))
+    if isinstance(error, exceptions.ReadOnlyError):
+        return Unavailable(str(primary.NotPrimary()))
     if refused := re.search(rf"\b({DISK_FULL}|{NOT_DURABLE}) (.+)", str(error)):
         return (Full if refused[1] == DISK_FULL else Unavailable)(refused[2])
     if isinstance(error, exceptions.OutOfMemoryError) or "OOM " in str(error):
@@ -155,6 +154,8 @@ def explain(error: RedisError) -> QueristError:
         return Unavailable("Redis is loading its data. Try again in a moment.")
     if isinstance(error, exceptions.AuthenticationError):
         return Unavailable("Redis refuses the password. Check `QUERIST_REDIS_URL`.")
+    if isinstance(error, exceptions.NoPermissionError):
+        return Unavailable(f"Redis's ACL is too narrow: {str(error)[:200]}. See docs/deployment.md.")
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         return Unavailable("Redis's certificate is not trusted. Add `?ssl_ca_certs=FILE` to its URL.")
     if isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError):

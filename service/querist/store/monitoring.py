@@ -9,28 +9,36 @@ from querist.store.layout import METRICS, QUEUES, WORKERS, WRITES_REFUSED, Keys
 from querist.store.records import Entry
 from querist.store.status import SessionStatus
 from querist.store.store import Store
-from querist.store.workers import own_queue
+from querist.store.workers import own_queue, presence_channel
 
-SILENT_SECONDS = 4  # after which a worker counts as gone
+SILENT_SECONDS = 4  # without a heartbeat, after which a worker's sessions go to another
+BUSY_SECONDS = 60  # without a heartbeat, after which even a worker that is still connected counts as gone
 
 
 async def workers(store: Store) -> dict[str, int]:
     """Living workers, by queue."""
-    counts = Counter(queue for queue, _ in await _living(store))
+    counts = Counter(worker.partition(":")[0] for worker in await _living(store))
     return {queue: counts[queue] for queue in QUEUES}
 
 
 async def round_queues(store: Store) -> list[str]:
-    """The own queue of each living round worker."""
-    return sorted(own_queue(name) for queue, name in await _living(store) if queue == "rounds")
+    """The own queues of the round workers that have a heartbeat; if none has, of the busy ones."""
+    living = await _living(store)
+    rounds = [worker for worker in living if worker.startswith("rounds:")]
+    best = [worker for worker in rounds if living[worker]] or rounds
+    return sorted(own_queue(worker.partition(":")[2]) for worker in best)
 
 
-async def _living(store: Store) -> list[list[str]]:
+async def _living(store: Store) -> dict[str, bool]:
+    """For each worker, as "queue:name", whether it has a heartbeat. The others are silent but connected."""
     now, _ = await store.redis.time()
-    return [
-        each.decode().split(":", 1)
-        for each in await store.redis.zrangebyscore(WORKERS, now - SILENT_SECONDS, "+inf")
-    ]
+    seen = await store.redis.zrangebyscore(WORKERS, now - BUSY_SECONDS, "+inf", withscores=True)
+    return {
+        worker.decode(): beats
+        for worker, last in seen
+        if (beats := last >= now - SILENT_SECONDS)
+        or (await store.redis.pubsub_numsub(presence_channel(worker.decode())))[0][1]
+    }
 
 
 async def queue_depths(store: Store) -> dict[str, int]:

@@ -30,11 +30,13 @@ class Notifications:
 
     async def listen(self) -> None:
         """Runs for the life of the process."""
+        pool = self._store.redis.connection_pool
         while True:
             with suppress(RedisError, OSError):
                 async with self._store.redis.pubsub(ignore_subscribe_messages=True) as messages:
                     await messages.subscribe(CHANGES)
-                    while True:
+                    demotions = pool.demotions
+                    while pool.demotions == demotions:
                         if message := await messages.get_message(timeout=RECHECK_SECONDS):
                             for event in self._watchers.get(message["data"].decode(), ()):
                                 event.set()

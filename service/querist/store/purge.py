@@ -4,6 +4,7 @@ import logging
 from typing import Any, NamedTuple
 
 import orjson
+from cachetools.func import ttl_cache
 from redis.exceptions import ResponseError
 
 from querist.store.connection import Scripts
@@ -56,4 +57,9 @@ def purge(redis: Any) -> None:
         try:
             redis.bgrewriteaof()
         except ResponseError as error:  # where the command is disabled, Redis's own next rewrite counts
-            log.debug("Redis did not begin a rewrite: %s", error)
+            _warn_of_refusal(str(error))
+
+
+@ttl_cache(ttl=60)  # once a minute, though the attempts come every few seconds
+def _warn_of_refusal(reason: str) -> None:
+    log.warning("Deleted text stays on disk for now, because Redis refused BGREWRITEAOF: %s", reason)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import orjson
 
 from querist.engine.definition import Definition
+from querist.store.calls import Answerer
 from querist.store.connection import Scripts, connect
 from querist.store.layout import SESSIONS, Keys
 from querist.store.lease import Lease, LeaseLost
@@ -19,6 +20,7 @@ class WorkerStore:
     def __init__(self, url: str) -> None:
         self.redis = connect(url)
         self.script = Scripts(self.redis)
+        self.calls = Answerer(self.redis, url)
 
     def lease(self, session: str, work: str, token: str) -> Lease:
         return Lease(self.script, Keys(session), work, token)

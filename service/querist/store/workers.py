@@ -16,8 +16,27 @@ def own_queue(name: str) -> str:
     return f"{ROUNDS_QUEUE}:{name}"
 
 
-def beat(store: WorkerStore, queue: str, name: str, increments: dict[str, float], saw_texts: bool) -> None:
-    store.script("beat", NO_SESSION, f"{queue}:{name}", orjson.dumps(increments), int(saw_texts))
+def presence_channel(worker: str) -> str:
+    """What the worker "queue:name" subscribes to for as long as its process lives."""
+    return f"querist:presence:{worker}"
+
+
+class Presence:
+    """Shows that a worker is there while it is too busy for its heartbeat. Nothing is published to it."""
+
+    def __init__(self, store: WorkerStore, queue: str, name: str) -> None:
+        self._redis, self._channel = store.redis, presence_channel(f"{queue}:{name}")
+        self._subscription = store.redis.pubsub()
+
+    def keep(self) -> None:
+        """Subscribe, unless the Redis that is now the primary knows of the subscription."""
+        if not self._redis.pubsub_numsub(self._channel)[0][1]:
+            self._subscription.reset()
+            self._subscription.subscribe(self._channel)
+
+
+def beat(store: WorkerStore, queue: str, name: str, increments: dict[str, float]) -> None:
+    store.script("beat", NO_SESSION, f"{queue}:{name}", orjson.dumps(increments))
 
 
 def leave(store: WorkerStore, queue: str, name: str) -> None:

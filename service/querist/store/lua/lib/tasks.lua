@@ -24,8 +24,19 @@ local function warm_queue()
   return beat and beat * 1000 > NOW - LEASE_MILLISECONDS and ROUNDS_QUEUE .. ':' .. worker
 end
 
--- Queues querist.WORK(session), as a message of Celery's protocol 2, unless it is queued or running. The task's id
--- is the token of its lease. Returns true if an earlier task was abandoned.
+-- Queues querist.NAME(session), as a message of Celery's protocol 2.
+local function queue_message(name, id, queue)
+  call('LPUSH', queue, cjson.encode({
+    body = cjson.encode({ { ID }, {}, {} }),
+    ['content-type'] = 'application/json',
+    ['content-encoding'] = 'utf-8',
+    headers = { lang = 'py', task = 'querist.' .. name, id = id, argsrepr = "('" .. ID .. "',)" },
+    properties = { correlation_id = id, delivery_tag = id, delivery_info = { exchange = '', routing_key = queue } },
+  }))
+end
+
+-- Queues a background task, unless it is queued or running. The task's id is the token of its lease. Returns true
+-- if an earlier task was abandoned.
 local function send_task(work, queue)
   local lease = work_lease(work)
   local shared = lease and (lease.queue == ROUNDS_QUEUE or lease.queue == BULK_QUEUE)
@@ -36,13 +47,7 @@ local function send_task(work, queue)
   end
   local id = redis.sha1hex(table.concat({ ID, work, clock[1], clock[2] }, ' '))
   grant_lease(work, id, queue)
-  call('LPUSH', queue, cjson.encode({
-    body = cjson.encode({ { ID }, {}, {} }),
-    ['content-type'] = 'application/json',
-    ['content-encoding'] = 'utf-8',
-    headers = { lang = 'py', task = 'querist.' .. work, id = id, argsrepr = "('" .. ID .. "',)" },
-    properties = { correlation_id = id, delivery_tag = id, delivery_info = { exchange = '', routing_key = queue } },
-  }))
+  queue_message(work, id, queue)
   return lease and true
 end
 
