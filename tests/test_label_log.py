@@ -1,17 +1,16 @@
-from collections import Counter
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from plain_rules import Document, commonest
 from querist.sessions.label_log import Event, LabelLog
 from querist.sessions.timeline import Flag, Timeline
 from querist.sessions.votes import Votes, majority
 
 ANSWERS = [
     *((name, kind) for name in "abc" for kind in ("label", "label", "skip", "retract")),
-    *(("import", kind) for kind in ("label", "verified", "retract")),
+    *(("import", kind) for kind in ("import", "verified", "retract-import")),
     *((name, kind) for name in "ab" for kind in ("weak", "retract-weak", "final", "retract-final")),
     ("", "delete"),
 ]
@@ -20,29 +19,24 @@ events = st.lists(st.tuples(st.integers(-1, 2), st.sampled_from(ANSWERS), st.int
 
 def plain_replay(log):
     """By pool row: all labels, people's, unverified imports, and the weak labels of `a`."""
-    standing = {row: {} for row in range(-1, 3)}
+    documents = {row: Document() for row in range(-1, 3)}
     for row, (name, kind), label in log:
-        slot = "final" if "final" in kind else ("weak", name) if "weak" in kind else name
         if kind == "delete":
-            standing[row].clear()
-        elif kind != "skip":
-            standing[row].pop(slot, None)
-            if "retract" not in kind:
-                standing[row][slot] = kind, label
+            documents[row] = Document()
+        else:
+            documents[row].answer(kind, name, label)
     labels, human, imported, weak = {}, {}, {}, {}
     for row in range(3):
-        cast = standing[row]
-        kind, given = cast.get("import", (None, None))
-        votes = [given] * (kind == "verified") + [cast[name][1] for name in cast if name in ("a", "b", "c")]
-        if kind == "label":
-            labels[row] = imported[row] = given
-        if "final" in cast:
-            labels[row] = human[row] = cast["final"][1]
-        elif votes:
-            counts = Counter(votes)
-            labels[row] = human[row] = [vote for vote in votes if counts[vote] == max(counts.values())][-1]
-        if ("weak", "a") in cast:
-            weak[row] = cast["weak", "a"][1]
+        document = documents[row]
+        label, origin = document.label()
+        if origin:
+            labels[row] = label
+        if origin not in (None, "import"):
+            human[row] = label
+        if document.imports:
+            imported[row] = commonest(document.imports)
+        if "a" in document.weak:
+            weak[row] = document.weak["a"]
     return labels, human, imported, weak
 
 
@@ -71,13 +65,24 @@ def test_any_past_state_equals_a_plain_replay(log):
     assert np.array_equal(label_log.standings.now(3), label_log.standings.at(len(log), 3))
 
 
-@pytest.mark.parametrize("kind", ["label", "verified"])
+@pytest.mark.parametrize("kind", ["import", "verified"])
 def test_no_number_of_later_imports_outvotes_a_person(kind):
     votes = Votes()
     votes.apply("label", "ann", (0,))
-    for name in "import", "import (2)", "import (3)":
-        votes.apply(kind, name, (1,))
-    assert votes.verdict(False) == ((0,), "person", kind == "verified")
+    for _ in range(3):
+        votes.apply(kind, "import", (1,))
+    assert votes.verdict(False) == ((0,), "person", kind == "verified", kind == "verified")
+
+
+@pytest.mark.parametrize(("name", "kind"), [("rule", "weak"), ("import", "import")])
+def test_a_sources_confidence_lines_up_with_its_labels_at_every_point(name, kind):
+    log = LabelLog(3, multi_label=False)
+    said = [(7, 0, 0.25), (2, 1, None), (7, 0, 0.5), (7, 0, None), (7, 2, None), (7, 2, None), (7, 2, None)]
+    log.extend(Event(n, row, name, kind, (label,), "", sure) for n, (row, label, sure) in enumerate(said))
+    timeline = log.weak.get(name, log.imported)
+    assert timeline.at(3)[0].tolist() == [7, 2]
+    for seq, expected in {1: [0.25], 2: [0.25, np.nan], 4: [0.5, np.nan], 7: [np.nan, np.nan]}.items():
+        np.testing.assert_array_equal(timeline.confidence_at(seq), expected)
 
 
 def test_multi_label_votes_are_counted_class_by_class():

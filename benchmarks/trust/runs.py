@@ -52,7 +52,7 @@ def import_labels(state: RoundState, labels: Mask, rows: Ids) -> None:
     """As an unverified import."""
     step = len(state.label_log)
     state.label_log.extend(
-        Event(step, row, IMPORT, "label", tuple(np.flatnonzero(labels[row]).tolist()))
+        Event(step, row, IMPORT, "import", tuple(np.flatnonzero(labels[row]).tolist()))
         for row in rows.tolist()
     )
 

@@ -7,6 +7,7 @@ NESTING = 32  # levels of metadata
 TEXT_CHARACTERS = 1_000_000
 ID_CHARACTERS = 1_000
 NAME_CHARACTERS = 200  # of a class or an annotator
+NOTE_CHARACTERS = 2_000  # on a label or a skip
 DOCUMENTS_PER_REQUEST = 250_000
 VALUES_PER_REQUEST = 10_000_000  # cells of a table, or values in JSON
 READ_BYTES = 768 * 2**20  # memory for reading an upload, besides twice its size

@@ -111,7 +111,7 @@ def test_trust_comes_from_people_and_not_from_unverified_imports():
     state, targets = session()
     swapped = targets[:, [1, 0, 2]]
     give(state, "model", swapped)
-    give(state, "import", swapped, range(200), kind="label")
+    give(state, "import", swapped, range(200), kind="import")
     answer(state, targets, np.arange(200, 290))
     assert state.fit.model.trusts[0].confusion[0].argmax(axis=1).tolist() == [1, 0, 2]
 

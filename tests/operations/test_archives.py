@@ -117,9 +117,9 @@ def test_a_restored_session_asks_the_same_queries(new_session, restore):
 
 def test_second_opinions_and_the_reasons_of_open_queries_are_kept(new_session, restore):
     session = new_session(corpus(20), audit_share=1)
-    session.answer(1)
-    ok(session.patch(overlap=2))
     awaiting = session.answer(1)
+    ok(session.patch(overlap=2))
+    awaiting += session.answer(1)
     (audit,) = session.ids()
     copy = restore(session.get("/archive").content)
     copy.label({audit: "food"}, "bob")
@@ -210,7 +210,7 @@ FAULTS = {
     "checksum": (lambda archive: archive[:-8] + bytes(4) + archive[-4:], "checksum"),
     "two in one": (lambda archive: archive * 2, "follows its end"),
     "another file": (lambda _: gzip.compress(b'{"text": "hello"}\n'), "no header"),
-    "later format": (lambda archive: edited(archive, "querist-archive", format=3, more=1), "has format 3"),
+    "later format": (lambda archive: edited(archive, "querist-archive", format=4, more=1), "has format 4"),
     "bad id": (lambda archive: edited(archive, "querist-archive", id="a}b"), "not a session's id"),
     "row left out": (lambda archive: without(archive, lambda each: each.get("row") == 0), "does not fit"),
     "document lost": (lambda archive: edited(archive, "row", document=None), "missing"),

@@ -20,7 +20,7 @@ def test_default_schedule_spares_the_first_labels_and_ends_at_a_tenth():
 
 def test_a_pool_of_imported_labels_gets_a_hundred_audits_without_suggestions():
     world = World()
-    world.log(range(600), annotator="import")
+    world.log(range(600), "import", annotator="import")
     ranking = run_round(world.state, 10)
     assert ranking.reasons == [AUDIT] * 10
     assert np.isnan(ranking.proba).all()
@@ -29,7 +29,7 @@ def test_a_pool_of_imported_labels_gets_a_hundred_audits_without_suggestions():
     assert run_round(world.state, 10).reasons == [AUDIT] * 7
 
 
-@pytest.mark.parametrize(("size", "kind"), [(600, "verified"), (20, "label")])
+@pytest.mark.parametrize(("size", "kind"), [(600, "verified"), (20, "import")])
 def test_verified_and_tiny_imports_are_not_audited_unasked(size, kind):
     world = World(size)
     world.log(range(size), kind, annotator="import")

@@ -13,7 +13,7 @@ def within(value, interval):
 
 def test_imported_labels_are_no_evidence_until_audited():
     world = World(size=1500, noise=0.1)
-    world.log(range(1500), annotator="import", truth=world.mistaken())
+    world.log(range(1500), "import", annotator="import", truth=world.mistaken())
     quality = world.quality()
     assert quality.accuracy is None
     assert [(each.name, each.labels, each.accuracy) for each in quality.sources] == [("import", 1500, None)]

@@ -33,7 +33,7 @@ def listed(world):
     return {each.row: each.reason for each in page.doubts[: page.total]}
 
 
-def test_what_a_reviewer_confirms_corrects_or_decides_leaves_the_list():
+def test_a_reviewer_may_confirm_a_label_but_only_a_decision_settles_a_disagreement():
     world = World(noise=0.05)
     wrong = np.roll(world.truth, 1, axis=1)
     world.log(range(5, 200))
@@ -45,7 +45,7 @@ def test_what_a_reviewer_confirms_corrects_or_decides_leaves_the_list():
     world.log([2], annotator="bob")
     world.log([3], annotator="bob", truth=wrong)
     world.log([3], reasons=[REVIEW], annotator="lead")  # outvoted
-    assert listed(world) == {3: "disagreement", 4: "doubted"}
+    assert listed(world) == {1: "tie", 3: "disagreement", 4: "doubted"}
     world.log([2], "retract-final", annotator="lead")
     assert listed(world)[2] == "tie"
 

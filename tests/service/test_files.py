@@ -196,7 +196,7 @@ def test_an_upload_says_who_made_its_labels(new_session):
     session = new_session()
     ok(send(session, "id,text,label\n1,goal,sport\n", labels="verified"))
     ok(send(session, "id,text,label\n1,goal,food\n2,soup,food\n", labels="weak", source="rule"))
-    assert counted(send(session, "id,label\n1,space\n")) == {"unchanged": 1}
+    assert counted(send(session, "id,label\n1,space\n")) == {"labelled": 1}
     exported = map(json.loads, session.get("/labels", weak=True).text.splitlines())
     assert [(each["label"], each["origin"]) for each in exported] == [("sport", "verified"), ("food", "weak")]
     assert "rule" in [each["name"] for each in ok(session.get("/annotators"))["annotators"]]

@@ -1,18 +1,14 @@
 import json
-import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from click.testing import CliRunner
 
-from harness import CLASSES, corpus, ok, refusal
+from harness import corpus, ok, refusal
 from querist import load_model
 from querist.cli import annotators
 from querist.client import Client
 from querist.errors import Forbidden, NotFound
-from querist.sessions.label_log import LabelLog
-from querist.store.layout import Keys
-from querist.store.records import Entry, parse_definition, read_votes
 
 A, B, C = "d0-0", "d0-1", "d0-2"
 
@@ -191,50 +187,6 @@ def test_posting_a_document_again_does_not_restore_a_retracted_label(new_session
     assert [event["kind"] for event in session.events()] == ["label", "retract"]
     ok(upload(session, [documents[0] | {"label": "space"}], **options))
     assert session.events()[-1]["label"] == "space"
-
-
-def test_redis_keeps_the_votes_that_the_log_gives_also_through_a_backup(team, service):
-    (session, calls), rng = team(4, overlap=2, strategy="random"), random.Random(1)
-    documents = corpus(4)
-    ok(upload(session, documents[:2], labels="verified"))
-    for _ in range(120):
-        document, label, name = rng.choice(documents), rng.choice(CLASSES), rng.choice(["ann", "bob"])
-        id, option = document["id"], rng.choice([{}, {}, {"weak": True}, {"final": True}])
-        match rng.randrange(7):
-            case 0:
-                calls.skip(name, id)
-            case 1:
-                upload(session, [document | {"label": label}], **rng.choice([{}, {"labels": "verified"}]))
-            case 2:
-                calls.retract("import", id)
-            case 3 | 4:
-                calls.retract(name, id, **option)
-            case _:
-                calls.label(name, {id: label}, **option)
-    copy = f"{session.id}-copy"
-    ok(service.api.post("/v1/archives", params={"id": copy}, content=session.get("/archive").content))
-
-    redis = service.redis
-    for keys in Keys(session.id), Keys(copy):
-        definition, label_log = parse_definition(redis.hget(keys.session, "definition")), LabelLog(3, False)
-        label_log.extend(Entry.parse(line).event(definition) for line in redis.lrange(keys.log, 0, -1))
-        assert len({event.kind for event in label_log.events}) == 8
-        for row in range(4):
-            stored, replayed = read_votes(redis.hget(keys.votes, row), definition), label_log.documents[row]
-            assert (stored, list(stored.people)) == (replayed, list(replayed.people))
-            assert (redis.zscore(keys.open, row) is None) == (row in label_log.labels)
-        assert int(redis.hget(keys.session, "labelled")) == len(label_log.labels)
-    ok(service.api.delete(f"/v1/sessions/{copy}"))
-
-
-def test_nor_is_a_label_restored_that_was_retracted_in_format_1(new_session, service):
-    session, documents = new_session(), [{"id": A, "text": "soup", "label": "food"}]
-    ok(upload(session, documents))
-    ok(session.post("/labels", annotator="import", labels=[{"id": A, "retract": True}]))
-    service.redis.delete(Keys(session.id).votes)  # as format 1 left it
-    service.redis.hdel(Keys(session.id).session, "retractions_marked")
-    ok(upload(session, documents))
-    assert session.status()["labelled"] == 0
 
 
 def test_weak_labels_alone_give_predictions_and_a_model_file(team, tmp_path):

@@ -52,7 +52,8 @@ async def add_labels(session: SessionId, body: SkipValidation[Answers], caller: 
         annotator, answers, actions = await asyncio.to_thread(_read_answers, body, caller)
     else:
         annotator, answers, actions = _read_answers(body, caller)
-    await labelling.label(caller.store, session, annotator, answers, await caller.once())
+    reviewer = caller.permissions.role != "annotator"
+    await labelling.label(caller.store, session, annotator, answers, await caller.once(), reviewer=reviewer)
     for action, amount in actions.items():
         caller.services.recorder.count(ANSWERS, action, amount=amount)
     return Accepted(accepted=len(answers))
@@ -68,7 +69,10 @@ def _read_answers(unchecked: object, caller: Caller) -> tuple[str, list[Answer],
     if caller.permissions.role == "annotator" and (body.weak or any(each.final for each in body.labels)):
         what = "weak labels" if body.weak else "final decisions"
         raise Forbidden(f"Only writers and admins may give or withdraw {what}.")
-    answers = [Answer(each.id, each.kind(body.weak), each.label) for each in body.labels]
+    answers = [
+        Answer(each.id, each.kind(body.weak), each.label, each.confidence, each.note or None)
+        for each in body.labels
+    ]
     actions = Counter[str]("weak" if each.kind == "weak" else action_of(each.kind) for each in answers)
     return body.annotator, answers, actions
 

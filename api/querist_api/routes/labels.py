@@ -13,7 +13,7 @@ from querist.engine.definition import Definition
 from querist.formats.exports import LabelFormat, label_export
 from querist.quality.labels.agreement import team
 from querist.schemas.labels import Events, RemovedAnnotator, Team
-from querist.sessions.votes import LABEL_KINDS, action_of, origin_of
+from querist.sessions.votes import LABEL_KINDS, ORIGINS, action_of
 from querist.store import api_keys, labelling, splits
 from querist.store.records import Entry
 from querist_api.auth import Admin, SessionId, Writer, make_router
@@ -65,9 +65,10 @@ async def list_events(
             if entries or not patience.left or await caller.request.is_disconnected():
                 break
             await patience.pause()
-    definition = (await caller.session(session)).definition  # read last, so it knows every class in the log
+    found = await caller.session(session)  # read last, so it knows every class in the log
+    entries = await labelling.with_notes(caller.store, found.keys, entries, after)
     return Response(
-        await asyncio.to_thread(_events, definition, entries, after), media_type="application/json"
+        await asyncio.to_thread(_events, found.definition, entries, after), media_type="application/json"
     )
 
 
@@ -78,10 +79,12 @@ def _events(definition: Definition, entries: list[Entry], after: int) -> bytes:
             "id": entry.id,
             "annotator": entry.annotator,
             "kind": action_of(entry.kind),
-            "origin": None if entry.kind == "delete" else origin_of(entry.kind, entry.annotator),
+            "origin": ORIGINS.get(entry.kind),
             "label": definition.name(definition.decode(entry.classes)) if entry.kind in LABEL_KINDS else None,
             "reason": entry.reason or None,
             "time": datetime.fromtimestamp(entry.milliseconds / 1000, UTC),
+            "confidence": entry.confidence,
+            "note": entry.note or None,
         }
         for cursor, entry in enumerate(entries, after + 1)
     ]

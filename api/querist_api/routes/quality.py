@@ -38,7 +38,9 @@ async def get_review(
         page, _ = await caller.services.tasks.call("review", session, count=count, offset=offset)
     except NoModel:
         return Review(review=[])
-    await labelling.note_listed(
-        caller.store, await caller.session(session), [each["row"] for each in page["review"]]
-    )
+    found, rows = await caller.session(session), [each["row"] for each in page["review"]]
+    await labelling.note_listed(caller.store, found, rows)
+    notes = {each["row"]: each["notes"] for each in await documents.read(caller.store, found, rows)}
+    for each in page["review"]:
+        each["notes"] = notes.get(each["row"], {})
     return Review(**page | {"review": await documents.with_texts(caller.store, session, page["review"])})

@@ -7,13 +7,13 @@ from fastapi import Query
 from querist.errors import Invalid
 from querist.formats.bodies import read_upload
 from querist.schemas.uploads import Added, FileOptions, Layouts
-from querist.sessions.votes import WEAK_IMPORT, is_import
+from querist.sessions.votes import IMPORT, WEAK_IMPORT, UploadKind, is_reserved
 from querist.store import uploads
 from querist_api.auth import SessionId, Writer, make_router
 from querist_api.reading import read_body, read_options
 
 router = make_router("/v1/sessions/{session}", "documents")
-KINDS: dict[str, uploads.LabelKind] = {"verified": "verified", "weak": "weak"}
+KINDS: dict[str, UploadKind] = {"verified": "verified", "weak": "weak"}
 BODY = {
     "required": True,
     "content": {
@@ -26,16 +26,19 @@ BODY = {
 @router.post("/documents", openapi_extra={"requestBody": BODY})
 async def add_documents(session: SessionId, caller: Writer, query: Annotated[FileOptions, Query()]) -> Added:
     """`{documents: [...]}`, or a file as the raw body. Known documents get its labels and metadata."""
-    source = query.source or WEAK_IMPORT
-    if query.source and query.labels != "weak":
+    kind = KINDS.get(query.labels, "import")
+    source = (query.source or WEAK_IMPORT) if kind == "weak" else IMPORT
+    if query.source and kind != "weak":
         raise Invalid("Only weak labels have a source. Add `labels=weak`, or leave `source` out.")
-    if is_import(source):
+    if query.source and is_reserved(source):
         raise Invalid(f"The name {source!r} stands for labels that came with documents. Use another.")
-    if query.labels == "weak":
+    if kind == "weak":
         caller.check_annotator(source)
     found = await caller.session(session)
     upload = await read_body(caller, query.filename, read_upload, await read_options(caller, query, found))
-    return await uploads.add(caller.store, found, upload, KINDS.get(query.labels, "label"), source)
+    if kind == "verified" and any(entry.confidence is not None for entry in upload.entries):
+        raise Invalid("Only weak and unverified labels have a confidence. Leave it out of verified ones.")
+    return await uploads.add(caller.store, found, upload, kind, source)
 
 
 @router.get("/layouts")

@@ -3,7 +3,9 @@
 from functools import cached_property
 from typing import Any, Self
 
-from querist.engine.methods import Recipe, format_1_picks, resolve
+from pydantic import Field
+
+from querist.engine.methods import Recipe, resolve
 from querist.sessions.classes import KeyedClasses, Names
 from querist.sessions.documents import digest
 from querist.sessions.settings import Choice, SessionSettings
@@ -11,19 +13,22 @@ from querist.sessions.settings import Choice, SessionSettings
 
 class Definition(KeyedClasses, frozen=True):
     # The learner and features that stand in for the settings' own, so that a session keeps what an earlier
-    # release picked for it. None in data of format 1.
-    picked: dict[str, Choice] | None = None
+    # release picked for it.
+    picked: dict[str, Choice] = Field(default_factory=dict)
 
     @classmethod
     def new(cls, settings: SessionSettings) -> Self:
         resolve(settings)
-        return cls(settings=settings, keys=list(range(len(settings.classes))), picked={})
+        return cls(settings=settings, keys=list(range(len(settings.classes))))
 
     def changed(
         self, changes: dict[str, Any], rename: Names, merge: Names, *, may_repeat: bool = True
     ) -> Self:
-        """A change of methods ends the picks, except that the encoder stays until `features` is given."""
-        new, picked = super().changed(changes, rename, merge, may_repeat=may_repeat), self._picked
+        """Changing the strategy, `find`, the learner or the features drops `picked` for today's defaults.
+
+        The picked encoder stays until `features` is given, so that the documents need no new encoding.
+        """
+        new, picked = super().changed(changes, rename, merge, may_repeat=may_repeat), self.picked
         same_task = (new.settings.strategy, new.settings.find) == (self.settings.strategy, self.settings.find)
         if not same_task or changes.keys() & {"learner", "features"}:
             features = resolve(new.settings).choices["features"]
@@ -34,14 +39,10 @@ class Definition(KeyedClasses, frozen=True):
         resolve(new.settings.model_copy(update=picked))  # refuses methods that do not work together
         return new._with(new._classes, picked=picked)
 
-    @property
-    def _picked(self) -> dict[str, Choice]:
-        return format_1_picks(self.settings) if self.picked is None else self.picked
-
     @cached_property
     def effective(self) -> SessionSettings:
         """The settings with the picks in their place."""
-        return self.settings.model_copy(update=self._picked)
+        return self.settings.model_copy(update=self.picked)
 
     @cached_property
     def recipe(self) -> Recipe:

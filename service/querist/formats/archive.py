@@ -12,14 +12,15 @@ import orjson
 from pydantic import Base64Bytes, Field, TypeAdapter, ValidationError, model_validator
 
 from querist import limits
+from querist.engine import migrations
 from querist.engine.definition import Definition
+from querist.engine.migrations import FORMAT_VERSION
 from querist.errors import Invalid, TooLarge
 from querist.schemas.models import StoredVersion
-from querist.sessions.documents import DocumentId, FileDocument, Layout
+from querist.sessions.documents import Confidence, DocumentId, FileDocument, Layout
 from querist.sessions.settings import Strict
 from querist.sessions.votes import LABEL_KINDS, EventKind
 
-FORMAT_VERSION = 2
 GZIP = 16 + zlib.MAX_WBITS
 PIECE = 2**18  # bytes unpacked at a time
 MODEL_PIECE = 2**20  # bytes in each piece of a saved version but its last
@@ -65,6 +66,8 @@ class Event(Strict):
     reason: str
     milliseconds: Count
     id: DocumentId
+    confidence: Confidence | None = None
+    note: str | None = Field(None, max_length=limits.NOTE_CHARACTERS)  # empty if its document was deleted
 
 
 class Served(Strict):
@@ -73,14 +76,6 @@ class Served(Strict):
     type: Literal["served"] = "served"
     row: int
     reason: str
-
-
-class Partial(Strict):
-    """A document that waits for more annotators."""
-
-    type: Literal["partial"] = "partial"
-    row: int
-    cursor: Count
 
 
 class Kept(Strict):
@@ -108,7 +103,7 @@ class End(Strict):
     lines: int  # before this one
 
 
-Record = Row | Event | Served | Partial | Kept | Model | ModelPiece
+Record = Row | Event | Served | Kept | Model | ModelPiece
 _LINE: TypeAdapter[Record | End] = TypeAdapter(Annotated[Record | End, Field(discriminator="type")])
 
 
@@ -148,6 +143,7 @@ class Reader:
         self._ended = False
         self._gone: dict[int, bool] = {}  # row without a document -> whether the log has deleted it yet
         self._missing: dict[int, int] = {}  # saved version -> its bytes that are still to come
+        self._older_log: migrations.Log | None = None
 
     def read(self, packed: bytes) -> Iterator[list[Record]]:
         """Batches of bounded size, however well `packed` is compressed."""
@@ -162,7 +158,7 @@ class Reader:
                 )
             if b"\n" in piece:
                 *lines, self._rest = self._rest.split(b"\n")
-                yield [record for each in lines if (record := self._parse(each))]
+                yield [record for each in lines for record in self._parse(each)]
 
     def close(self) -> Header:
         if not (self.header and self._ended and self._gzip.eof) or self._rest:
@@ -187,19 +183,26 @@ class Reader:
             raise damaged("something follows its end")
         return piece
 
-    def _parse(self, text: bytearray) -> Record | None:
+    def _parse(self, text: bytearray) -> list[Record]:
         self._lines += 1
         try:
             fields = orjson.loads(text)
             if not self.header:
                 self.header = _header(fields)
-                return None
+                self._older_log = migrations.Log() if self.header.format < FORMAT_VERSION else None
+                return []
+            if self._older_log and migrations.is_obsolete(fields):
+                return []
             record = _LINE.validate_python(fields)
         except (orjson.JSONDecodeError, ValidationError):
             raise damaged(f"line {self._lines:,} cannot be read") from None
         if self._ended or not self._fits(record, self.header.definition):
             raise damaged(f"line {self._lines:,} does not fit the lines before it")
-        return None if isinstance(record, End) else record
+        if isinstance(record, End):
+            return [Event(**each) for each in self._older_log.further_events()] if self._older_log else []
+        if self._older_log and isinstance(record, Event):
+            return [Event(**self._older_log.event(dict(record)))]
+        return [record]
 
     def _fits(self, record: Record | End, definition: Definition) -> bool:
         if isinstance(record, End):
@@ -259,4 +262,6 @@ def _header(fields: Any) -> Header:
             f"This archive has format {fields.get('format')!r:.20}, and this Querist reads formats up to "
             f"{FORMAT_VERSION}. Nothing was changed. Use the version that wrote it, or a later one."
         )
+    if fields["format"] < FORMAT_VERSION:
+        fields["definition"] = migrations.definition(fields.get("definition"))
     return Header.model_validate(fields)

@@ -14,12 +14,12 @@ from urllib.parse import quote
 
 from filelock import FileLock, Timeout
 
+from querist.engine.migrations import FORMAT_VERSION
 from querist.errors import Conflict, Unavailable
 from querist.runtime import redis_files
 from querist.runtime.supervisor import Child
 from querist.store.connection import connect
 from querist.store.durability import DURABLE
-from querist.store.layout import FORMAT_VERSION
 from querist.store.preflight import check_format
 from querist.store.purge import ask_for_rewrite
 

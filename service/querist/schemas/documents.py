@@ -37,6 +37,7 @@ class StoredDocument(Reply):
     votes: dict[str, Label]
     weak: dict[str, Label] = Field(description="By source")
     final: Decision | None
+    notes: dict[str, str] = Field(default_factory=dict, description="By annotator")
 
 
 class DocumentPage(Reply):

@@ -2,13 +2,15 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
 from querist import limits
 from querist.schemas.base import Probabilities, Reply, Wait
-from querist.sessions.documents import DocumentId, Label
+from querist.sessions.documents import Confidence, DocumentId, Label
 from querist.sessions.settings import Name, Strict
 from querist.sessions.votes import EventKind
+
+Note = Annotated[str, StringConstraints(strip_whitespace=True, max_length=limits.NOTE_CHARACTERS)]
 
 
 class Poll(Strict):
@@ -38,6 +40,8 @@ class Given(Strict):
     skip: bool = False
     retract: bool = False
     final: bool = Field(False, description="A decision, which outranks votes; with `retract`, its withdrawal")
+    confidence: Confidence | None = Field(None, description="A weak source's own, in this label")
+    note: Note | None = Field(None, description="A remark on a label or a skip")
 
     @model_validator(mode="after")
     def _says_one_thing(self) -> Self:
@@ -45,6 +49,8 @@ class Given(Strict):
             raise ValueError(f"give {self.id!r} exactly one of `label`, `skip: true` and `retract: true`")
         if self.final and self.skip:
             raise ValueError(f"a skip of {self.id!r} cannot be `final`")
+        if self.retract and (self.note or self.confidence is not None):
+            raise ValueError(f"the retraction of {self.id!r} takes no `note` and no `confidence`")
         return self
 
     def kind(self, weak: bool) -> EventKind:
@@ -62,6 +68,10 @@ class Answers(Strict):
     def _weak_labels_are_plain(self) -> Self:
         if self.weak and (odd := next((each for each in self.labels if each.skip or each.final), None)):
             raise ValueError(f"with `weak: true`, {odd.id!r} can be neither `final` nor a `skip`")
+        if not self.weak and (
+            odd := next((each for each in self.labels if each.confidence is not None), None)
+        ):
+            raise ValueError(f"{odd.id!r} has a `confidence`, which only labels with `weak: true` take")
         return self
 
 

@@ -19,6 +19,8 @@ class Event(Reply):
     label: Label | None
     reason: str | None
     time: datetime
+    confidence: float | None = None
+    note: str | None = Field(None, description="Null again once its document is deleted")
 
 
 class Events(Reply):

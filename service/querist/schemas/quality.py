@@ -155,6 +155,7 @@ class Doubted(Figures):
     doubt: float
     reason: ReviewReason
     votes: dict[str, Label] = Field(default_factory=dict, description="By annotator")
+    notes: dict[str, str] = Field(default_factory=dict, description="By annotator")
 
 
 class Review(Figures):

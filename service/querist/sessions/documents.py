@@ -14,6 +14,8 @@ from querist.sessions.settings import Strict
 DocumentId = Annotated[str, Field(min_length=1, max_length=limits.ID_CHARACTERS)]
 Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)]
 Label = str | list[str]  # a list in multi-label sessions
+# Rounded, so that it comes back from Redis's scripts as it was sent
+Confidence = Annotated[float, Field(ge=0, le=1), AfterValidator(lambda value: round(value, 9))]
 JOINER = "\n\n"  # between the cells of several text columns
 Number = Annotated[float, Field(ge=-1e18, le=1e18)]  # its square still fits a 32-bit float
 
@@ -60,6 +62,7 @@ class Document(Strict):
     id: DocumentId | None = None
     text: Text = ""
     label: Label | None = None
+    confidence: Confidence | None = Field(None, description="Of the source of a weak or unverified label")
     role: Literal["pool", "test"] = "pool"
     metadata: Fields | None = None
     vector: Vector | None = None

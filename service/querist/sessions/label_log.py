@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from querist.features.arrays import Ids, Mask
 from querist.sessions.timeline import Flag, Standings, Timeline
-from querist.sessions.votes import HUMAN, Classes, EventKind, Origin, Verdict, Votes, majority, origin_of
+from querist.sessions.votes import HUMAN, IMPORT, ORIGINS, Classes, EventKind, Verdict, Votes, majority
 
 __all__ = ["AUDIT", "REVIEW", "Classes", "Event", "LabelLog"]
 
@@ -24,10 +24,6 @@ class Event(NamedTuple):
     reason: str = ""  # why the document was served; empty if it was not
     confidence: float | None = None  # of a weak source or an unverified import in its own label, 0 to 1
 
-    @property
-    def origin(self) -> Origin:
-        return origin_of(self.kind, self.annotator)
-
 
 class LabelLog:
     """Only ever appended to, so `at` may be read from other threads. The timelines hold pool rows only."""
@@ -44,8 +40,8 @@ class LabelLog:
         self.votes: dict[int, dict[str, Classes]] = {}  # of labelled rows: the votes behind the label
         self.standings = Standings()
         self.tied: set[int] = set()
-        self.disputed: set[int] = set()  # `votes` differ
-        self.reviewed: set[int] = set()  # the last answer was a final decision, or one to the review list
+        self.disputed: set[int] = set()  # `votes` differ, and there is no final decision
+        self.reviewed: set[int] = set()  # the last answer was a reviewer's, to the review list
         self.skipped: set[int] = set()  # and with no human label
         self.deleted: set[int] = set()
         self.reasons: dict[int, str] = {}  # of the rows that were served, then labelled or skipped
@@ -80,31 +76,34 @@ class LabelLog:
         if event.reason not in ("", REVIEW) and row not in self.reasons:
             self.reasons[row] = event.reason
             self.audits += event.reason == AUDIT
-        if event.origin != "weak" and event.kind != "skip":
-            _mark(self.reviewed, row, event.reason == REVIEW or event.kind == "final")
         if event.kind == "delete":
             self.deleted.add(row)
             self.documents.pop(row, None)
+            self.reviewed.discard(row)
             dropped = [source.set(row, None, now) for source in self.weak.values()]
             return self._settle(row, Votes()) or any(dropped)
 
         votes = self.documents.get(row) or self.documents.setdefault(row, Votes())
         if event.kind == "skip":
             self._latest_skips.append(row)
-        votes.apply(event.kind, event.annotator, event.classes)
-        if event.origin != "weak":
+        votes.apply(event.kind, event.annotator, event.classes, event.confidence)
+        if ORIGINS[event.kind] != "weak":
+            if event.kind != "skip":
+                _mark(self.reviewed, row, event.reason == REVIEW)
             return self._settle(row, votes)
         if event.annotator not in self.weak:  # a new dictionary, as another thread may be reading the old
             self.weak = {**self.weak, event.annotator: Timeline(self._classes)}
         label = votes.weak.get(event.annotator)
-        return row >= 0 and self.weak[event.annotator].set(row, label, now, event.confidence)
+        confidence = votes.confidence(event.annotator, event.classes)
+        return row >= 0 and self.weak[event.annotator].set(row, label, now, confidence)
 
     def _settle(self, row: int, votes: Votes) -> bool:
         """Bring everything but the weak labels in line with a document's votes."""
         verdict, now = votes.verdict(self.multi_label), len(self.events)
         label = verdict.classes if verdict else None
         if verdict:
-            self.votes[row] = {votes.final.annotator: verdict.classes} if votes.final else votes.counted
+            decided = {votes.final.annotator: verdict.classes} if votes.final else None
+            self.votes[row] = decided or votes.human or votes.shown
         else:
             self.votes.pop(row, None)
         if row < 0:
@@ -116,13 +115,14 @@ class LabelLog:
         flags = self._flags(row, votes, verdict)
         self.standings.set(row, flags, len(votes.people), now)
         _mark(self.tied, row, verdict is not None and verdict.tied)
-        _mark(self.disputed, row, verdict is not None and len(set(self.votes[row].values())) > 1)
+        _mark(self.disputed, row, verdict is not None and verdict.disputed)
         _mark(self.skipped, row, bool(flags & Flag.SKIPPED))
-        unverified = [] if votes.verified else list(votes.imports.values())
+        imported = majority(votes.imports, self.multi_label)[0] if votes.imports else None
+        confidence = None if imported is None else votes.confidence(IMPORT, imported)
         return (
             self.labels.set(row, label, now)
             | self.human.set(row, label if flags & Flag.HUMAN else None, now)
-            | self.imported.set(row, majority(unverified, self.multi_label)[0] if unverified else None, now)
+            | self.imported.set(row, imported, now, confidence)
         )
 
     def _flags(self, row: int, votes: Votes, verdict: Verdict | None) -> int:
@@ -130,7 +130,7 @@ class LabelLog:
         return (
             Flag.LABELLED * (verdict is not None)
             + Flag.HUMAN * human
-            + Flag.VERIFIED * votes.verified
+            + Flag.VERIFIED * bool(votes.verified)
             + Flag.FINAL * (votes.final is not None)
             + Flag.SERVED * (row in self.reasons)
             + Flag.AUDIT * (self.reasons.get(row) == AUDIT)

@@ -37,6 +37,7 @@ class Entry(NamedTuple):
     checksum: int | None  # of the text; None if the row only labels a document that is there already
     labels: Sequence[Names]  # several if its repeats disagree
     rows: int = 1
+    confidence: float | None = None  # in its label, if it has just one
 
 
 @dataclass
@@ -57,6 +58,7 @@ class _Repeats:
 
     stored: dict[str, Any]
     labels: list[Names]
+    confidence: float | None  # the latest that a row gave
     rows: int = 1
 
 
@@ -88,15 +90,19 @@ def check(
         if (earlier := entries.setdefault(entry.id, entry)) is entry:
             continue
         if entry.id not in repeated:
-            repeated[entry.id] = _Repeats(orjson.loads(earlier.stored), list(earlier.labels))
+            repeated[entry.id] = _Repeats(
+                orjson.loads(earlier.stored), list(earlier.labels), earlier.confidence
+            )
         if (earlier.role == "test") != (entry.role == "test") or not _join(repeated[entry.id], entry):
             raise Conflict(
                 f"{place.format(row)}: the id {entry.id!r} is also in {place.format(earlier.row)}, with "
                 "other content. Make the ids unique, or use no id column."
             )
     for id, each in repeated.items():
+        labels = _votes(each.labels)
+        confidence = each.confidence if len(labels) == 1 else None
         entries[id] = entries[id]._replace(
-            stored=_json(each.stored), labels=_votes(each.labels), rows=each.rows
+            stored=_json(each.stored), labels=labels, rows=each.rows, confidence=confidence
         )
     checked = Checked(list(entries.values()), first[0] if first else "", place)
     if any(len(entries[id].labels) > 1 for id in repeated):
@@ -168,9 +174,8 @@ def _entry(row: int, document: Document, placement: Placement | None, labels: Se
     id = document.id or digest(document.content())
     role = document.role if "role" in document.model_fields_set else None
     checksum = text_checksum(document.text) if has_content(document) else None
-    return Entry(
-        row, id, document.id is not None, role, stored_form(id, document, placement), checksum, labels
-    )
+    stored, confidence = stored_form(id, document, placement), document.confidence if labels else None
+    return Entry(row, id, document.id is not None, role, stored, checksum, labels, confidence=confidence)
 
 
 def _join(repeats: _Repeats, entry: Entry) -> bool:
@@ -178,6 +183,8 @@ def _join(repeats: _Repeats, entry: Entry) -> bool:
     first, document = repeats.stored, orjson.loads(entry.stored)
     repeats.labels += entry.labels
     repeats.rows += 1
+    if entry.confidence is not None:
+        repeats.confidence = entry.confidence
     if (first["text"], first["vector"]) != (document["text"], document["vector"]):
         return False
     old, new = first["metadata"], document["metadata"]

@@ -7,6 +7,8 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import Any
 
+import orjson
+
 from querist.engine.methods import check_size
 from querist.errors import Conflict, NotFound, Unavailable
 from querist.formats.archive import (
@@ -15,7 +17,6 @@ from querist.formats.archive import (
     Kept,
     Model,
     ModelPiece,
-    Partial,
     Reader,
     Record,
     Row,
@@ -28,8 +29,9 @@ from querist.formats.archive import (
 from querist.sessions.uploads import stored_form, vector_kind
 from querist.store import batches, models
 from querist.store.connection import RedisError, flat
+from querist.store.labelling import with_notes
 from querist.store.layout import Keys
-from querist.store.records import Entry, parse_definition
+from querist.store.records import Entry, parse_definition, script_answer
 from querist.store.rounds import rows_in
 from querist.store.sessions import definition_fields
 from querist.store.status import parse_encoders
@@ -52,7 +54,7 @@ async def _lines(store: Store, id: str) -> AsyncIterator[list[bytes]]:
     keys = Keys(id)
     while not (snapshot := await store.script("snapshot", keys)):
         await batches.wait(store, keys)
-    fields, seq, served, partial, kept, saved = snapshot
+    fields, seq, served, kept, saved = snapshot
     origin, definition, width, queried, encoders, *counts = fields
     if definition is None:
         raise no_session(id)
@@ -84,8 +86,7 @@ async def _lines(store: Store, id: str) -> AsyncIterator[list[bytes]]:
         yield [line(Event(**each._replace(step=step)._asdict())) for step, each in enumerate(deletions, seq)]
         seq += len(deletions)
 
-    state: list[Served | Partial | Kept] = [Served(row=row, reason=reason) for row, reason in _pairs(served)]
-    state += [Partial(row=row, cursor=cursor) for row, cursor in _pairs(partial)]
+    state: list[Served | Kept] = [Served(row=row, reason=reason) for row, reason in _pairs(served)]
     state += [Kept(row=row) for row in rows_in(kept or b"").tolist()]
     yield [line(each) for each in state if each.row not in gone]
     try:
@@ -104,7 +105,8 @@ async def _lines(store: Store, id: str) -> AsyncIterator[list[bytes]]:
 
 async def _log(store: Store, keys: Keys, start: int, stop: int) -> AsyncIterator[list[Entry]]:
     for first in range(start, stop, PAGE):
-        yield list(map(Entry.parse, await store.redis.lrange(keys.log, first, min(first + PAGE, stop) - 1)))
+        lines = await store.redis.lrange(keys.log, first, min(first + PAGE, stop) - 1)
+        yield await with_notes(store, keys, list(map(Entry.parse, lines)), first)
 
 
 def _pairs(reply: list[Any]) -> list[tuple[Any, Any]]:
@@ -197,8 +199,7 @@ def _arguments(header: Header, records: list[Record]) -> list[Any]:
         if isinstance(record, Row):
             arguments += _document(header, record)
         elif isinstance(record, Event):
-            arguments += record.type, record.row, record.step, record.id, record.annotator
-            arguments += record.kind, record.classes, record.milliseconds, record.reason
+            arguments += event_arguments(record)
         elif isinstance(record, Model):
             arguments += record.type, record.record.version, record.record.model_dump_json()
         elif isinstance(record, ModelPiece):
@@ -206,9 +207,22 @@ def _arguments(header: Header, records: list[Record]) -> list[Any]:
         elif isinstance(record, Kept):
             arguments += record.type, record.row
         else:
-            detail = record.reason if isinstance(record, Served) else record.cursor
-            arguments += record.type, record.row, detail
+            arguments += record.type, record.row, record.reason
     return arguments
+
+
+def event_arguments(event: Event) -> list[Any]:
+    answer = orjson.dumps(script_answer(event.kind, event.classes, event.confidence, event.note))
+    return [
+        "event",
+        event.row,
+        event.step,
+        event.id,
+        event.annotator,
+        answer,
+        event.milliseconds,
+        event.reason,
+    ]
 
 
 def _document(header: Header, record: Row) -> list[Any]:

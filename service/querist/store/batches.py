@@ -26,7 +26,7 @@ from querist.store.store import Session, Store
 PART_ITEMS, PART_BYTES = 500, 2**20
 PAUSE_SECONDS = 0.05  # between looks at another caller's batch
 
-Item = Sequence[str | int]
+Item = Sequence[Any]  # of JSON values
 
 
 class Outcome(NamedTuple):

@@ -12,11 +12,12 @@ from querist.engine.definition import Definition
 from querist.engine.predictions import as_predictions
 from querist.errors import Invalid
 from querist.sessions.documents import Label
-from querist.sessions.votes import IMPORT, EventKind, Votes, is_import, origin_of
+from querist.sessions.votes import IMPORT, ORIGINS, EventKind, Votes, is_reserved
 from querist.store import batches
 from querist.store.connection import RedisError
 from querist.store.documents import rows_of
-from querist.store.records import Entry, read_votes
+from querist.store.layout import Keys
+from querist.store.records import Entry, own_events, read_votes, script_answer
 from querist.store.sessions import ANY_TIME, Once
 from querist.store.store import Session, Store, no_document
 
@@ -28,6 +29,8 @@ class Answer(NamedTuple):
     id: str
     kind: EventKind
     label: Label | None = None
+    confidence: float | None = None  # of a weak label
+    note: str | None = None
 
 
 class Leased(NamedTuple):
@@ -79,35 +82,48 @@ def _query(definition: Definition, stored: bytes, reason: bytes, packed: bytes) 
 
 
 async def label(
-    store: Store, id: str, annotator: str, answers: Sequence[Answer], once: Once = ANY_TIME
+    store: Store,
+    id: str,
+    annotator: str,
+    answers: Sequence[Answer],
+    once: Once = ANY_TIME,
+    *,
+    reviewer: bool = False,
 ) -> None:
-    """Store all the answers or none, and return once Redis has them on disk."""
+    """Store all the answers or none, and return once Redis has them on disk.
+
+    A `reviewer`'s label on a document that the review list has shown counts as its review.
+    """
 
     async def attempt(session: Session) -> None:
         if len(answers) > batches.PART_ITEMS:
             items = await asyncio.to_thread(_items, session.definition, answers)
         else:
             items = _items(session.definition, answers)
-        outcome = await batches.write(store, session, "label", [annotator], items, annotator, once)
+        outcome = await batches.write(
+            store, session, "label", [annotator, int(reviewer)], items, annotator, once
+        )
         if outcome.name == "unknown":
             raise no_document(items[outcome.position][0])
 
-    if any(answer.kind != "retract" for answer in answers):
+    if annotator == IMPORT and all(answer.kind == "retract" for answer in answers):
+        answers = [Answer(answer.id, "retract-import") for answer in answers]
+    else:
         _check_annotator(annotator)
     await store.within(id, attempt)
 
 
-def _items(definition: Definition, answers: Sequence[Answer]) -> list[tuple[str, str, str]]:
+def _items(definition: Definition, answers: Sequence[Answer]) -> list[tuple[Any, ...]]:
     """The answers as label.lua takes them. Of two of one origin on one document, the later counts."""
-    latest = {
-        (id, origin_of(kind, "")): (id, kind, "" if label is None else definition.encode(label))
-        for id, kind, label in answers
-    }
+    latest = {}
+    for id, kind, label, confidence, note in answers:
+        classes = "" if label is None else definition.encode(label)
+        latest[id, ORIGINS[kind]] = id, *script_answer(kind, classes, confidence, note)
     return list(latest.values())
 
 
 def _check_annotator(annotator: str) -> None:
-    if is_import(annotator):
+    if is_reserved(annotator):
         raise Invalid(f"The name {IMPORT!r} stands for labels that came with documents. Use another name.")
 
 
@@ -116,36 +132,12 @@ async def discard(store: Store, id: str, annotator: str) -> int:
 
     async def attempt(session: Session) -> int:
         await batches.wait(store, session.keys)
-        standing: dict[int, tuple[str, Votes]] = {}
-        async for entries in log_pages(store, session):
-            for entry in entries:
-                if entry.kind == "delete":
-                    standing.pop(entry.row, None)
-                elif entry.annotator == annotator or (entry.row in standing and "final" in entry.kind):
-                    _, votes = standing.setdefault(entry.row, (entry.id, Votes()))
-                    votes.apply(entry.kind, entry.annotator)
-        items = [(id, "discard", "") for id, votes in standing.values() if annotator in votes.names]
+        pages = log_pages(store, session)
+        ids = {entry.id: None async for page in pages for entry in page if entry.annotator == annotator}
+        items = [(id, "discard") for id in ids]
         return (await batches.write(store, session, "label", [annotator], items, annotator)).counts[0]
 
     return await store.within(id, attempt)
-
-
-async def mark_retractions(store: Store, session: Session) -> None:
-    """Format 1 kept retracted imports in the log alone. Mark them, once, so that no upload restores them."""
-    if await store.redis.hexists(session.keys.session, "retractions_marked"):
-        return
-    imported: dict[int, str] = {}
-    retracted: dict[int, str] = {}
-    async for entries in log_pages(store, session):
-        for entry in (each for each in entries if each.annotator == IMPORT):
-            if entry.kind != "retract":
-                imported[entry.row] = entry.classes
-            elif entry.row in imported:
-                retracted[entry.row] = imported.pop(entry.row)
-    pairs = [part for pair in retracted.items() for part in pair]
-    for start in range(0, len(pairs) + 1, PAGE):
-        last = int(start + PAGE > len(pairs))
-        await store.run("retracted", session.keys, session.version, last, *pairs[start : start + PAGE])
 
 
 async def release(store: Store, session: Session, annotator: str, ids: Sequence[str] | None) -> int:
@@ -180,6 +172,17 @@ async def log_pages(
         yield list(map(Entry.parse, lines))
         if len(lines) < PAGE:
             return
+
+
+async def with_notes(store: Store, keys: Keys, entries: list[Entry], after: int) -> list[Entry]:
+    """Entries from position `after` on, with their notes. Those of deleted documents stay empty."""
+    rows = list({entry.row for entry in entries if entry.note is not None})
+    stored = await store.redis.hmget(keys.votes, rows) if rows else []
+    notes = {event.cursor: event.note for each in stored for event in own_events(each) if event.note}
+    return [
+        entry._replace(note=notes[cursor]) if cursor in notes else entry
+        for cursor, entry in enumerate(entries, after + 1)
+    ]
 
 
 async def votes(store: Store, session: Session) -> dict[int, Votes]:

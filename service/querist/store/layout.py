@@ -1,7 +1,5 @@
 """Where everything lives in Redis. The Lua scripts get the same names, in capitals."""
 
-FORMAT_VERSION = 2  # it adds to format 1, whose data is read as it is
-
 FORMAT = "querist:format"
 SESSIONS = "querist:sessions"  # set of ids
 DIRTY = "querist:dirty"  # sessions that need a round
@@ -37,12 +35,12 @@ class Keys:
         self.session = prefix + "session"  # definition, version, counters
         self.documents = prefix + "documents"  # row -> {id, text, metadata, vector}
         self.ids = prefix + "ids"  # id -> "row digest"
-        self.log = prefix + "log"  # [step, row, annotator, kind, class keys, reason, milliseconds, id]
+        self.log = prefix + "log"  # events, as `records.Entry` describes them
         self.served = prefix + "served"  # row -> reason, until it is answered and the log holds that
-        self.votes = prefix + "votes"  # row -> {annotator: "cursor:class keys" or "skip"}
+        self.votes = prefix + "votes"  # row -> its own events, with their notes
         self.open = prefix + "open"  # unlabelled rows in random order; skipped ones score 1 or more
-        self.partial = prefix + "partial"  # rows that need more annotators
-        self.caught_up = prefix + "caught-up"  # annotator -> how far into `partial` they have answered all
+        self.voted = prefix + "voted"  # rows with people's votes alone, by how many, then by the last answer
+        self.caught_up = prefix + "caught-up"  # how far into `voted` and `open` an annotator has answered all
         self.leases = prefix + "leases"  # rows by expiry
         self.held = prefix + "held"  # "annotator hash:serial:row", in lexical order
         self.leased = prefix + "leased"  # bitmap of the rows in `leases`, which a round reads whole
@@ -66,6 +64,7 @@ class Keys:
         self.staging = prefix + "derived:staging"  # the next epoch, while it is built
         self.embeddings = prefix + "derived:embeddings"  # digest of a text -> 8-bit vector; "encoder"
         self.listed = prefix + "derived:listed"  # rows that the review has shown, until they are answered
+        self.served_at = prefix + "derived:served-at"  # row -> the log's length when it was last served anew
         self.texts = prefix + "derived:texts"  # block of rows -> checksums, to find documents by text
         self.quality = prefix + "derived:quality"  # "latest", and the learning curve by log length
         self.trouble = prefix + "derived:trouble"  # errors and failed attempts, by kind of work

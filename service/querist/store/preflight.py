@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from querist.engine.migrations import FORMAT_VERSION
 from querist.errors import Invalid
 from querist.store.connection import RedisError, connect, explain
 from querist.store.durability import NotDurable, unchecked
-from querist.store.layout import FORMAT, FORMAT_VERSION
+from querist.store.layout import FORMAT
+from querist.store.upgrade import upgrade
 
 
 def check_redis(url: str) -> None:
@@ -15,8 +17,8 @@ def check_redis(url: str) -> None:
         with connect(url) as redis:
             if stored := redis.get(FORMAT):
                 check_format(stored.decode(), "This Redis")
-            if stored != b"%d" % FORMAT_VERSION:  # from now on, an earlier release refuses it
-                redis.set(FORMAT, FORMAT_VERSION)
+            if stored != b"%d" % FORMAT_VERSION:
+                upgrade(redis)
     except NotDurable as error:
         raise Invalid(str(error)) from error
     except RedisError as error:

@@ -8,7 +8,7 @@ import orjson
 from querist.engine.definition import Definition
 from querist.sessions.documents import SparseVector, Vector, digest
 from querist.sessions.label_log import Event
-from querist.sessions.votes import EventKind, Votes, is_import
+from querist.sessions.votes import EventKind, Votes
 
 Stored = dict[str, Any]  # a document: id, text, metadata, vector
 
@@ -24,6 +24,8 @@ class Entry(NamedTuple):
     reason: str
     milliseconds: int
     id: str
+    confidence: float | None = None
+    note: str | None = None  # the log has "" in its place, and `labelling.with_notes` fills that in
 
     @classmethod
     def parse(cls, line: bytes) -> "Entry":
@@ -31,7 +33,30 @@ class Entry(NamedTuple):
 
     def event(self, definition: Definition) -> Event:
         classes = definition.decode(self.classes)
-        return Event(self.step, self.row, self.annotator, self.kind, classes, self.reason)
+        return Event(self.step, self.row, self.annotator, self.kind, classes, self.reason, self.confidence)
+
+
+class OwnEvent(NamedTuple):
+    """An event as its document's entry in the `votes` hash lists it."""
+
+    cursor: int
+    annotator: str
+    kind: EventKind
+    classes: str
+    confidence: float | None = None
+    note: str | None = None
+
+
+def own_events(stored: bytes | None) -> list[OwnEvent]:
+    return [OwnEvent(*each) for each in orjson.loads(stored or b"[]")]
+
+
+def script_answer(
+    kind: EventKind, classes: str, confidence: float | None = None, note: str | None = None
+) -> tuple[Any, ...]:
+    """An answer as `record` in lua/lib/pool.lua takes it."""
+    details = (confidence, note) if note is not None else () if confidence is None else (confidence,)
+    return kind, classes, *details
 
 
 @lru_cache(maxsize=1024)
@@ -40,31 +65,23 @@ def parse_definition(stored: bytes) -> Definition:
 
 
 def read_votes(stored: bytes | None, definition: Definition) -> Votes:
-    """A document's entry in the `votes` hash, which lua/lib/pool.lua describes."""
-    votes, answers = Votes(), orjson.loads(stored or b"{}")
-    other = answers.pop("", {})
-    for name in sorted(answers, key=lambda name: (len(cursor := answers[name].partition(":")[0]), cursor)):
-        if answers[name] == "skip":
-            votes.apply("skip", name)
-        else:
-            kind: EventKind = "verified" if is_import(name) and other.get("verified") else "label"
-            votes.apply(kind, name, definition.decode(answers[name].partition(":")[2]))
-    for source, keys in sorted(other.get("weak", {}).items()):
-        votes.apply("weak", source, definition.decode(keys))
-    if final := other.get("final"):
-        votes.apply("final", final[0], definition.decode(final[1]))
+    """A document's standing answers, from its entry in the `votes` hash."""
+    votes = Votes()
+    for _, annotator, kind, classes, *details in orjson.loads(stored or b"[]"):
+        votes.apply(kind, annotator, definition.decode(classes), *details)
     return votes
 
 
 def label_fields(votes: Votes, definition: Definition) -> Stored:
-    """A document's `label`, `origin`, `votes`, `weak` and `final`, with classes by name."""
+    """A document's `label`, `origin`, `votes`, `weak`, `final` and `notes`, with classes by name."""
     name, verdict, final = definition.name, votes.verdict(definition.settings.multi_label), votes.final
     return {
         "label": name(verdict.classes) if verdict else None,
         "origin": verdict.origin if verdict else None,
-        "votes": {annotator: name(vote) for annotator, vote in (votes.imports | votes.people).items()},
+        "votes": {annotator: name(vote) for annotator, vote in votes.shown.items()},
         "weak": {source: name(vote) for source, vote in votes.weak.items()},
         "final": {"label": name(final.classes), "annotator": final.annotator} if final else None,
+        "notes": votes.notes,
     }
 
 

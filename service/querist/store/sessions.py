@@ -3,8 +3,6 @@
 import secrets
 from typing import Any
 
-import orjson
-
 from querist.engine.definition import Definition
 from querist.engine.methods import check_size
 from querist.errors import Conflict, Invalid, NotFound
@@ -24,7 +22,6 @@ def definition_fields(definition: Definition) -> dict[str, Any]:
     return {
         "version": secrets.token_hex(8),
         "definition": definition.model_dump_json(),
-        "merged": orjson.dumps(definition.merged, option=orjson.OPT_NON_STR_KEYS),
         "serving": settings.serving,
         "seed": settings.seed,
         "overlap": settings.overlap,

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 import orjson
 
@@ -15,51 +15,48 @@ from querist.schemas.uploads import Added
 from querist.sessions import matching
 from querist.sessions.documents import Layout, Vector
 from querist.sessions.uploads import Checked, Entry, Names, vector_kind
-from querist.sessions.votes import IMPORT
-from querist.store import batches, labelling, texts
+from querist.sessions.votes import IMPORT, Classes, UploadKind
+from querist.store import batches, texts
 from querist.store.layout import Keys
+from querist.store.records import own_events, read_votes, script_answer
 from querist.store.store import Session, Store
 
 PAGE = 1_000
-LabelKind = Literal["label", "verified", "weak"]
 
 
 @dataclass
 class _Plan:
-    """What add.lua is to do."""
+    """What add.lua is to do, and the counts for the reply."""
 
-    items: list[list[str | int]] = field(default_factory=list)
-    entries: list[Entry] = field(default_factory=list)  # of each item
+    kind: UploadKind
+    source: str
+    items: list[list[Any]] = field(default_factory=list)
     new: Counter[str] = field(default_factory=Counter)  # by role
+    labelled: int = 0
     updated: int = 0
+    unchanged: int = 0
+    disputed: int = 0
 
 
 async def add(
-    store: Store, session: Session, upload: Checked, kind: LabelKind = "label", source: str = IMPORT
+    store: Store, session: Session, upload: Checked, kind: UploadKind = "import", source: str = IMPORT
 ) -> Added:
     has_content = any(entry.checksum is not None for entry in upload.entries)
     layout = upload.layout.model_dump_json() if upload.layout else ""
     header = upload.vectors if has_content else "-", kind, source, layout
 
     async def attempt(session: Session) -> Added:
-        await labelling.mark_retractions(store, session)
         while True:
             await batches.wait(store, session.keys)
-            plan = await _plan(store, session, upload, kind)
+            plan = await _plan(store, session, upload, _Plan(kind, source))
             outcome = await batches.write(store, session, "add", header, plan.items)
-            if outcome.name != "raced":  # else another request has added or deleted one of these meanwhile
+            if outcome.name != "raced":  # else another request has added, labelled or deleted one of these
                 break
         if outcome.name == "width":
             raise Invalid(
                 f"These vectors are {upload.vectors}, but the session's are {outcome.details[0].decode()}."
             )
-        if outcome.name == "label":
-            raise Conflict(
-                f"{upload.place.format(plan.entries[outcome.position].row)}: document "
-                f"{plan.items[outcome.position][0]!r} already has another label. "
-                "Correct it through the labels, or ignore these."
-            )
-        return _reply(upload, plan, *outcome.counts)
+        return _reply(upload, plan)
 
     if not upload.entries:
         return Added(empty=upload.empty, notes=upload.notes)
@@ -94,7 +91,7 @@ async def check_vectors(store: Store, session: Session, vectors: Sequence[Vector
             )
 
 
-async def _plan(store: Store, session: Session, upload: Checked, kind: LabelKind) -> _Plan:
+async def _plan(store: Store, session: Session, upload: Checked, plan: _Plan) -> _Plan:
     counters = await store.redis.hmget(session.keys.session, "rows", "tests", "pool", "test")
     rows, tests, pool, test = (int(each or 0) for each in counters)
     found: dict[str, list[int]] = {}
@@ -111,7 +108,10 @@ async def _plan(store: Store, session: Session, upload: Checked, kind: LabelKind
                 matching.match_by_text, others, candidates, upload, len(found), pool + test
             )
     stored = await _fields(store, session.keys.documents, [row for rows in found.values() for row in rows])
-    plan = await asyncio.to_thread(_decide, session, upload, kind, found, stored)
+    votes = await _fields(
+        store, session.keys.votes, [row for e in upload.entries if e.labels for row in found.get(e.id, ())]
+    )
+    await asyncio.to_thread(_decide, session, upload, plan, found, stored, votes)
     if plan.new["pool"]:
         check_size(session.definition.settings, pool + plan.new["pool"])
     return plan
@@ -127,18 +127,45 @@ async def _fields(store: Store, key: str, names: Sequence[Any]) -> dict[Any, byt
 
 
 def _decide(
-    session: Session, upload: Checked, kind: LabelKind, found: dict[str, list[int]], stored: dict[int, bytes]
-) -> _Plan:
-    @cache
-    def keys_of(names: Names) -> str:
-        return session.definition.encode(list(names))
+    session: Session,
+    upload: Checked,
+    plan: _Plan,
+    found: dict[str, list[int]],
+    stored: dict[int, bytes],
+    stored_votes: dict[int, bytes],
+) -> None:
+    definition = session.definition
 
-    plan = _Plan()
+    @cache
+    def classes_of(names: Names) -> Classes:
+        return definition.decode(definition.encode(list(names)))
+
+    @cache
+    def keys_of(classes: Classes) -> str:
+        return definition.encode(definition.name(classes))
+
+    def answers(entry: Entry, labels: list[Classes]) -> list[Any]:
+        return [script_answer(plan.kind, keys_of(label), entry.confidence) for label in labels]
+
+    def news(entry: Entry, labels: list[Classes], id: str, row: int) -> list[Any]:
+        """How many labels this source has given a stored document, then the new ones."""
+        votes = read_votes(stored_votes.get(row), definition)
+        labels = votes.news_in(plan.kind, plan.source, labels, entry.confidence)
+        if plan.kind != "weak" and any(map(votes.is_contradicted_by, labels)):
+            if not upload.layout:
+                raise Conflict(
+                    f"{upload.place.format(entry.row)}: document {id!r} already has another label. "
+                    "Correct it through the labels, or ignore these."
+                )
+            plan.disputed += 1
+        events = own_events(stored_votes.get(row)) if labels else []
+        given = sum((event.kind, event.annotator) == (plan.kind, plan.source) for event in events)
+        return [given, *answers(entry, labels)]
+
     for entry in upload.entries:
-        labels = entry.labels
-        if kind == "weak" and len(labels) > 1:  # a source has one say
+        labels = list(map(classes_of, entry.labels))
+        if plan.kind == "weak" and len(labels) > 1:  # a source has one say
             labels = [Counter(reversed(labels)).most_common(1)[0][0]]
-        keys = list(map(keys_of, labels))
         rows = [row for row in found.get(entry.id, ()) if row in stored]
         if not rows and entry.checksum is None:
             raise Invalid(
@@ -146,7 +173,7 @@ def _decide(
             )
         if not rows:
             plan.new[role := entry.role or "pool"] += 1
-            plan.items.append([entry.id, role, entry.stored.decode(), 0, *keys])
+            plan.items.append([entry.id, role, entry.stored.decode(), 0, *answers(entry, labels)])
         for row in rows:
             sent, old = orjson.loads(entry.stored), orjson.loads(stored[row])
             if not matching.is_same(entry, sent, row, old):
@@ -155,28 +182,28 @@ def _decide(
                     "other content. Use a new id, or delete that document."
                 )
             new = matching.refreshed(old, sent, upload.layout)
-            updated = int(new["metadata"] != old["metadata"])
+            given, *added = news(entry, labels, old["id"], row)
+            updated = new["metadata"] != old["metadata"]
+            plan.labelled += bool(added)
             plan.updated += updated
-            plan.items.append(
-                [old["id"], str(row), "" if new == old else orjson.dumps(new).decode(), updated, *keys]
-            )
-        plan.entries += [entry] * (len(rows) or 1)
-    return plan
+            plan.unchanged += not (added or updated)
+            content = "" if new == old else orjson.dumps(new).decode()
+            plan.items.append([old["id"], str(row), content, given, *added])
 
 
-def _reply(upload: Checked, plan: _Plan, labelled: int, also_updated: int, disputed: int) -> Added:
-    added, notes = plan.new.total(), list(upload.notes)
+def _reply(upload: Checked, plan: _Plan) -> Added:
+    notes = list(upload.notes)
     repeats = sum(entry.rows - 1 for entry in upload.entries)
-    if disputed:
+    if plan.disputed:
         notes.append(
-            f"The file contradicts earlier labels ({disputed:,} in all). Review lists the disagreements, and "
-            "a label that a person gave is not overruled by an unverified one."
+            f"The file contradicts earlier labels ({plan.disputed:,} in all). Review lists the "
+            "disagreements, and a label that a person gave is not overruled by an unverified one."
         )
     return Added(
-        added=added,
-        labelled=labelled,
+        added=plan.new.total(),
+        labelled=plan.labelled,
         updated=plan.updated,
-        unchanged=len(plan.items) + repeats - added - labelled - plan.updated + also_updated,
+        unchanged=plan.unchanged + repeats,
         empty=upload.empty,
         notes=notes,
     )

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from querist.client.calls.base import PAGE, SessionCalls
 from querist.client.connection import segment
 from querist.client.transfer import lines
+from querist.errors import Invalid
 from querist.schemas.labelling import Queries
 from querist.schemas.labels import Event, Labelled, RemovedAnnotator, Team
 from querist.sessions.documents import Label
@@ -18,17 +19,31 @@ class LabellingCalls(SessionCalls):
         return Queries(**self._post("/queries", annotator=annotator, count=count, wait=wait))
 
     def label(
-        self, annotator: str, labels: Mapping[str, Label], *, final: bool = False, weak: bool = False
+        self,
+        annotator: str,
+        labels: Mapping[str, Label],
+        *,
+        final: bool = False,
+        weak: bool = False,
+        confidence: Mapping[str, float] | None = None,
+        notes: Mapping[str, str] | None = None,
     ) -> int:
         """`labels` maps document ids to labels. Returns how many were accepted, like `skip` and `retract`.
 
-        `final` labels are decisions, which outrank votes. `weak` ones are a rule's or a model's.
+        `final` labels are decisions, which outrank votes. `weak` ones are a rule's or a model's, and may have
+        its `confidence`. That and `notes` go by document id too.
         """
-        answers = [{"id": id, "label": label} for id, label in labels.items()]
-        return self._answer(annotator, answers, final, weak)
+        answers: dict[str, dict[str, Any]] = {id: {"id": id, "label": label} for id, label in labels.items()}
+        for name, values in ("confidence", confidence), ("note", notes):
+            for id, value in (values or {}).items():
+                if id not in answers:
+                    raise Invalid(f"{id!r} has a {name}, but no label.")
+                answers[id][name] = value
+        return self._answer(annotator, list(answers.values()), final, weak)
 
-    def skip(self, annotator: str, *ids: str) -> int:
-        return self._answer(annotator, [{"id": id, "skip": True} for id in ids])
+    def skip(self, annotator: str, *ids: str, note: str | None = None) -> int:
+        noted = {"note": note} if note else {}
+        return self._answer(annotator, [{"id": id, "skip": True, **noted} for id in ids])
 
     def retract(self, annotator: str, *ids: str, final: bool = False, weak: bool = False) -> int:
         """Takes back the annotator's votes or `weak` labels, or the `final` decisions, whoever made them."""

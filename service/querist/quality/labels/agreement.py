@@ -8,7 +8,7 @@ from statistics import fmean
 from querist.schemas import labels
 from querist.schemas.quality import Agreement, Annotator
 from querist.sessions.settings import SessionSettings
-from querist.sessions.votes import HUMAN, Classes, Origin, Votes
+from querist.sessions.votes import HUMAN, IMPORT, Classes, Origin, Votes
 
 CONFUSIONS = 20  # pairs of classes that are reported
 
@@ -59,13 +59,16 @@ def team(settings: SessionSettings, documents: Mapping[int, Votes]) -> labels.Te
     for row, votes in documents.items():
         deciders = [votes.final.annotator] if votes.final else []
         given.update((name, "person") for name in {*votes.people, *deciders})
-        given.update((name, "verified" if votes.verified else "import") for name in votes.imports)
+        if votes.verified:
+            given[IMPORT, "verified"] += 1
+        if votes.imports:
+            given[IMPORT, "import"] += 1
         given.update((name, "weak") for name in votes.weak)
         skips.update((name, "person") for name in votes.skips)
         if verdict := votes.verdict(settings.multi_label):
             classes.update(verdict.classes)
-        if votes.people or votes.verified:
-            human[row] = votes.imports | votes.people if votes.verified else votes.people
+        if cast := votes.human:
+            human[row] = cast
 
     agreed, names = agreement(human), settings.class_names
     shares = {name: each.agreement for name, each in agreed.annotators.items()}

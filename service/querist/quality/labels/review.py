@@ -35,14 +35,14 @@ class ReviewPage(NamedTuple):
 
 
 def review_page(state: SessionState, count: int, offset: int = 0) -> ReviewPage:
-    """A stretch of the list. Labels that a reviewer has confirmed, corrected or decided are not on it."""
+    """A stretch of the list. It leaves out decided labels, and undisputed ones that a reviewer gave."""
     log = state.label_log
     seq = len(log)
     rows, targets = log.at(seq)
     suggested, against = _second_opinion(state, seq, rows, targets)
     kind = np.select([np.isin(rows, list(log.tied)), np.isin(rows, list(log.disputed))], [0, 1], 2)
     decided = np.flatnonzero(log.standings.at(seq, state.size).has(Flag.FINAL))
-    settled = np.isin(rows, decided) | np.isin(rows, _upheld(log))
+    settled = np.isin(rows, decided) | np.isin(rows, list(log.reviewed - log.disputed))
     listed = np.flatnonzero(((kind < 2) | np.isfinite(against)) & ~settled)
     # Disagreements keep the order of labelling, so that a new model does not move them between pages.
     listed = listed[np.lexsort((np.where(kind == 2, -against, 0)[listed], kind[listed]))]
@@ -77,15 +77,9 @@ def _second_opinion(state: SessionState, seq: int, rows: Ids, targets: Mask) -> 
     return suggested, against
 
 
-def _upheld(log: LabelLog) -> list[int]:
-    """Rows whose label is the one that a reviewer gave. One on which they were outvoted stays listed."""
-    return [row for row in log.reviewed.copy() if [*_votes(log, row).values()][-1:] == [log.labels.get(row)]]
-
-
 def _votes(log: LabelLog, row: int) -> dict[str, Classes]:
-    """People's, and an import's even where it has no say."""
     votes = log.documents.get(row)
-    return votes.imports | votes.people if votes else {}
+    return votes.shown if votes else {}
 
 
 def _classes(chosen: Mask) -> Classes:

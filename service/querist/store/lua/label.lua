@@ -1,49 +1,61 @@
 #!lua
--- Stores answers, as a batch. Header: the annotator. Items: id, kind of event, class keys.
--- The kind 'discard' stands for taking back whatever the annotator has said about a document.
-local function changes_something(votes, other, annotator, kind, classes)
-  local vote, weak = votes[annotator], other.weak and other.weak[annotator]
-  if kind == 'label' then return classes_of(vote) ~= classes end
-  if kind == 'skip' then return not vote end
-  if kind == 'retract' then return vote end
-  if kind == 'weak' then return weak ~= classes end
-  if kind == 'retract-weak' then return weak end
-  if kind == 'final' then return not other.final or other.final[1] ~= annotator or other.final[2] ~= classes end
-  return other.final
+-- Stores answers, as a batch. Header: the annotator, and 1 if the caller may review.
+-- Items: id, then an answer as `record` takes it. The kind 'discard' takes back all that the annotator said of a document.
+local RETRACTIONS = { 'retract-final', 'retract', 'retract-weak', 'retract-import' }
+
+-- The standing answer that an event of this kind would replace or take back.
+local function earlier(answers, annotator, kind)
+  if kind == 'weak' or kind == 'retract-weak' then return answers.weak[annotator] end
+  if kind == 'final' or kind == 'retract-final' then return answers.final end
+  if kind == 'retract-import' then return answers.import or answers.verified end
+  return answers.people[annotator]
 end
 
-local function answer(step, row, id, annotator, kind, classes)
+local function changes_something(old, annotator, answer)
+  local kind, classes, confidence, note = unpack(answer)
+  if string.find(kind, '^retract') then return old end
+  if not old or (note and note ~= old[6]) or (tonumber(confidence) and confidence ~= old[5]) then return true end
+  if kind == 'skip' then return old[3] == 'skip' end -- a skip takes no label back
+  return old[2] ~= annotator or old[3] ~= kind or old[4] ~= classes
+end
+
+local function store(step, row, id, header, answer)
+  local annotator, kind = header[1], answer[1]
   local own = holds(annotator, row)
   -- An answer to the review list is logged even if it only confirms, so that the document leaves the list.
-  local reviewing = kind == 'label' and not own and call('SREM', LISTED, row) == 1
+  local reviewing = header[2] == 1 and kind == 'label' and not own and call('SREM', LISTED, row) == 1
   if reviewing then call('HSETNX', SERVED, row, 'review') end
-  local votes, other = votes_on(row)
-  if reviewing or changes_something(votes, other, annotator, kind, classes) then
-    record(step, row, id, annotator, kind, classes)
+  if reviewing or changes_something(earlier(answers_on(row), annotator, kind), annotator, answer) then
+    record(step, row, id, annotator, answer)
   end
-  if kind == 'weak' or kind == 'retract-weak' or call('HEXISTS', HOLDERS, row) == 0 then return end
-  if (own and (kind == 'label' or kind == 'skip')) or not wants_answer(row) then end_lease(row) end
+  if own and (kind == 'label' or kind == 'skip') then end_lease(row) else end_needless_lease(row) end
 end
 
-local function discard(step, row, id, annotator)
-  local _, other = votes_on(row)
-  if other.final and other.final[1] == annotator then answer(step, row, id, annotator, 'retract-final', '') end
-  answer(step, row, id, annotator, 'retract', '')
-  answer(step, row, id, annotator, 'retract-weak', '')
+-- The kinds of event that would take back all of an annotator's standing answers on a row.
+local function retractions(row, annotator)
+  local answers, kinds = answers_on(row), {}
+  for _, kind in ipairs(RETRACTIONS) do
+    if (earlier(answers, annotator, kind) or {})[2] == annotator then table.insert(kinds, kind) end
+  end
+  return kinds
 end
 
 return batch({
-  check = function(_, items)
+  check = function(header, items)
+    local discarded = 0
     for i, item in ipairs(items) do
-      if item[2] ~= 'discard' and not row_of(item[1]) then return { 'unknown', i - 1 } end
+      local row = row_of(item[1])
+      if item[2] ~= 'discard' and not row then return { 'unknown', i - 1 } end
+      if item[2] == 'discard' and row and #retractions(row, header[1]) > 0 then discarded = discarded + 1 end
     end
-    return { 'ok', #items }
+    return { 'ok', discarded }
   end,
   apply = function(header, items, step)
     for _, item in ipairs(items) do
-      local row = row_of(item[1])
-      if row and item[2] == 'discard' then discard(step, row, item[1], header[1])
-      elseif row then answer(step, row, item[1], header[1], item[2], item[3]) end
+      local id, row = item[1], row_of(item[1])
+      if row and item[2] == 'discard' then
+        for _, kind in ipairs(retractions(row, header[1])) do store(step, row, id, header, { kind, '' }) end
+      elseif row then store(step, row, id, header, { unpack(item, 2) }) end
     end
   end,
   finish = function(_, start) if call('LLEN', LOG) > start.log then wake() end end,

@@ -63,17 +63,18 @@ local function scan(set, rank, below, wanted, visit)
   end
 end
 
--- Offers the rows that the annotator has not answered, of a set in order of the last answer, from `start` on.
--- CAUGHT_UP remembers how far they have answered all, so those are passed over once. True: run again first.
-local function scan_unanswered(set, bookmark, start, wanted, offer)
+-- Picks the rows that the annotator has not answered, of those in a set with a score above `start` and under `below`.
+-- The set is in order of the last answer. CAUGHT_UP remembers how far they have answered all, so those rows are passed
+-- over only once. Returns true if the script must run again first.
+local function pick_unanswered(set, start, below, wanted, reason)
   if #picks >= wanted then return false end
-  local from = call('HGET', CAUGHT_UP, bookmark) or start
+  local bookmark = string.format('%s:%.0f', redis.sha1hex(annotator), start)
+  local from = call('HGET', CAUGHT_UP, bookmark) or string.format('(%.0f', start)
   local caught_up, passed, unbroken = from, 0, true
-  scan(set, call('ZCOUNT', set, 0, from), math.huge, wanted, function(row, score)
-    local votes = votes_on(row)
-    if not votes[annotator] then
+  scan(set, call('ZCOUNT', set, 0, from), below, wanted, function(row, score)
+    if not answers_on(row).people[annotator] then
       unbroken = false
-      if free(row) then offer(row, votes) end
+      if free(row) then pick(row, reason) end
     elseif unbroken then caught_up, passed = score, passed + 1 end
     return passed == 4 * STEP
   end)
@@ -81,19 +82,19 @@ local function scan_unanswered(set, bookmark, start, wanted, offer)
   return passed == 4 * STEP
 end
 
-local budget, overlap = counter('budget'), counter('overlap')
+local budget = counter('budget')
 stopped = (current and stopped == '1') or (budget > 0 and counter('labelled') >= budget)
-if overlap > 1 and scan_unanswered(PARTIAL, annotator, '0', count, function(row, votes) -- second opinions first
-  if count_votes(votes) < overlap then pick(row, nil) end
-end) then return again() end
+for voters = counter('overlap') - 1, 1, -1 do -- further opinions come first, on the documents nearest to `overlap`
+  if pick_unanswered(VOTED, voted_score(voters, 0), voted_score(voters + 1, 0), count, nil) then return again() end
+end
 
 local wanted = stopped and 0 or count
 if budget > 0 then wanted = math.min(wanted, #picks + budget - counter('labelled') - call('ZCARD', LEASES)) end
 local function can_serve(row, reason)
   local score = tonumber(call('ZSCORE', OPEN, row))
-  if score or reason ~= 'audit' then return score and score < 1 end
-  local votes, other = votes_on(row)
-  return only_imported(votes, other) and not votes[annotator]
+  if score then return score < 1 end
+  local answers = answers_on(row)
+  return checks_import(answers, reason) and not answers.people[annotator]
 end
 for i, row in ipairs(ranked) do
   if #picks >= wanted then break end
@@ -105,9 +106,8 @@ if #picks < wanted and more == '1' then -- the ranking ran out, and a longer one
   if working then return later() end
   fresh = false
 end
-local function pick_random(row) pick(row, 'random') end
-scan(OPEN, 0, 1, wanted, function(row) if free(row) then pick_random(row) end end)
-if scan_unanswered(OPEN, 'skipped:' .. redis.sha1hex(annotator), '(1', wanted, pick_random) then return again() end
+scan(OPEN, 0, 1, wanted, function(row) if free(row) then pick(row, 'random') end end)
+if pick_unanswered(OPEN, 1, math.huge, wanted, 'random') then return again() end -- what others have skipped
 
 local function why_empty()
   if counter('pool') == 0 then return 'no_documents' end
@@ -115,7 +115,7 @@ local function why_empty()
   if stopped and open then return 'stopped' end
   local leased = false
   scan(LEASES, 0, math.huge, 1, function(row)
-    leased = not votes_on(row)[annotator]
+    leased = not answers_on(row).people[annotator]
     return leased
   end)
   return leased and 'all_leased' or open and 'only_skipped' or 'all_labelled'
@@ -134,7 +134,9 @@ for _, row in ipairs(picks) do
   end
   if picked[row] then
     start_lease(row, annotator, NOW + counter('lease_ms'))
-    if new_reason[row] then call('HSET', SERVED, row, new_reason[row]) end
+    if new_reason[row] and call('HSET', SERVED, row, new_reason[row]) == 1 then
+      call('HSET', SERVED_AT, row, call('LLEN', LOG))
+    end
   else call('ZADD', LEASES, NOW + counter('lease_ms'), row) end
   local document, reason = call('HGET', DOCUMENTS, row), call('HGET', SERVED, row)
   local shown = width and reason and reason ~= 'audit' and place[row]

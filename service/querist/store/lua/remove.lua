@@ -3,7 +3,7 @@
 local entry = call('HGET', IDS, ARGV[1])
 if not entry then return { 'missing', ARGV[1] } end
 local row = string.match(entry, '%S+')
-record(call('LLEN', LOG), row, ARGV[1], '', 'delete', '')
+record(call('LLEN', LOG), row, ARGV[1], '', { 'delete', '' })
 end_lease(row)
 call('HDEL', IDS, ARGV[1])
 call('HDEL', DOCUMENTS, row)

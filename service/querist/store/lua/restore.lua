@@ -13,10 +13,10 @@ while i <= #ARGV do
     call('HINCRBY', SESSION, tonumber(row) < 0 and 'test' or 'pool', 1)
     if tonumber(row) >= 0 then call('ZADD', OPEN, shuffled(row, ARGV[3]), row) end
     i = i + 4
-  elseif what == 'event' then -- step, id, annotator, kind, class keys, time, reason
-    if ARGV[i + 8] ~= '' then call('HSET', SERVED, row, ARGV[i + 8]) end
-    record(tonumber(ARGV[i + 2]), row, ARGV[i + 3], ARGV[i + 4], ARGV[i + 5], ARGV[i + 6], tonumber(ARGV[i + 7]))
-    i = i + 9
+  elseif what == 'event' then -- step, id, annotator, the answer as JSON, time, reason
+    if ARGV[i + 7] ~= '' then call('HSET', SERVED, row, ARGV[i + 7]) end
+    record(tonumber(ARGV[i + 2]), row, ARGV[i + 3], ARGV[i + 4], cjson.decode(ARGV[i + 5]), tonumber(ARGV[i + 6]))
+    i = i + 8
   elseif what == 'layout' then -- its rank in place of a row, then its JSON
     call('ZADD', LAYOUTS, row, ARGV[i + 2])
     i = i + 3
@@ -26,12 +26,12 @@ while i <= #ARGV do
   elseif what == 'model' or what == 'piece' then -- its version in place of a row, then its record or bytes
     if what == 'model' then call('HSET', MODELS, row, ARGV[i + 2]) else call('RPUSH', model_key(row), ARGV[i + 2]) end
     i = i + 3
-  else
-    if what == 'served' then call('HSET', SERVED, row, ARGV[i + 2]) else call('ZADD', PARTIAL, ARGV[i + 2], row) end
+  else -- 'served', then the reason
+    call('HSET', SERVED, row, ARGV[i + 2])
     i = i + 3
   end
 end
-for _, key in ipairs({ SESSION, DOCUMENTS, IDS, LOG, SERVED, VOTES, OPEN, PARTIAL, LAYOUTS, KEPT, unpack(model_keys(P)) }) do
+for _, key in ipairs({ SESSION, DOCUMENTS, IDS, LOG, SERVED, VOTES, OPEN, VOTED, LAYOUTS, KEPT, unpack(model_keys(P)) }) do
   call('PEXPIREAT', key, NOW + ARGV[2])
 end
 return outcome

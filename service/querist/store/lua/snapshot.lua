@@ -5,7 +5,6 @@ return {
   call('HMGET', SESSION, 'origin', 'definition', 'width', 'serial', 'encoders', 'rows', 'tests', 'fit_to', 'versions'),
   call('LLEN', LOG),
   call('HGETALL', SERVED),
-  call('ZRANGE', PARTIAL, 0, -1, 'WITHSCORES'),
   call('GET', KEPT),
   call('HGETALL', MODELS),
 }

@@ -1,5 +1,5 @@
--- The pool's state: leases on documents, votes, and the label log that they follow from.
--- Scripts only keep track of who has answered. Which label wins is decided in sessions/votes.py.
+-- The pool's state: leases on documents, who has answered which, and the label log that this follows from.
+-- Scripts only work out who is still to be asked. Which label counts is decided in sessions/votes.py.
 local function row_of(id) return string.match(call('HGET', IDS, id) or '', '%S+') end
 
 local function start_lease(row, annotator, expiry)
@@ -50,140 +50,83 @@ local function held_by(annotator, limit, offset)
   return rows
 end
 
--- A row's entry in VOTES, as two tables. The first maps each annotator, imports among them, to
--- 'cursor:class keys' or 'skip'. The second is stored under the empty name, which no annotator has:
---   verified: true if the imports are people's     final: { annotator, class keys }
---   weak: source -> class keys                     retracted: source or import -> the class keys taken back
-local function votes_on(row)
-  local votes = cjson.decode(call('HGET', VOTES, row) or '{}')
-  local other = votes[''] or {}
-  votes[''] = nil
-  return votes, other
-end
+-- A row's entry in VOTES lists its events, each as { cursor, annotator, kind, class keys, confidence?, note? }.
+local function events_on(row) return cjson.decode(call('HGET', VOTES, row) or '[]') end
 
-local function save_votes(row, votes, other)
-  votes[''] = next(other) and other or nil
-  if next(votes) then call('HSET', VOTES, row, cjson.encode(votes)) else call('HDEL', VOTES, row) end
-  votes[''] = nil
-end
-
-local function classes_of(vote) return vote and string.match(vote, ':(.*)') end
-
-local function is_import(annotator) return annotator == 'import' or string.find(annotator, '^import %(%d+%)$') end
-
--- How many people have voted, and how many imports.
-local function count_votes(votes)
-  local people, imports = 0, 0
-  for annotator, vote in pairs(votes) do
-    if is_import(annotator) then imports = imports + 1 elseif vote ~= 'skip' then people = people + 1 end
+-- The latest answers among those events that are not taken back: `people` and `weak` by name, `import`, `verified`
+-- and `final`. `voters` counts the people whose answer is a label and not a skip.
+local function standing(events)
+  local answers = { people = {}, weak = {}, voters = 0 }
+  for _, event in ipairs(events) do
+    local name, kind = event[2], event[3]
+    if kind == 'label' or kind == 'retract' then answers.people[name] = kind == 'label' and event or nil
+    elseif kind == 'skip' then
+      if (answers.people[name] or event)[3] == 'skip' then answers.people[name] = event end
+    elseif kind == 'weak' or kind == 'retract-weak' then answers.weak[name] = kind == 'weak' and event or nil
+    elseif kind == 'retract-import' then answers.import, answers.verified = nil, nil
+    elseif kind == 'retract-final' then answers.final = nil
+    else answers[kind] = event end
   end
-  return people, imports
+  for _, event in pairs(answers.people) do
+    if event[3] == 'label' then answers.voters = answers.voters + 1 end
+  end
+  return answers
 end
 
-local function is_labelled(votes, other)
-  local people, imports = count_votes(votes)
-  return people + imports > 0 or other.final ~= nil
+local function answers_on(row) return standing(events_on(row)) end
+local function is_settled(answers) return answers.verified or answers.final end
+local function is_labelled(answers) return (answers.voters > 0 or answers.import or is_settled(answers)) ~= nil end
+
+local CHECKS = { audit = true, doubtful = true, find = true }
+
+-- Whether a query with this reason checks the row's only label, an unverified import.
+local function checks_import(answers, reason)
+  return CHECKS[reason] and answers.import and answers.voters == 0 and not is_settled(answers)
 end
 
--- Whether the row's only label is an unverified import, so that it may be audited.
-local function only_imported(votes, other)
-  local people, imports = count_votes(votes)
-  return imports > 0 and people == 0 and not other.verified and not other.final
-end
+-- VOTED scores a row by its number of voters, then by its last answer. So `overlap` can change without a rebuild.
+local function voted_score(voters, cursor) return voters * 2 ^ 40 + cursor end
 
--- Whether a person's first or further answer on the row is still of use.
-local function wants_answer(row)
-  return call('ZSCORE', OPEN, row) or call('ZSCORE', PARTIAL, row) or only_imported(votes_on(row))
+-- Ends the row's lease if its holder's answer is of no more use.
+local function end_needless_lease(row)
+  if call('HEXISTS', HOLDERS, row) == 0 or call('ZSCORE', OPEN, row) then return end
+  local answers = answers_on(row)
+  local short = answers.voters > 0 and answers.voters < counter('overlap') and not is_settled(answers)
+  if not short and not checks_import(answers, call('HGET', SERVED, row)) then end_lease(row) end
 end
 
 local function shuffled(row, seed)
   return tonumber(string.sub(redis.sha1hex(seed .. ':' .. row), 1, 8), 16) / 2 ^ 32
 end
 
--- Sets or, with nil, removes `other[group][name]`. Empty groups are not stored.
-local function put(other, group, name, value)
-  local members = other[group] or {}
-  members[name] = value
-  other[group] = next(members) and members or nil
-end
+local IN_PERSON = { label = true, skip = true, retract = true, final = true, ['retract-final'] = true, delete = true }
 
-local function apply_event(votes, other, annotator, kind, classes, cursor)
-  if kind == 'weak' or kind == 'retract-weak' then
-    put(other, 'retracted', annotator, kind == 'retract-weak' and other.weak and other.weak[annotator] or nil)
-    put(other, 'weak', annotator, kind == 'weak' and classes or nil)
-  elseif kind == 'final' then other.final = { annotator, classes }
-  elseif kind == 'retract-final' then other.final = nil
-  elseif kind == 'skip' then votes[annotator] = votes[annotator] or 'skip'
-  else
-    local before = classes_of(votes[annotator])
-    votes[annotator] = kind ~= 'retract' and cursor .. ':' .. classes or nil
-    if is_import(annotator) then
-      put(other, 'retracted', annotator, kind == 'retract' and before or nil)
-      if kind ~= 'retract' or select(2, count_votes(votes)) == 0 then other.verified = kind == 'verified' or nil end
-    end
-  end
-end
-
--- Appends one event to the log and brings the pool state in line with it. Kinds are in sessions/votes.py.
-local function record(step, row, id, annotator, kind, classes, time)
-  local weak = kind == 'weak' or kind == 'retract-weak'
-  -- Only a person answers a query, so the reason why it was served waits for them.
-  local reason = not weak and not is_import(annotator) and call('HGET', SERVED, row)
-  local cursor = call('RPUSH', LOG,
-    cjson.encode({ step, tonumber(row), annotator, kind, classes, reason or '', time or NOW, id }))
+-- Appends one event to the log and brings the pool state in line with it. `answer` is { kind, class keys,
+-- confidence?, note? }; the kinds are in sessions/votes.py. The log is never rewritten, so it only says that there
+-- was a note: the words are in VOTES, and go when their document is deleted.
+local function record(step, row, id, annotator, answer, time)
+  local kind, classes, confidence, note = unpack(answer)
+  local reason = IN_PERSON[kind] and call('HGET', SERVED, row) -- only a person answers a query
+  local entry = { step, tonumber(row), annotator, kind, classes, reason or '', time or NOW, id, confidence, note and '' }
+  local cursor = call('RPUSH', LOG, cjson.encode(entry))
   if reason then call('HDEL', SERVED, row) end
 
-  local votes, other = votes_on(row)
-  local was_labelled = is_labelled(votes, other)
-  if kind == 'delete' then votes, other = {}, {} else apply_event(votes, other, annotator, kind, classes, cursor) end
-  save_votes(row, votes, other)
-  if weak or tonumber(row) < 0 then return end
+  local events = events_on(row)
+  local was_labelled = is_labelled(standing(events))
+  if kind == 'delete' then
+    events = {}
+    call('HDEL', VOTES, row)
+  else
+    table.insert(events, { cursor, annotator, unpack(answer) })
+    call('HSET', VOTES, row, cjson.encode(events))
+  end
+  if kind == 'weak' or kind == 'retract-weak' or tonumber(row) < 0 then return end
 
-  local labelled, people = is_labelled(votes, other), count_votes(votes)
+  local answers = standing(events)
+  local labelled = is_labelled(answers)
   if labelled ~= was_labelled then call('HINCRBY', SESSION, 'labelled', labelled and 1 or -1) end
   if labelled or kind == 'delete' then call('ZREM', OPEN, row)
-  else call('ZADD', OPEN, next(votes) and 1 + cursor or shuffled(row, field('seed')), row) end
-  if people > 0 and people < counter('overlap') and not other.verified and not other.final then
-    call('ZADD', PARTIAL, cursor, row)
-  else call('ZREM', PARTIAL, row) end
-end
-
--- Whether stored class keys name the same classes as the current `keys`, some having been merged since.
-local merged
-local function same_classes(stored, keys)
-  if not stored or stored == keys then return stored == keys end
-  merged = merged or cjson.decode(field('merged'))
-  local current, listed = {}, {}
-  for key in string.gmatch(stored, '%d+') do current[merged[key] or tonumber(key)] = true end
-  for key in pairs(current) do listed[#listed + 1] = key end
-  table.sort(listed)
-  return table.concat(listed, ',') == keys
-end
-
--- What a label that comes with its document means: 'new', a 'repeat' or a 'conflict'.
--- A label that was retracted is a repeat, so that posting the document again does not bring it back.
-local function judge_import(row, annotator, kind, keys)
-  local votes, other = votes_on(row)
-  if same_classes(other.retracted and other.retracted[annotator], keys) then return 'repeat' end
-  if kind == 'weak' then return same_classes(other.weak and other.weak[annotator], keys) and 'repeat' or 'new' end
-  if not is_labelled(votes, other) then return 'new' end
-  if annotator ~= 'import' and votes.import and not votes[annotator] then return 'new' end -- the file's next vote
-  if same_classes(classes_of(votes[annotator]), keys) then
-    return kind == 'verified' and not other.verified and 'new' or 'repeat'
-  end
-  for _, vote in pairs(votes) do
-    if same_classes(classes_of(vote), keys) then return 'repeat' end
-  end
-  return same_classes(other.final and other.final[2], keys) and 'repeat' or 'conflict'
-end
-
-local function import_conflicts(row, kind, keys)
-  return kind ~= 'weak' and judge_import(row, 'import', kind, keys) == 'conflict'
-end
-
--- Stores a label that came with its document, unless it is a repeat. Its kind is 'label', 'verified' or 'weak'.
-local function import_label(step, row, id, annotator, kind, keys)
-  if judge_import(row, annotator, kind, keys) == 'repeat' then return end
-  record(step, row, id, annotator, kind, keys)
-  if kind == 'verified' or (kind == 'label' and call('HGET', SERVED, row) ~= 'audit') then end_lease(row) end
+  else call('ZADD', OPEN, next(answers.people) and 1 + cursor or shuffled(row, field('seed')), row) end
+  if answers.voters == 0 or is_settled(answers) then call('ZREM', VOTED, row)
+  else call('ZADD', VOTED, voted_score(answers.voters, cursor), row) end
 end

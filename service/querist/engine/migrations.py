@@ -1,0 +1,71 @@
+"""All that Querist knows of its earlier formats. The rest of the code reads only the present one.
+
+These functions run once: when the service starts on an older Redis (store/upgrade.py), when an archive is
+restored, and when a model file is loaded.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from querist.engine.methods import format_1_picks
+from querist.sessions.classes import KeyedClasses
+from querist.sessions.votes import IMPORT, EventKind
+
+FORMAT_VERSION = 3
+Fields = dict[str, Any]
+_IMPORT_NAME = re.compile(r"import( \([0-9]+\))?")
+_IMPORT_KINDS: dict[EventKind, EventKind] = {"label": "import", "retract": "retract-import"}
+
+
+def definition(stored: Any) -> Fields:
+    """Format 1 did not record the learner and the features that it had picked."""
+    settings = KeyedClasses.model_validate(stored).settings
+    return {
+        **stored,
+        "picked": format_1_picks(settings) if stored.get("picked") is None else stored["picked"],
+    }
+
+
+def source(annotator: str, kind: EventKind) -> tuple[str, EventKind]:
+    """Formats 1 and 2 logged imports as the votes of annotators named "import", "import (2)" and so on."""
+    if _IMPORT_NAME.fullmatch(annotator):
+        return IMPORT, _IMPORT_KINDS.get(kind, kind)
+    return annotator, kind
+
+
+def is_obsolete(record: Any) -> bool:
+    """Archives listed the documents that waited for more annotators, which now follows from the log."""
+    return isinstance(record, dict) and record.get("type") == "partial"
+
+
+class Log:
+    """Turns a label log of format 1 or 2 into one of format 3, in which every event keeps its position."""
+
+    def __init__(self) -> None:
+        self._length = 0
+        self._imports: defaultdict[int, dict[str, Fields]] = defaultdict(dict)  # by row, then by old name
+        self._retractions: dict[int, Fields] = {}  # by row, the last of an import
+
+    def event(self, old: Fields) -> Fields:
+        name, kind = source(old["annotator"], old["kind"])
+        new, row = old | {"annotator": name, "kind": kind}, old["row"]
+        self._length += 1
+        if kind == "delete":
+            self._imports.pop(row, None)
+        elif name == IMPORT:
+            self._imports[row].pop(old["annotator"], None)
+            if kind == "retract-import":
+                self._retractions[row] = new
+            else:
+                self._imports[row][old["annotator"]] = new
+        if kind == "retract-import" and not self._imports[row]:
+            del self._retractions[row]
+        return new
+
+    def further_events(self) -> Iterator[Fields]:
+        """A retraction took back one imported label, and now takes back all. These give the others again."""
+        for row, retraction in self._retractions.items():
+            if standing := self._imports[row].values():
+                yield from (each | {"step": self._length, "reason": ""} for each in (retraction, *standing))

@@ -1,0 +1,86 @@
+"""The rules of docs/labels.md for one single-label document, stated apart from the service's code."""
+
+
+def commonest(labels):
+    """Of equals, the last."""
+    most = max(map(labels.count, labels))
+    return [label for label in labels if labels.count(label) == most][-1]
+
+
+class Document:
+    def __init__(self):
+        self.people, self.weak, self.skips = {}, {}, set()
+        self.verified, self.imports = [], []
+        self.final = None  # (annotator, label)
+        self.barred = []  # (kind, source, label) that no upload brings back
+        self.history = []
+
+    def answer(self, kind, name, label=None):
+        self.history.append((kind, name, label))
+        if kind == "label" and self.people.get(name) == label:
+            return
+        if kind in ("label", "retract"):
+            self.people.pop(name, None)
+            self.skips.discard(name)
+        if kind == "label":
+            self.people[name] = label
+        elif kind == "skip" and name not in self.people:
+            self.skips.add(name)
+        elif kind in ("final", "retract-final"):
+            self.final = (name, label) if kind == "final" else None
+        elif kind == "weak":
+            self.weak[name] = label
+        elif kind == "retract-weak" and name in self.weak:
+            self.barred.append(("weak", name, self.weak.pop(name)))
+        elif kind in ("verified", "import"):
+            (self.verified if kind == "verified" else self.imports).append(label)
+        elif kind == "retract-import":
+            self.barred += [("verified", name, each) for each in self.verified]
+            self.barred += [("import", name, each) for each in self.verified + self.imports]
+            self.verified, self.imports = [], []
+
+    def upload(self, kind, source, labels):
+        """The rows of one file for this document. Returns whether they brought anything new."""
+        labels = [commonest(labels)] if kind == "weak" or len(set(labels)) == 1 else labels
+        known = [*{"verified": self.verified, "import": self.imports, "weak": [self.weak.get(source)]}[kind]]
+        changed = False
+        for label in labels:
+            if label in known:
+                known.remove(label)
+            elif (kind, source, label) not in self.barred:
+                self.answer(kind, source, label)
+                changed = True
+        return changed
+
+    def discard(self, name):
+        for kind in ["retract-import"] if name == "import" else ["retract", "retract-weak"]:
+            self.answer(kind, name)
+        if self.final and self.final[0] == name:
+            self.answer("retract-final", name)
+
+    def replace(self, old, new):
+        """A class is renamed, or merged into another: as if it had always been that one."""
+        history = self.history
+        self.__init__()
+        for kind, name, label in history:
+            self.answer(kind, name, new if label == old else label)
+
+    def label(self):
+        """The label and its origin."""
+        if self.final:
+            return self.final[1], "final"
+        if self.people:
+            oldest = [commonest(self.verified)] if self.verified else []
+            return commonest([*oldest, *self.people.values()]), "person"
+        if self.verified:
+            return commonest(self.verified), "verified"
+        return (commonest(self.imports), "import") if self.imports else (None, None)
+
+    def is_disagreement(self):
+        return not self.final and len({*self.verified, *self.people.values()} or {*self.imports}) > 1
+
+    def is_asked_of(self, name, overlap):
+        """Audits aside."""
+        if self.final or self.verified or name in self.people or name in self.skips:
+            return False
+        return len(self.people) < overlap if self.people else not self.imports

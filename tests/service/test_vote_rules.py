@@ -1,0 +1,244 @@
+"""Which label counts, who is asked and what Review lists, after any sequence of answers."""
+
+import random
+
+import pytest
+
+from harness import CLASSES, Session, corpus, ok, refusal
+from plain_rules import Document
+from querist import limits
+from querist.client import Client
+
+A, B, C = CLASSES
+ID = "d0-0"
+PEOPLE = "ann", "bob", "cy"
+UPLOADS = {"import": {}, "verified": {"labels": "verified"}, "weak": {"labels": "weak", "source": "bob"}}
+
+
+def upload(session, kind, rows):
+    file = "id,label\n" + "".join(f"{id},{label}\n" for id, label in rows)
+    params = {"filename": "labels.csv"} | UPLOADS[kind]
+    return ok(session.api.post(f"{session.path}/documents", params=params, content=file))
+
+
+def answer(session, kind, name, id=ID, label=None, **more):
+    given = {"retract": True} if "retract" in kind else {"skip": True} if kind == "skip" else {"label": label}
+    labels = [{"id": id, "final": "final" in kind} | given | more]
+    ok(session.post("/labels", annotator=name, weak="weak" in kind, labels=labels))
+
+
+def discard(session, name):
+    ok(session.api.delete(f"{session.path}/annotators/{name}", params={"labels": "discard"}))
+
+
+def label_of(session, id=ID):
+    document = ok(session.get(f"/documents/{id}"))
+    return document["label"], document["origin"]
+
+
+def disagreements(session):
+    return {each["id"] for each in ok(session.get("/review"))["review"] if each["reason"] != "doubted"}
+
+
+@pytest.mark.parametrize(("files", "verified"), [([[A, B, B]], C), ([[A], [B], [C]], B)])
+def test_a_verified_label_outranks_all_unverified_ones(new_session, files, verified):
+    session = new_session(corpus(1))
+    for labels in files:
+        upload(session, "import", [(ID, label) for label in labels])
+    assert upload(session, "verified", [(ID, verified)])["labelled"] == 1
+    assert label_of(session) == (verified, "verified")
+
+
+def test_an_import_that_agrees_with_a_person_is_a_vote_of_its_own(new_session):
+    session = new_session(corpus(1))
+    answer(session, "label", "ann", label=A)
+    upload(session, "verified", [(ID, A)])
+    answer(session, "label", "bob", label=B)
+    assert label_of(session) == (A, "person")
+    for name in "ann", "bob":
+        discard(session, name)
+    assert label_of(session) == (A, "verified")
+
+
+def test_no_retracted_import_comes_back_unless_it_is_verified_since(new_session):
+    session = new_session(corpus(1))
+    for label in A, B:
+        upload(session, "import", [(ID, label)])
+        answer(session, "retract", "import")
+    assert upload(session, "import", [(ID, A)])["unchanged"] == 1
+    assert label_of(session) == (None, None)
+    upload(session, "verified", [(ID, A)])
+    assert label_of(session) == (A, "verified")
+
+
+@pytest.mark.parametrize("undoes", [False, True])
+def test_a_vote_settles_no_disagreement_after_review_was_opened(new_session, undoes):
+    session = new_session(corpus(6), overlap=2)
+    session.label(session.truth | {ID: A})
+    if undoes:
+        answer(session, "label", "bob", label=A)
+    assert ID in {each["id"] for each in ok(session.get("/review"))["review"]}
+    answer(session, "retract", "bob")
+    answer(session, "label", "bob", label=B)
+    assert disagreements(session) == {ID}
+    answer(session, "label", "cy", label=B)
+    assert disagreements(session) == {ID}
+    answer(session, "final", "lead", label=A)
+    assert not disagreements(session)
+
+
+def test_an_annotators_key_does_not_confirm_a_doubted_label(new_session, service):
+    session = new_session(corpus(6))
+    session.label(session.truth)
+    key = ok(service.api.post("/v1/keys", json={"role": "annotator", "annotator": "ann"}))["key"]
+    for api, listed in (service.client(key), True), (service.api, False):
+        ok(session.get("/review"))
+        body = {"annotator": "ann", "labels": [{"id": ID, "label": session.truth[ID]}]}
+        ok(api.post(f"{session.path}/labels", json=body))
+        assert (ID in {each["id"] for each in ok(session.get("/review"))["review"]}) == listed
+
+
+def test_a_change_of_overlap_applies_to_what_is_labelled_already(new_session):
+    session = new_session(corpus(2))
+    session.label(session.truth)
+    assert session.poll("bob", wait=0)["empty_because"] == "all_labelled"
+    ok(session.patch(overlap=2))
+    assert session.ids("bob", count=5, wait=0) == list(session.truth)
+
+
+class Play:
+    """Does random things to a session, and to the plain rules beside it."""
+
+    def __init__(self, session, seed):
+        self.session, self.rng = session, random.Random(seed)
+        self.documents = {id: Document() for id in session.truth}
+        self.classes, self.overlap, self.new_names = list(CLASSES), 1, (f"class {n}" for n in range(999))
+
+    def step(self):
+        session, rng = self.session, self.rng
+        id, name, label = map(rng.choice, (list(self.documents), PEOPLE, self.classes))
+        what = rng.choices(
+            ["answer", "upload", "retract-import", "discard", "delete", "classes", "overlap"],
+            [18, 9, 2, 1, 1, 1, 2],
+        )[0]
+        if what == "answer":
+            kinds = (
+                ["label"] * 5 + ["skip", "retract", "weak", "retract-weak", "final"] + ["retract-final"] * 2
+            )
+            answer(session, kind := rng.choice(kinds), name, id, label)
+            self.documents[id].answer(kind, name, label)
+        elif what == "upload":
+            kind = rng.choice(["import", "import", "verified", "weak"])
+            labels = rng.choices(self.classes, k=rng.choice([1, 1, 2, 3]))
+            changed = self.documents[id].upload(kind, "bob" if kind == "weak" else "import", labels)
+            assert upload(session, kind, [(id, each) for each in labels])["labelled"] == changed
+        elif what == "retract-import":
+            answer(session, "retract", "import", id)
+            self.documents[id].answer(what, "import")
+        elif what == "discard":
+            discard(session, name := rng.choice([name, "import"]))
+            for document in self.documents.values():
+                document.discard(name)
+        elif what == "delete":
+            ok(session.api.delete(f"{session.path}/documents/{id}"))
+            ok(session.post("/documents", documents=[{"id": id, "text": f"soup again, {id}"}]))
+            self.documents[id] = Document()
+        elif what == "classes":
+            self.change_classes(label, rng.choice(self.classes))
+        else:
+            self.overlap = rng.randint(1, 3)
+            ok(session.patch(overlap=self.overlap))
+
+    def change_classes(self, old, into):
+        """Renames a class, or adds one and merges another away."""
+        new = next(self.new_names)
+        if old == into:
+            ok(self.session.patch(rename={old: (into := new)}))
+        else:
+            ok(self.session.patch(classes=[*self.classes, new]))
+            ok(self.session.patch(merge={old: into}))
+        self.classes = [*(name for name in self.classes if name != old), new]
+        for document in self.documents.values():
+            document.replace(old, into)
+
+    def check(self, session):
+        """What Redis says: each document's labels, and who is asked about it."""
+        stored = {each["id"]: each for each in ok(session.get("/documents"))["documents"]}
+        for id, document in self.documents.items():
+            assert (stored[id]["label"], stored[id]["origin"]) == document.label()
+            assert stored[id]["weak"] == document.weak
+            assert [*stored[id]["votes"].values()] == [
+                *(document.verified or document.imports),
+                *document.people.values(),
+            ]
+        name = self.rng.choice(PEOPLE)
+        asked = {id for id, document in self.documents.items() if document.is_asked_of(name, self.overlap)}
+        assert set(session.ids(name, count=9, wait=0)) == asked
+        ok(session.post("/releases", annotator=name))
+
+    def check_workers(self, session):
+        """What the workers make of the log."""
+        labels = {id: each.label()[0] for id, each in self.documents.items() if each.label()[1]}
+        assert session.ready()["labelled"] == len(labels)
+        review = ok(session.get("/review"))["review"]
+        assert all(each["label"] == labels[each["id"]] for each in review)
+        assert disagreements(session) == {id for id, each in self.documents.items() if each.is_disagreement()}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_sequences_follow_the_plain_rules(new_session, api, seed):
+    session = new_session(corpus(3), strategy="random", audit_share=0)
+    play = Play(session, seed)
+    for step in range(1, 121):
+        play.step()
+        play.check(session)
+        if step % 15 == 0:
+            play.check_workers(session)
+    copy = Session.__new__(Session)
+    copy.api, copy.path = api, f"{session.path}-copy"
+    ok(api.post(f"/v1/archives?id={session.id}-copy", content=session.get("/archive").content))
+    play.check(copy)
+    play.check_workers(copy)
+    ok(api.delete(copy.path))
+
+
+def test_notes_and_confidences_stay_with_their_answers_also_through_a_backup(new_session, service):
+    session, other = new_session(corpus(2)), "d0-1"
+    with Client(service.url, service.key) as client:
+        calls = client.session(session.id)
+        calls.label("rule", {ID: A, other: B}, weak=True, confidence={ID: 1 / 3})
+        calls.label("ann", {ID: A}, notes={ID: 'Sarcasm? "日本"\n…'})
+        calls.label("ann", {ID: A})  # a repeat keeps the note
+        calls.label("bob", {ID: C}, notes={ID: "a slip"})
+        calls.label("bob", {ID: B})
+        calls.skip("cy", ID, note="not English")
+        notes = {"ann": 'Sarcasm? "日本"\n…', "cy": "not English"}
+        ok(service.api.post(f"/v1/archives?id={session.id}-copy", content=session.get("/archive").content))
+        for each in calls, (copy := client.session(f"{session.id}-copy")):
+            assert each.document(ID).notes == notes
+            assert [(event.confidence, event.note) for event in each.events()] == [
+                (pytest.approx(1 / 3), None),
+                *((None, note) for note in (None, notes["ann"], "a slip", None, notes["cy"])),
+            ]
+        copy.delete()
+        assert ok(session.get("/review"))["review"][0]["notes"] == notes
+
+        key = ok(service.api.post("/v1/keys", json={"role": "annotator", "annotator": "cy"}))["key"]
+        seen = ok(service.client(key).get(f"{session.path}/documents"))["documents"]
+        assert seen[0]["notes"] == {"cy": "not English"}
+        ok(service.api.delete(f"{session.path}/documents/{ID}"))
+        assert not any(event.note for event in calls.events())
+
+
+@pytest.mark.parametrize(
+    ("weak", "given", "word"),
+    [
+        (False, {"label": A, "confidence": 0.5}, "weak"),
+        (True, {"label": A, "confidence": 1.5}, "confidence"),
+        (False, {"retract": True, "note": "why"}, "note"),
+        (False, {"skip": True, "note": "x" * (limits.NOTE_CHARACTERS + 1)}, "note"),
+    ],
+)
+def test_a_misplaced_note_or_confidence_is_refused(new_session, weak, given, word):
+    session = new_session()
+    refusal(session.post("/labels", annotator="ann", weak=weak, labels=[{"id": ID} | given]), 422, word)
