@@ -79,6 +79,18 @@ def test_a_swap_sent_twice_stays_swapped_unless_it_is_a_new_request(new_session)
     assert ok(back)["classes"][0]["name"] == "sport"
 
 
+@pytest.mark.parametrize("at_once", [False, True])
+def test_a_new_class_of_a_merged_name_is_merged_again(new_session, at_once):
+    session, merge, classes = new_session(corpus(3)), {"space": "food"}, ["sport", "food", "space"]
+    for change in (
+        [{"merge": merge, "classes": classes}] if at_once else [{"merge": merge}, {"classes": classes}]
+    ):
+        ok(session.patch(**change))
+    session.label({"d0-0": "space"})
+    assert [each["name"] for each in ok(session.patch(merge=merge))["classes"]] == ["sport", "food"]
+    assert ok(session.get("/documents/d0-0"))["label"] == "food"
+
+
 def test_only_a_class_that_existed_can_be_renamed_or_merged(new_session):
     session = new_session(find={"class": "sport"})
     ok(session.patch(rename={"sport": "games"}))

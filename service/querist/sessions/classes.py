@@ -31,6 +31,15 @@ class KeyedClasses(BaseModel, frozen=True, validate_by_name=True, serialize_by_a
         positions = {key: position for position, key in enumerate(self.keys)}
         return positions | {old: positions[new] for old, new in self.merged.items()}
 
+    @cached_property
+    def former_names(self) -> Names:
+        """The class that each folded name now stands for, of the names that no class has any more."""
+        return {
+            name: self.settings.classes[self._position_of[key]].name
+            for name, key in self.former.items()
+            if name not in self._key_of and key in self._position_of
+        }
+
     def encode(self, label: Label) -> str:
         """The label as the log holds it: its class keys, ascending, between commas."""
         names = [label] if isinstance(label, str) else label
@@ -56,11 +65,18 @@ class KeyedClasses(BaseModel, frozen=True, validate_by_name=True, serialize_by_a
         A swap of two names looks the same done or undone, so if the request `may_repeat` an earlier one,
         the latest `rename` and `merge` are not applied again.
         """
-        result = self
-        if (rename or merge) and not (may_repeat and (rename, merge) == self.last_change):
+        result, listed = self, changes.get("classes", ())
+        if not (may_repeat and self._repeats(rename, merge, bool(listed))) and (rename or merge):
             result = self._renamed(rename)._merged(merge)
-            result = result._with(result._classes, last_change=(rename, merge))
-        return result._with(result._listed(changes.get("classes", ())), changes)
+        classes = result._listed(listed)
+        # Once a class is added, the same request can be meant for that new class.
+        latest = (rename, merge) if rename or merge or len(classes) > len(self.keys) else self.last_change
+        return result._with(classes, changes, last_change=latest)
+
+    def _repeats(self, rename: Names, merge: Names, lists_classes: bool) -> bool:
+        """Whether this is the latest change, and the classes are still as it would leave them."""
+        gone = {*map(fold, rename), *map(fold, merge)} - set(map(fold, rename.values()))
+        return (rename, merge) == self.last_change and (lists_classes or gone.isdisjoint(self._key_of))
 
     @property
     def _classes(self) -> dict[int, Class]:
