@@ -21,8 +21,8 @@ def table_of(data, vectors=False):
     stored, table = [orjson.loads(entry.stored) for entry in entries], Table([file.layout], measure=False)
     for row, document in enumerate(stored):
         table.survey(row, document)
-    rows = [table.cells(stored[row], position, table.columns) for _, position, row in sorted(table.lines)]
-    return table.columns, rows
+    table.close()
+    return table.columns, [table.cells(line, dict(enumerate(stored))) for line in table.lines]
 
 
 @settings(max_examples=100, derandomize=True, deadline=None)

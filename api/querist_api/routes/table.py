@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 from querist import limits
 from querist.engine.prediction_task import PredictRequest
 from querist.errors import Invalid, NoModel
-from querist.formats.columns import ADDED
+from querist.formats.columns import ADDED, DUPLICATE_OF
 from querist.formats.table import Line, Outcome, added_types
 from querist.formats.writers import WRITERS, TableFormat
 from querist.sessions.documents import names_in
@@ -45,33 +45,37 @@ async def export_table(
     given, weak = await _labels(caller, found)
     predictor = await _predictor(caller, session)
     screening = _screening(found, given)
-    lines = (
-        table.lines
-        if screening is None
-        else sorted(table.lines, key=lambda line: screening.get(line.row) != "found")
-    )
-    if finds and screening is not None:
-        lines = [line for line in lines if screening.get(line.row) == "found"]
+
+    def is_found(line: Line) -> bool:
+        return screening is not None and line.row is not None and screening.get(line.row) == "found"
+
+    lines = table.lines if screening is None else sorted(table.lines, key=lambda line: not is_found(line))
+    if finds:
+        lines = [line for line in lines if is_found(line) and not line.duplicate_of]
     types = table.types | added_types(found.definition.settings.multi_label)
-    added = ADDED if screening is not None else ADDED[: len(Outcome._fields)]
-    writer = await asyncio.to_thread(WRITERS[format], [*table.columns, *added], types)
+    added = ADDED[: len(Outcome._fields) + (screening is not None)]
+    joins = [DUPLICATE_OF] if table.has_duplicates and not finds else []
+    writer = await asyncio.to_thread(WRITERS[format], [*table.columns, *added, *joins], types)
     writer.check(len(lines), table.longest)
 
     def written(page: Sequence[Line], documents: dict[int, Stored], predicted: dict[int, Any]) -> bytes:
-        columns, rows = table.columns, []
-        for _, position, row in page:
-            if row not in documents:
+        rows = []
+        for line in page:
+            if (cells := table.cells(line, documents)) is None:
+                continue
+            if (row := line.row) is None:
+                rows.append([*cells, *(None for _ in (*added, *joins))])
                 continue
             if prediction := predicted.get(row):
                 outcome = Outcome.predicted(prediction["label"], prediction["probabilities"])
             else:
                 outcome = given.get(row) or weak.get(row) or Outcome()
             mark = () if screening is None else (screening.get(row, "unread"),)
-            rows.append([*table.cells(documents[row], position, columns), *outcome, *mark])
+            rows.append([*cells, *outcome, *mark, *(line.duplicate_of for _ in joins)])
         return writer.write(rows)
 
     async def predictions(page: Sequence[Line]) -> dict[int, Any]:
-        rows = list({line.row for line in page} - given.keys())
+        rows = list({line.row for line in page if line.row is not None} - given.keys())
         if not predictor or not rows:
             return {}
         return dict(zip(rows, (await predictor.predict(PredictRequest(rows=rows))).as_dicts(), strict=True))
@@ -79,7 +83,7 @@ async def export_table(
     async def pieces() -> AsyncIterator[bytes]:
         ready: Any = (), {}, {}  # a page is written while the workers predict the next
         for page in stored.pages(lines):
-            steps = stored.read(caller.store, found, [line.row for line in page]), predictions(page)
+            steps = stored.read(caller.store, found, page), predictions(page)
             piece, *fetched = await asyncio.gather(asyncio.to_thread(written, *ready), *steps)
             yield piece
             ready = page, *fetched

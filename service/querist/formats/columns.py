@@ -60,11 +60,13 @@ _UNDER_A_TITLE: Groups = (
     ("summary",),
 )
 UNNAMED = "unnamed column "  # followed by its number
+DUPLICATE_OF = "querist_duplicate_of"
 ADDED = (
     "querist_label",
     "querist_source",
     "querist_probability",
     "querist_screening",
+    DUPLICATE_OF,
 )  # by Querist, to a table that it writes
 YES, NO = {"1", "1.0", "true", "yes", "y", "x"}, {"0", "0.0", "false", "no", "n"}
 _SAMPLE = 200  # rows that show what a column holds

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import orjson
 
-from querist.formats.table import Table
+from querist.formats.table import Line, Table
 from querist.sessions.votes import Votes
 from querist.store import batches, uploads
 from querist.store.records import Stored, read_votes
@@ -20,7 +20,7 @@ async def survey(store: Store, session: Session, measure: bool) -> Table:
     """The columns and the order of the documents that the session has now."""
     await batches.wait(store, session.keys)
     pool, tests = (int(each or 0) for each in await store.redis.hmget(session.keys.session, "rows", "tests"))
-    table = Table(await uploads.layouts(store, session.keys), measure)
+    table = Table(await uploads.layouts(store, session.keys), measure, session.definition.former_names)
 
     def take(rows: Sequence[int], page: list[bytes | None]) -> None:
         for row, stored in zip(rows, page, strict=True):
@@ -29,7 +29,7 @@ async def survey(store: Store, session: Session, measure: bool) -> Table:
 
     for rows in pages([*range(pool), *range(-1, -1 - tests, -1)]):
         await asyncio.to_thread(take, rows, await store.redis.hmget(session.keys.documents, rows))
-    await asyncio.to_thread(table.lines.sort)
+    await asyncio.to_thread(table.close)
     return table
 
 
@@ -39,9 +39,10 @@ async def votes(store: Store, session: Session) -> AsyncIterator[tuple[int, Vote
         yield int(row), read_votes(stored, session.definition)
 
 
-async def read(store: Store, session: Session, rows: Sequence[int]) -> dict[int, Stored]:
-    """Without those that have been deleted."""
-    page = zip(rows, await store.redis.hmget(session.keys.documents, rows), strict=True)
+async def read(store: Store, session: Session, lines: Sequence[Line]) -> dict[int, Stored]:
+    """The lines' documents by row, without those that have been deleted."""
+    rows = list({line.row for line in lines if line.row is not None})
+    page = zip(rows, await store.redis.hmget(session.keys.documents, rows) if rows else [], strict=True)
     return await asyncio.to_thread(lambda: {row: orjson.loads(stored) for row, stored in page if stored})
 
 
