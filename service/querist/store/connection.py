@@ -17,8 +17,7 @@ from querist.store.durability import UNCHECKED
 from querist.store.layout import Keys
 
 LUA = files("querist.store") / "lua"
-# A library of lua/lib may use those before it. The others follow these, in the order of their names.
-FIRST_LIBRARIES = "common", "tasks", "pool", "idempotency"
+INCLUDE = re.compile(r"^-- include: (.+)$", re.MULTILINE)  # names the files of lua/lib that a script uses
 RedisError = exceptions.RedisError
 parse_url: Callable[[str], dict[str, Any]] = redis.connection.parse_url
 DEFAULTS: dict[str, Any] = {  # the URL's options go before these
@@ -95,22 +94,20 @@ def celery_settings(url: str) -> dict[str, Any]:
     }
 
 
-def _with_libraries(body: str) -> str:
-    """The script behind common.lua and the other libraries that it uses, directly or through one another."""
-    found = {file.name.removesuffix(".lua"): file for file in (LUA / "lib").iterdir()}
-    for name in reversed([*filter(found.get, FIRST_LIBRARIES), *sorted(found.keys() - FIRST_LIBRARIES)]):
-        library = found[name].read_text("utf-8")
-        defined = " ".join(re.findall(r"^local (?:function )?([\w, ]+)", library, re.MULTILINE))
-        if name == "common" or set(re.findall(r"\w+", defined)) & set(re.findall(r"\w+", body)):
-            body = f"{library}\n{body}"
-    return body
+def _libraries(code: str) -> dict[str, str]:
+    """The code of the libraries that `code` includes, by name, each after those that it includes itself."""
+    found: dict[str, str] = {}
+    for name in re.findall(r"\w+", " ".join(INCLUDE.findall(code))):
+        library = (LUA / "lib" / f"{name}.lua").read_text("utf-8")
+        found |= _libraries(library) | {name: library}
+    return found
 
 
 @cache
 def _source(name: str, allow_oom: bool = False) -> str:
     """The script behind its libraries, and behind a constant for each key that they mention."""
     flags, body = (LUA / f"{name}.lua").read_text("utf-8").split("\n", 1)
-    code, keys = _with_libraries(body), Keys("")
+    code, keys = "\n".join([*_libraries(f"-- include: common\n{body}").values(), body]), Keys("")
     if allow_oom:
         flags = "#!lua flags=allow-oom"
     if flags == "#!lua":  # the scripts that Redis refuses at `maxmemory`

@@ -3,6 +3,7 @@
 -- Header: the kind of vectors, the kind of labels, their source, the file's layout as JSON or ''.
 -- Items: id, row ('pool' or 'test' for a new one), JSON or '' to keep it, how many labels of this kind and source
 -- the document had when its new ones were worked out, then those, as `record` takes them.
+-- include: batch, pool, tasks
 local LAYOUTS_KEPT = 200
 local FIRST_LABEL = 5
 

@@ -1,6 +1,7 @@
 #!lua
 -- Leases the next part of a job, or one whose lease has ended, and queues a task for the part after it. A job's
 -- progress is {next, claims: {start: [end]}}. ARGV: key, epoch id, job, total, part size, token, the task's name.
+-- include: tasks
 if call('HGET', ARGV[1], 'id') ~= ARGV[2] then return false end
 local function part(start) return table.concat({ 'part', ARGV[2], ARGV[3], start }, ':') end
 local progress, total = cjson.decode(call('HGET', ARGV[1], ARGV[3]) or '{"next":0,"claims":{}}'), tonumber(ARGV[4])

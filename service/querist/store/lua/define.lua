@@ -1,6 +1,7 @@
 #!lua
 -- Creates a session (expected version '') or changes it. ARGV: version, idempotency key, request,
 -- the setting `serving`, fields...
+-- include: idempotency, tasks
 local seen = recall(ARGV[2], ARGV[3])
 if seen ~= 'new' then return { seen } end
 if (field('version') or '') ~= ARGV[1] then return { 'stale' } end

@@ -1,5 +1,6 @@
 #!lua flags=allow-oom
 -- Deletes a session. ARGV: all its keys.
+-- include: access, models
 if not field('version') then return 0 end
 call('UNLINK', unpack(model_keys(P)))
 call('UNLINK', unpack(ARGV))

@@ -1,5 +1,6 @@
 #!lua
 -- Appends a block of signatures, or with none only says which is next. ARGV: token, the block's number, the block.
+-- include: tasks
 if not field('version') or not holds_lease('index_texts', ARGV[1]) then return false end
 if call('STRLEN', SIGNATURES) ~= (tonumber(call('LINDEX', SIGNATURE_ENDS, -1)) or 0) then
   call('UNLINK', SIGNATURES, SIGNATURE_ENDS)

@@ -1,5 +1,6 @@
 #!lua
 -- Makes a restored draft this session. ARGV: the parts it must have, its prefix, session fields...
+-- include: models, tasks
 if field('version') then return { 'exists', ID } end
 if call('HGET', ARGV[2] .. 'session', 'parts') ~= ARGV[1] then return { 'expired' } end
 for _, key in ipairs({ SESSION, DOCUMENTS, IDS, LOG, SERVED, VOTES, OPEN, VOTED, LAYOUTS, KEPT, unpack(model_keys(ARGV[2])) }) do

@@ -1,6 +1,7 @@
 #!lua
 -- Stores answers, as a batch. Header: the annotator, and 1 if the caller may review.
 -- Items: id, then an answer as `record` takes it. The kind 'discard' takes back all that the annotator said of a document.
+-- include: batch, pool, tasks
 local RETRACTIONS = { 'retract-final', 'retract', 'retract-weak', 'retract-import' }
 
 -- The standing answer that an event of this kind would replace or take back.

@@ -4,6 +4,7 @@
 -- log length to cover (-1: all of it), 1 if the caller can still wait.
 -- Replies { 'wait', log length, milliseconds until a lease ends },
 -- or { 'ok' or 'again', log length, fresh, why there are none, picks... }.
+-- include: pool, tasks
 local STEP = 500 -- documents that one run leases, frees or passes over: other callers wait meanwhile
 local STEP_BYTES = 4 * 2 ^ 20 -- of documents that one run hands out, likewise
 local LARGE = 256 -- ranking more slows a round, so one larger poll gets a ranking of its own and leaves no demand

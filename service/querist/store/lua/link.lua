@@ -2,6 +2,7 @@
 -- Changes a session's Label Studio link, for the holder of the lease on its sync. ARGV: token, action, then by action:
 --   'begin' | 'save', link | 'synced', link, milliseconds to the next poll | 'forget'
 --   'tasks', pairs of id and record ('' forgets it)... | 'hold', the holder, the annotator who draws, rows...
+-- include: pool, tasks
 local LINK, TASKS, DUE = LABEL_STUDIO, LABEL_STUDIO_TASKS, LINKED
 local NEVER = 2 ^ 45 -- a task stays out for as long as it takes, also while no worker runs
 if not field('version') or not holds_lease('sync', ARGV[1]) then return false end

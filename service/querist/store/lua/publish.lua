@@ -1,6 +1,7 @@
 #!lua
 -- Ends a round, if it still has the lease. ARGV: token, tick, metric increments, the History's basis, its depth,
 -- the count of models, a name and a value for each, then the ranking's fields. Returns 1 if another round is needed.
+-- include: tasks
 local QUIET, LONGEST = 300, 10000 -- milliseconds until quality is assessed: after the last round, and the first
 if not holds_lease('round', ARGV[1]) then return false end
 

@@ -1,5 +1,6 @@
 #!lua flags=allow-oom
 -- Deletes a document. ARGV: id, the field of its embedding.
+-- include: pool, tasks
 local entry = call('HGET', IDS, ARGV[1])
 if not entry then return { 'missing', ARGV[1] } end
 local row = string.match(entry, '%S+')

@@ -1,6 +1,7 @@
 #!lua
 -- Adds records of an archive to a draft session. A refused draft is dropped whole, so this may stop midway.
 -- ARGV: parts so far, milliseconds to live, seed, then for each record its type, its row and the rest.
+-- include: models, pool
 if counter('parts') ~= tonumber(ARGV[1]) then return { 'expired' } end
 call('HSET', SESSION, 'parts', ARGV[1] + 1, 'version', 'draft', 'seed', ARGV[3])
 

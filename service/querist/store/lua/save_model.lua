@@ -1,6 +1,7 @@
 #!lua
 -- Makes a staged file the next version, once for each token. Without a file it only checks that it could.
 -- ARGV: definition version, token, hash of the request or '', most versions, record, staged list, its length.
+-- include: idempotency, models
 if field('version') ~= ARGV[1] then return { 'stale' } end
 local once = ARGV[3] ~= '' and ARGV[2] or ''
 local seen = recall(once, ARGV[3])

@@ -2,6 +2,7 @@
 -- Stores what a part of a job made, if its task still has the lease and its epoch is still wanted.
 -- ARGV: the lease's work and token, key, epoch id, job, start, action, then by action:
 --   'put', field, value | 'done' | 'block', rows | 'swap', fields...
+-- include: tasks
 local key, job, start, action = ARGV[3], ARGV[5], ARGV[6], ARGV[7]
 if not holds_lease(ARGV[1], ARGV[2]) or call('HGET', key, 'id') ~= ARGV[4] then return false end
 if action == 'put' then return call('HSET', key, ARGV[8], ARGV[9]) end

@@ -1,5 +1,6 @@
 #!lua flags=no-writes
 -- Everything that says how a session stands, as of one moment.
+-- include: tasks
 return {
   NOW,
   call('HGETALL', SESSION),

@@ -1,5 +1,6 @@
 #!lua
 -- Queues work that is due or was abandoned. ARGV: the task, and the set that lists the session for it.
+-- include: tasks
 local work = ARGV[1]
 if not field('version') then return call(call('TYPE', ARGV[2]).ok == 'zset' and 'ZREM' or 'SREM', ARGV[2], ID) end
 if work == 'round' then

@@ -2,6 +2,7 @@
 -- Gives a session the log and the votes of its upgraded draft, unless another process was quicker.
 -- ARGV: the format, the draft's prefix, the parts it must have, session fields as JSON, then the header and the parts
 -- of a committed batch, if there is one.
+-- include: tasks
 if not field('version') or field('upgraded') == ARGV[1] or call('GET', FORMAT) == ARGV[1] then return 'done' end
 if (call('HGET', ARGV[2] .. 'session', 'parts') or '0') ~= ARGV[3] then return 'expired' end
 for _, key in ipairs({ LOG, VOTES, VOTED }) do

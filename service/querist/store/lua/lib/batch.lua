@@ -1,6 +1,7 @@
 -- All-or-nothing writes of any size, in short scripts; store/batches.py drives them and says how.
 -- ARGV: action, token, then for all actions but 'apply': version, idempotency key, request, subject, header, items.
 -- BATCH holds the write in progress, and BATCH_PARTS its items. Both expire until it is committed.
+-- include: idempotency
 local STAGING_MILLISECONDS = 20000 -- that an uncommitted batch outlives its last part
 local ABANDONED_MILLISECONDS = 2000 -- without progress, after which anyone may go on with a committed batch
 

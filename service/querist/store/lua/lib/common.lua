@@ -1,5 +1,6 @@
--- The files of this folder run before every script. KEYS[1] is the session's prefix, P. Each key of layout.py
--- is a constant here, in capitals. A script checks everything before its first write: Redis does not roll back.
+-- Every script begins with this file, and gets the other libraries that its `include` line names. P is the session's
+-- prefix, and each key of layout.py is a constant in capitals. A script checks everything before its first write,
+-- since Redis does not roll back.
 local ID = string.match(P, '{(.*)}')
 local call = redis.call
 local clock = call('TIME')
