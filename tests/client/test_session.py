@@ -103,7 +103,7 @@ def test_an_interrupted_upload_resumes(session, small_chunks, monkeypatch):
         ({"text": "x", "label": ["pos", "neg"]}, errors.Invalid, "row 13: .*multi-label"),
         ({"id": "pos1", "text": "other"}, errors.Conflict, "row 13: the id 'pos1' is also in row 2"),
         ({"text": "x", "vector": [1]}, errors.Invalid, "row 13: it has a vector"),
-        ({"txt": "x"}, errors.Invalid, "row 13: txt"),
+        ({"txt": "x"}, errors.Invalid, "row 13: 'txt'"),
     ],
 )
 def test_a_fault_in_the_last_row_stores_nothing(session, small_chunks, last, kind, message):
