@@ -158,6 +158,7 @@ def rayyan(*votes):
 
 DECIDED = {
     "ASReview CSV": "title,abstract,included\na,x,1\nb,x,0\nc,x,-1\n",
+    "edited by hand": 'title,abstract,included\na,x,Yes\nb,x,"0,0"\nc,x,ask Ann\n',
     "ASReview 2 CSV": "title,abstract,asreview_label\na,x,1.0\nb,x,0.0\nc,x,\n",
     "ASReview RIS": "".join(
         f"TY  - JOUR\nTI  - {each}\nN1  - ASReview_{each}\nER  - \n"

@@ -17,8 +17,8 @@ ENCODINGS = (
     *("mac-roman", "koi8-r", "koi8-u"),
     *("cp932", "cp949", "gb18030", "big5hkscs"),
 )
-# Added to the confidence of the commonest code page. More reads a few words of Polish as Western text, and
-# less does the reverse; a few sentences outweigh it.
+# Added to chardet's confidence in Windows-1252, the commonest code page. A larger value misreads a few words
+# of Polish as Western text, and a smaller one does the reverse. It has no effect on a few sentences or more.
 _WESTERN_PRIOR = 0.02
 _PIECE = 2**20
 _TERMINAL_CODES = bytes.maketrans(b"\a\b\v\f\x1b", b"     ")  # chardet takes them for signs of a binary file
@@ -47,14 +47,13 @@ def decode(data: bytes, named: str | None) -> Decoded:
     encoding = named or guess["encoding"].replace("ascii", "utf-8")
     guessed = not named and not encoding.lower().startswith("utf")
     if guessed and _is_mostly_utf8(data, sample):
-        encoding = "utf-8"  # and so it is refused: a code page that explains a stray byte garbles the rest
+        encoding = "utf-8"  # which refuses the file: a code page would fit the stray byte but garble the rest
     try:
         text = io.TextIOWrapper(io.BytesIO(data), encoding, newline="")
-        pieces = iter(
-            lambda: text.read(_PIECE).encode(), b""
-        )  # Python's whole text could take four times as much
+        # In pieces, since the whole as a `str` could take four times the file's size.
+        pieces = iter(lambda: text.read(_PIECE).encode(), b"")
         if codecs.lookup(encoding).name == "utf-8":
-            deque(pieces, 0)  # checked, with no copy
+            deque(pieces, 0)  # only validates; the bytes stay as they are
         else:
             (whole := io.BytesIO()).writelines(pieces)
             data = whole.getvalue()
@@ -71,7 +70,7 @@ def decode(data: bytes, named: str | None) -> Decoded:
 
 
 def _sample(data: bytes) -> bytes:
-    """A little more than a piece, from shortly before the first byte that is not ASCII."""
+    """About a megabyte for chardet, from shortly before the first byte that is not ASCII."""
     starts = range(0, len(data), _PIECE // 4)
     start = next((at for at in starts if not data[at : at + _PIECE // 4].isascii()), 0)
     return data[start : start + _PIECE + 1]

@@ -15,7 +15,7 @@ _BATCH = 256  # rows of Parquet at a time: few, since a small file can repeat a 
 
 
 def is_frame(value: object) -> bool:
-    """By its methods, so that none of those libraries is needed."""
+    """Recognises a data frame by its attributes, so that no frame library need be imported."""
     return not isinstance(value, Mapping) and any(
         hasattr(type(value), name) for name in ("columns", "column_names")
     )
@@ -100,7 +100,7 @@ def _named(code: Any, names: Sequence[str]) -> Any:
 
 
 def _plain(value: Any) -> Any:
-    """As JSON can hold it."""
+    """The value in a type that JSON can hold."""
     if hasattr(value, "tolist"):  # NumPy
         value = value.tolist()
     if value is None or isinstance(value, str | int):

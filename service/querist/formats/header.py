@@ -12,12 +12,12 @@ _TITLE_ROWS = 20
 
 
 class Header(NamedTuple):
-    """A row that may be the header. The greater of two is the likelier."""
+    """A row that may be the header. Candidates compare as tuples, and the greatest is the likeliest."""
 
     has_text: bool  # it names a text column
     known: int  # kinds of column that it names
     regular: bool  # it has several cells, and the rows below have as many
-    above: int  # minus its position, so that the first of equals wins
+    above: int  # its position, negated so that the earlier of two equal candidates is greater
 
     @property
     def position(self) -> int:
@@ -38,7 +38,8 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header | None:
         named = {kinds[name] for name in names if name in kinds}
         below = [len(each) == len(row) for each in rows[position + 1 :] if not is_blank(each)]
         regular = len(names) > 1 and sum(below) >= 0.8 * len(below) > 0
-        # A row of data may hold a word such as "comment", so any row but the first must stand out.
+        # A row of data may hold a word such as "comment", so a later row is a candidate only if it is wider
+        # than those above it, or has usual names and follows a blank row or a single title line.
         wider = len(names) > widest and (regular or len(named) > 1)
         unrivalled = not any(each.has_text and each.regular for each in candidates)
         set_apart = is_blank(rows[position - 1]) and ("text" in names or len(named) > 1)

@@ -60,12 +60,12 @@ def read_export(records: Records, options: ReadOptions) -> Records:
 
 
 def identified(record: Record, own: str, number: object) -> Record:
-    """The tool's number serves a document that has no id of its own."""
+    """The record, with the tool's row number in the field `own` if it has no id there."""
     return record | {own: number} if record.get(own) in (None, "") else record
 
 
 def own_id(names: Iterable[str]) -> str:
-    """The field of the ids that documents brought along to the tool."""
+    """The name of the field that holds the ids which documents had before they went into the tool."""
     present = dict.fromkeys(names)
     return next((name for group in USUAL_NAMES["id"] for name in present if plain(name) in group), "id")
 
@@ -96,7 +96,7 @@ def _nested_tasks(records: Records, classes: set[str]) -> list[_Task]:
 
 
 def _flat_tasks(records: Records, classes: set[str], options: ReadOptions) -> list[_Task]:
-    """Any column that is not known as something else may be a question."""
+    """Groups the rows by task. Any column but a text, id or the like may hold a question's answers."""
     spelt = {plain(name): name for name in records.columns}
     kept = {name: plain(name) for name in records.columns if plain(name) not in _ANNOTATION_FIELDS}
     own = own_id(name for name in kept if kept[name] != "id")
@@ -121,7 +121,10 @@ def _flat_tasks(records: Records, classes: set[str], options: ReadOptions) -> li
 
 
 def _choices(answer: Any, classes: set[str]) -> list[Any]:
-    """Of a path in a taxonomy, the deepest part that is a class, or else its end. Spans give none."""
+    """The choices in an answer. A marked span has none.
+
+    A path in a taxonomy gives its deepest part that is a class, or else its last part.
+    """
     if isinstance(answer, list):
         return [choice for each in answer for choice in _choices(each, classes)]
     if not isinstance(answer, dict):
@@ -133,7 +136,10 @@ def _choices(answer: Any, classes: set[str]) -> list[Any]:
 
 
 def _question(answers: dict[str, set[str]], classes: set[str], options: ReadOptions) -> str | None:
-    """The one that the user names, or the only one, or the only one that is answered with classes."""
+    """The question whose answers are the labels.
+
+    That is the one that the user names, or the only one, or the only one that is answered with classes.
+    """
     questions = [name for name, given in answers.items() if given] or list(answers)[:1]
     if named := as_list(options.label_column):
         matches = [name for name in questions if plain(name) == plain(named[0])]

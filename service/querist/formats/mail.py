@@ -77,6 +77,8 @@ def _record(message: Message, options: ReadOptions) -> Record:
 
 def _bodies(part: Message, options: ReadOptions) -> Iterator[str]:
     """The texts that a mail program shows. Of alternatives that is the first, which is the plain one."""
+    if transfer := part["content-transfer-encoding"]:  # `email` would not decode "base64 "
+        part.replace_header("content-transfer-encoding", str(transfer).strip())
     payload = part.get_payload() if part.is_multipart() else part.get_payload(decode=True)
     shown = part.get_content_type() in _TEXT_TYPES and part.get_content_disposition() != "attachment"
     if isinstance(payload, list):

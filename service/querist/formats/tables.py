@@ -19,12 +19,12 @@ csv.field_size_limit(2**31 - 1)  # the default refuses long documents
 
 _REPEATS = 1_000  # of one name in a header; Jira repeats "Comment" for each
 _DELIMITERS = "\t;,|"
-_ONE_COLUMN = "\x1f"  # as a delimiter, it leaves the commas of a one-column table in its texts
+_ONE_COLUMN = "\x1f"  # a delimiter that never occurs, so that a one-column table keeps its commas
 _EXCEL_HINT = re.compile(rb'"?sep=(.)"?\r?\n', re.I)
 
 
 def sniff(data: bytes, options: ReadOptions) -> tuple[str, Header] | None:
-    """The delimiter under which the likeliest header appears."""
+    """Tries each delimiter, and returns the one that gives the likeliest header, with that header."""
     hint = _EXCEL_HINT.match(data)
     found = []
     for delimiter in hint[1].decode() if hint else _ONE_COLUMN + _DELIMITERS:
@@ -122,7 +122,10 @@ def _without_header(rows: Iterable[tuple[int, Row]], options: ReadOptions) -> Re
 
 
 def _distinct(names: list[str]) -> list[str]:
-    """A repeated name gets trailing underscores: no column is lost, and two `text`s stay ambiguous."""
+    """Makes repeated column names distinct with trailing underscores.
+
+    Names are matched without underscores, so two columns called `text` are still reported as ambiguous.
+    """
     seen: Counter[str] = Counter()
     distinct = []
     for name in names:

@@ -22,9 +22,8 @@ from querist.formats.unpack import unsupported
 from querist.formats.xlsx import UNCALCULATED, Details, parts_of
 
 _CELL_BYTES = 8
-_MOST_CELLS = (
-    100_000_000  # of one sheet, empty ones too, where no limit is given: calamine needs 3 GB for them
-)
+# The most cells of a sheet, empty ones included, when the options set no limit. calamine needs 3 GB for them.
+_MOST_CELLS = 100_000_000
 
 
 class _Table(NamedTuple):
@@ -38,7 +37,7 @@ def read_workbook(data: bytes, options: ReadOptions) -> Records:
         return _read(data, options)
     except (QueristError, MemoryError):
         raise
-    except BaseException as error:  # a panic of calamine's is no Exception
+    except BaseException as error:  # a panic in calamine's Rust code does not derive from Exception
         if isinstance(error, KeyboardInterrupt | SystemExit):
             raise
         if not data.startswith(b"PK"):
@@ -116,7 +115,7 @@ def _likeliest(tables: dict[str, _Table]) -> list[str]:
 
 
 def _rows(sheet: CalamineSheet, numbers: dict[int, dict[int, str]], options: ReadOptions) -> Iterator[Row]:
-    """From the sheet's first row and column."""
+    """The cells as a spreadsheet shows them, from A1. `numbers` has exact digits by row and column."""
     if sheet.start is None:
         return
     size, margin = 0, [""] * sheet.start[1]

@@ -1,4 +1,4 @@
-"""What an XLSX file says about its cells and calamine does not pass on."""
+"""Details of XLSX cells that calamine does not report: formulas, leading zeros, long numbers."""
 
 import io
 import re
@@ -43,7 +43,7 @@ class Details:
         self._widths = {b"%d" % n: len(code) for n, code in enumerate(formats) if re.fullmatch("00+", code)}
 
     def check_extent(self, sheet: str, most_cells: int) -> None:
-        """calamine makes room for every cell up to the last row and column that hold anything."""
+        """Refuses a sheet that is too large. calamine allocates every cell up to the last filled one."""
         columns: dict[bytes, bytes] = {}
         row = b"0"
         for cell in _FILLED.finditer(self._zip.read(self._parts[sheet])):
@@ -57,7 +57,10 @@ class Details:
             )
 
     def whole_numbers(self, sheet: str) -> Iterator[tuple[int, int, str]]:
-        """Row, column and digits of those shown as 007 or too long for a float. Refuses unrun formulas."""
+        """The row, column and digits of each number that is shown as 007 or is too long for a float.
+
+        Raises at a formula that was never calculated.
+        """
         for cell in _CELL.finditer(self._zip.read(self._parts[sheet])):
             column, row, attributes, formula, value = cell.groups()
             if formula and (not value or (value == b"0" and self._zero_is_no_value)):

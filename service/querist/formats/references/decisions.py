@@ -1,6 +1,7 @@
 """The screening decisions in exports of ASReview and Rayyan, as labels."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 
 from querist.formats.columns import USUAL_NAMES, mark, plain
@@ -12,7 +13,7 @@ _COLUMNS = "asreviewlabel", "finalincluded", "labelincluded", "includedlabel", "
 _DECISION = "decision"  # the column for decisions that the file has among its notes
 _INCLUDED = "relevant", "included", "include", "yes", "true", "1"
 _EXCLUDED = "irrelevant", "excluded", "exclude", "no", "false", "0", "not relevant", "other"
-_UNDECIDED = "-1", "maybe", "conflict"
+_UNSEEN = "", "-1", "-1.0"
 _NOTES = "notes", "note", "researchnotes", "keywords"
 
 
@@ -37,28 +38,27 @@ def with_decisions(records: Records, options: ReadOptions) -> Records:
             f"{listed(options.classes)} means included. Name it with `label_map` (`--map-label`)."
         )
         return replace(records, notes=[*records.notes, note])
-    meanings: dict[str, str | None] = dict.fromkeys(_UNDECIDED)
+    written = Counter(mark(each) for each in records.values(column))
+    meanings: dict[str, str | None] = {fold(each): None for each in written if not _is_decision(each)}
     note = f"The decisions in {where} were read as labels."
     if classes:
-        meanings |= dict.fromkeys((*_INCLUDED, "1.0"), classes[0]) | dict.fromkeys(
-            (*_EXCLUDED, "0.0"), classes[1]
-        )
+        meanings |= dict.fromkeys(_INCLUDED, classes[0]) | dict.fromkeys(_EXCLUDED, classes[1])
         note = f"The decisions in {where} were read as the labels {classes[0]!r} and {classes[1]!r}."
-    if undecided := sum(each in ("maybe", "conflict") for each in records.values(column)):
-        note += f" Those that are a maybe or a conflict were left open ({undecided:,} of them)."
+    if unclear := {each: n for each, n in written.items() if not _is_decision(each) and each not in _UNSEEN}:
+        note += f" Rows with {listed(list(unclear))} were left open ({sum(unclear.values()):,} of them)."
     own = set(map(fold, options.classes))
-    meanings = {written: name for written, name in meanings.items() if written not in own}
+    meanings = {value: name for value, name in meanings.items() if value not in own}
     return replace(records, label=column, label_map=meanings, notes=[*records.notes, note])
 
 
+def _is_decision(value: str) -> bool:
+    return re.sub(r"[.,]0$", "", value) in (*_INCLUDED, *_EXCLUDED)
+
+
 def _decision_column(records: Records) -> str | None:
-    known = {*_INCLUDED, *_EXCLUDED, *_UNDECIDED, ""}
     columns = {plain(name): name for name in records.columns}
-    for name in filter(None, map(columns.get, _COLUMNS)):
-        marks = {mark(each).removesuffix(".0") for each in records.values(name)}
-        if marks <= known and marks - {"", "-1"}:
-            return name
-    return None
+    present = filter(None, map(columns.get, _COLUMNS))
+    return next((name for name in present if any(map(_is_decision, map(mark, records.values(name))))), None)
 
 
 def _gather_from_notes(records: Records) -> str | None:

@@ -21,7 +21,7 @@ _SIGNS: list[tuple[str, Parser]] = [
     (r"^<[0-9]+\.? ?> *\n+([A-Z]{2} +- |[A-Z].*\n +\S)", tagged.ovid),
     (r"^[ \t]*@[A-Za-z]+ ?\{[^\n,=]*(,\s*[\w-]+)?\s*=", bibtex.parse),
     (r"\A\s*1: (?s:.*?)\sPMID:\s+[0-9]+[.;]", pubmed_text.refuse_summary),
-    (r"\A\s*(1\. |.*\. [12][0-9]{3}\b)(?s:.*?)\n\n((DOI|PMCID): .*\n)*PMID: [0-9]+", pubmed_text.parse),
+    (r"\A\s*+(?>1\. |.*\. [12][0-9]{3}\b)(?s:.*?)\n\n((DOI|PMCID): .*\n)*PMID: [0-9]+", pubmed_text.parse),
 ]
 _OPEN_CELL = re.compile(r'(?:\A|[\n,;\t|])"(?:[^"]|"")*+\Z')
 _RETYPED_TAG = re.compile(r"(?m)^([A-Z][A-Z0-9]{1,3} {1,2})[–—]")  # a word processor has changed the hyphen

@@ -1,7 +1,7 @@
 """The writer of RIS, for reference managers.
 
 A field that RIS has no tag for becomes a note. The decision is a keyword, which Zotero and EndNote can
-filter by, and each of Querist's columns is a note too.
+filter by, and Querist's columns are notes too.
 """
 
 import re
@@ -74,7 +74,7 @@ class Ris(Writer):
             tag = self._ris_tags.get(name) or _TAG_OF.get(self._plain.get(name) or plain(name))
             if from_ris and not tag and re.fullmatch("[A-Z][A-Z0-9]", name) and name != "ER":
                 tag = name
-            text = "; ".join(map(as_string, cell)) if isinstance(cell, list) else as_string(cell)
+            text = _text(cell)
             if tag and (tag not in taken or tag in ("KW", "UR", "N1")):
                 taken.add(tag)
                 yield from ((tag, value) for value in _values(tag, text, from_ris))
@@ -113,6 +113,12 @@ def _decision(own: dict[str, Any]) -> Iterator[Line]:
         keywords = [f"{name} (predicted)" if guessed else name for name in names_in(own.get("label"))]
     for keyword in keywords:
         yield "KW", names.OWN_PREFIX + keyword
-    for name, cell in own.items():
-        if text := "; ".join(map(as_string, cell)) if isinstance(cell, list) else as_string(cell):
-            yield "N1", f"{names.OWN_PREFIX}{name}: {text}"
+    notes = own.pop("notes", None)
+    if own:
+        yield "N1", names.OWN_PREFIX + ", ".join(f"{name} {_text(cell)}" for name, cell in own.items())
+    if notes:
+        yield "N1", f"{names.OWN_PREFIX}notes: {_text(notes)}"
+
+
+def _text(cell: Any) -> str:
+    return "; ".join(map(as_string, cell)) if isinstance(cell, list) else as_string(cell)
