@@ -14,7 +14,7 @@ from celery.worker.state import maybe_shutdown
 from kombu import Exchange, Queue
 from kombu.transport.redis import Channel
 
-from querist.store.layout import QUEUES
+from querist.store.layout import ENDPOINT_QUEUE, QUEUES
 from querist.store.workers import own_queue
 from querist_workers.app import app
 from querist_workers.context import context
@@ -34,7 +34,7 @@ class PromptConsumer(Consumer):  # type: ignore[misc]
 
 def run_worker(queue: str) -> None:
     shared, bulk = context(), queue == "bulk"
-    queues = [QUEUES[queue]] if bulk else [QUEUES[queue], own_queue(shared.name)]
+    queues = [QUEUES[queue]] if bulk else [QUEUES[queue], own_queue(shared.name), ENDPOINT_QUEUE]
     app.conf.task_queues = [Queue(name, Exchange(""), name) for name in queues]
     app.conf.task_acks_late = bulk  # so that a busy bulk worker leaves the next part to another
     app.loader.import_default_modules()

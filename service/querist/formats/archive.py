@@ -18,13 +18,14 @@ from querist.engine.migrations import FORMAT_VERSION
 from querist.errors import Invalid, TooLarge
 from querist.schemas.models import StoredVersion
 from querist.sessions.documents import Confidence, DocumentId, FileDocument, Layout
-from querist.sessions.settings import Strict
+from querist.sessions.settings import ENDPOINT_NAME, Strict
 from querist.sessions.votes import LABEL_KINDS, EventKind
 
 GZIP = 16 + zlib.MAX_WBITS
 PIECE = 2**18  # bytes unpacked at a time
 MODEL_PIECE = 2**20  # bytes in each piece of a saved version but its last
 Count = Annotated[int, Field(ge=0, lt=10**14)]  # Lua writes 14 digits
+ClassKeys = Annotated[str, Field(pattern=r"^([0-9]{1,9}(,[0-9]{1,9})*)?$")]
 
 
 class Header(Strict):
@@ -62,7 +63,7 @@ class Event(Strict):
     row: int
     annotator: str
     kind: EventKind
-    classes: str = Field(pattern=r"^([0-9]{1,9}(,[0-9]{1,9})*)?$")
+    classes: ClassKeys
     reason: str
     milliseconds: Count
     id: DocumentId
@@ -85,6 +86,24 @@ class Kept(Strict):
     row: int = Field(ge=0)
 
 
+class Sent(Strict):
+    """A document that a language model was paid for."""
+
+    type: Literal["sent"] = "sent"
+    row: int = Field(ge=0)
+    endpoint: str = Field(pattern=ENDPOINT_NAME)
+    outcome: str
+    unlogged: tuple[ClassKeys, Confidence | None] | None = None  # its answer, if the log has yet to get it
+
+
+class Usage(Strict):
+    """One count of the calls to an endpoint, such as their tokens."""
+
+    type: Literal["usage"] = "usage"
+    name: str  # "endpoint:count"
+    value: Count
+
+
 class Model(Strict):
     """A saved version. Its pieces follow it."""
 
@@ -103,7 +122,7 @@ class End(Strict):
     lines: int  # before this one
 
 
-Record = Row | Event | Served | Kept | Model | ModelPiece
+Record = Row | Event | Served | Kept | Sent | Usage | Model | ModelPiece
 _LINE: TypeAdapter[Record | End] = TypeAdapter(Annotated[Record | End, Field(discriminator="type")])
 
 
@@ -212,6 +231,8 @@ class Reader:
             return self._take_row(record)
         if isinstance(record, Model):
             return self._take_model(record.record, definition)
+        if isinstance(record, Usage):
+            return True
         if isinstance(record, ModelPiece):
             left = self._missing.get(record.version, 0)
             self._missing[record.version] = left - len(record.content)

@@ -20,15 +20,18 @@ from querist.formats.archive import (
     Reader,
     Record,
     Row,
+    Sent,
     Served,
+    Usage,
     Writer,
     damaged,
     line,
     row_line,
 )
 from querist.sessions.uploads import stored_form, vector_kind
-from querist.store import batches, models
+from querist.store import batches, llm_archive, models
 from querist.store.connection import RedisError, flat
+from querist.store.endpoints import RESTORED
 from querist.store.labelling import with_notes
 from querist.store.layout import Keys
 from querist.store.records import Entry, parse_definition, script_answer
@@ -89,6 +92,9 @@ async def _lines(store: Store, id: str) -> AsyncIterator[list[bytes]]:
     state: list[Served | Kept] = [Served(row=row, reason=reason) for row, reason in _pairs(served)]
     state += [Kept(row=row) for row in rows_in(kept or b"").tolist()]
     yield [line(each) for each in state if each.row not in gone]
+    async for page in llm_archive.sent(store, keys):
+        yield [line(each) for each in page if each.row < rows and each.row not in gone]
+    yield [line(each) for each in await llm_archive.usage(store, keys)]
     try:
         for version, stored in _pairs(saved):
             record = models.parse(int(version), stored)
@@ -172,6 +178,7 @@ class Draft:
             "tests": tests,
             "fit_to": header.fitted,
             "versions": header.versions,
+            RESTORED: 1,
             "encoders": "\n".join(header.encoders),
         }
         fields |= {"width": header.width} if rows + tests else {}
@@ -204,6 +211,8 @@ def _arguments(header: Header, records: list[Record]) -> list[Any]:
             arguments += record.type, record.record.version, record.record.model_dump_json()
         elif isinstance(record, ModelPiece):
             arguments += record.type, record.version, record.content
+        elif isinstance(record, Sent | Usage):
+            arguments += llm_archive.arguments(record)
         elif isinstance(record, Kept):
             arguments += record.type, record.row
         else:

@@ -21,7 +21,7 @@ TEXTS_PASSED = "querist:texts-passed"  # since when texts sent to `predict` lie 
 DOWNLOADS = "querist:downloads:"  # + a token: the pieces of a file that a task made; it expires
 ROUNDS_QUEUE = "querist:queue:rounds"  # Celery's; each round worker also has this + ":" + its name
 BULK_QUEUE = "querist:queue:bulk"
-CALLS_QUEUE = "querist:queue:calls"  # tasks that wait on an endpoint, in threads of the round workers
+ENDPOINT_QUEUE = "querist:queue:endpoints"  # tasks that wait on one, in threads of the round workers
 QUEUES = {"rounds": ROUNDS_QUEUE, "bulk": BULK_QUEUE}
 CHANGES = "querist:changes"  # channel: the id of a session that may have something new to serve
 
@@ -57,7 +57,7 @@ class Keys:
         self.label_studio_tasks = prefix + "label-studio:tasks"  # task id -> what was taken over from it
         self.llm = prefix + "llm"  # "endpoint:name of a count" -> documents, calls, tokens, failures
         self.llm_sent = prefix + "llm:sent"  # "endpoint:row" -> "labelled", or why not
-        self.llm_answers = prefix + "llm:answers"  # "endpoint:row" -> an answer that the log has yet to get
+        self.llm_answers = prefix + "llm:answers"  # "endpoint:[row, class keys, confidence]", until logged
         # Derived: rebuilt if lost
         self.ranking = prefix + "derived:ranking"  # the last round's queries, and the worker that ran it
         self.epoch = prefix + "derived:epoch"  # the space in use and blocks of feature rows

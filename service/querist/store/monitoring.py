@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from querist.store.layout import METRICS, QUEUES, WORKERS, WRITES_REFUSED, Keys
+from querist.store.layout import ENDPOINT_QUEUE, METRICS, QUEUES, WORKERS, WRITES_REFUSED, Keys
 from querist.store.records import Entry
 from querist.store.status import SessionStatus
 from querist.store.store import Store
@@ -42,7 +42,9 @@ async def _living(store: Store) -> dict[str, bool]:
 
 
 async def queue_depths(store: Store) -> dict[str, int]:
-    return {queue: await store.redis.llen(key) for queue, key in QUEUES.items()}
+    return {
+        queue: await store.redis.llen(key) for queue, key in (QUEUES | {"endpoints": ENDPOINT_QUEUE}).items()
+    }
 
 
 async def memory(store: Store) -> tuple[int, int]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import orjson
 
-from querist.store.layout import DIRTY, LINKED, ROUNDS_QUEUE, UNASSESSED, UNPREPARED, WORKERS, Keys
+from querist.store.layout import ASKING, DIRTY, LINKED, ROUNDS_QUEUE, UNASSESSED, UNPREPARED, WORKERS, Keys
 from querist.store.worker_store import WorkerStore
 
 NO_SESSION = Keys("")
@@ -55,6 +55,8 @@ def sweep(store: WorkerStore) -> None:
     for task, key, sessions in due:
         for session in sessions:
             store.script("sweep", Keys(session.decode()), task, key)
+    for session in store.redis.smembers(ASKING):
+        store.script("llm", Keys(session.decode()), "advance", "")
 
 
 def restore_derived_state(store: WorkerStore) -> None:

@@ -10,6 +10,7 @@ remember(ARGV[2], ARGV[3])
 call('HSET', SESSION, unpack(ARGV, 5))
 call('HSETNX', SESSION, 'origin', field('version')) -- tells it from an earlier session of this id
 call('SADD', SESSIONS, ID)
+if (field('llm') or '') ~= '' then call('SADD', ASKING, ID) end
 if counter('rows') == 0 then return { 'ok' } end
 call('DEL', TROUBLE)
 prepare()

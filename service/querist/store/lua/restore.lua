@@ -24,6 +24,13 @@ while i <= #ARGV do
   elseif what == 'kept' then
     call('SETBIT', KEPT, row, 1)
     i = i + 2
+  elseif what == 'sent' then -- its field in place of a row, then the outcome and any answer that is not logged
+    call('HSET', LLM_SENT, row, ARGV[i + 2])
+    if ARGV[i + 3] ~= '' then call('ZADD', LLM_ANSWERS, 0, ARGV[i + 3]) end
+    i = i + 4
+  elseif what == 'usage' then -- the count's name in place of a row, then its value
+    call('HSET', LLM, row, ARGV[i + 2])
+    i = i + 3
   elseif what == 'model' or what == 'piece' then -- its version in place of a row, then its record or bytes
     if what == 'model' then call('HSET', MODELS, row, ARGV[i + 2]) else call('RPUSH', model_key(row), ARGV[i + 2]) end
     i = i + 3
@@ -32,7 +39,8 @@ while i <= #ARGV do
     i = i + 3
   end
 end
-for _, key in ipairs({ SESSION, DOCUMENTS, IDS, LOG, SERVED, VOTES, OPEN, VOTED, LAYOUTS, KEPT, unpack(model_keys(P)) }) do
+for _, key in ipairs({ SESSION, DOCUMENTS, IDS, LOG, SERVED, VOTES, OPEN, VOTED, LAYOUTS, KEPT, LLM, LLM_SENT, LLM_ANSWERS,
+  unpack(model_keys(P)) }) do
   call('PEXPIREAT', key, NOW + ARGV[2])
 end
 return outcome
