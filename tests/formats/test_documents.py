@@ -171,3 +171,14 @@ def test_limits_hold_for_the_files_together():
     for limit in ({"max_rows": 299}, {"max_bytes": 3000}):
         with pytest.raises(TooLarge):
             read_bytes(data, options=ReadOptions(**limit))
+
+
+def test_a_text_that_cites_a_paper_stays_a_document():
+    citation = "\n@article{a, title = {Owls}}\n"
+    files = {"a.md": "Please cite" + citation, "b.txt": "Some prose. " * 40 + citation}
+    assert texts(read_bytes(zipped(files))) == [each.strip() for each in files.values()]
+
+
+def test_exports_that_overlap_share_their_documents():
+    file = read_bytes(zipped({"may.csv": "id,text\n1,a\n2,b\n", "june.csv": "ID;Body\n2;b\n3;c\n"}))
+    assert [entry.id for entry in file.check(None, False, False).entries] == ["1", "2", "3"]

@@ -13,7 +13,7 @@ from querist.formats.records import Records, RowOf, drained
 from querist.formats.tools import from_tools
 from querist.sessions.settings import fold
 
-SOURCE_FILE = "source_file"  # the column that names the export a record came from
+SOURCE_FILE = "source_file"  # the column that names the export a reference came from
 _SPLITS = {"train", "test"}
 _ABOUT = re.compile(r"(?i)readme|licen[cs]e|copying|changelog")  # files that describe a data set
 _TITLES = {"TI", *(name for group in USUAL_NAMES["title"] for name in group)}
@@ -34,7 +34,8 @@ def joined(parts: Sequence[Part], left_out: list[str], options: ReadOptions) -> 
     for path, records, _ in (part for part in parts if part.is_export and part.records.numbered):
         try:
             records = from_tools(records, options)
-            tables.append((_marked(records, path), find_columns(records, options)))
+            columns = find_columns(records, options)
+            tables.append((_marked(records, path, records.references and not columns.id), columns))
         except Invalid as error:
             if len(documents) == len(about):
                 raise Invalid(f"{path}: {error}") from error
@@ -70,13 +71,18 @@ def named(names: Sequence[str]) -> str:
     return ", ".join(map(repr, names[:_MOST_NAMED])) + more
 
 
-def _marked(records: Records, path: PurePosixPath) -> Records:
-    """With the file's name on each row and each note."""
+def _marked(records: Records, path: PurePosixPath, with_column: bool) -> Records:
+    """With the file's name on each row's number and each note.
+
+    `with_column` also puts it in the rows. A review counts each file's references, whereas any other row
+    that two files share is one document and must stay equal.
+    """
     name = str(path)
+    source = {SOURCE_FILE: name} if with_column else {}
     return replace(
         records,
-        numbered=[(RowOf.at(number, name), {SOURCE_FILE: name} | row) for number, row in records.numbered],
-        columns=list(dict.fromkeys([*records.columns, SOURCE_FILE])),
+        numbered=[(RowOf.at(number, name), source | row) for number, row in records.numbered],
+        columns=list(dict.fromkeys([*records.columns, *source])),
         notes=[f"{name}: {note}" for note in records.notes],
     )
 

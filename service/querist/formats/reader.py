@@ -176,6 +176,8 @@ def _open_member(file: Unpacked, options: ReadOptions) -> Part | None:
     data, _, doubt = decode(file.data, options.encoding)
     if not is_prose:
         export: Records | None = _parse(data, _BY_SUFFIX[suffix], options)
+    elif suffix == ".md":  # it may cite a paper, but is never an export
+        export = None
     elif not (export := read_references(data, options)) and b"\t" in data[:200].partition(b"\n")[0]:
         sniffed = sniff(data, options)
         if sniffed and (data.startswith(b"PT\t") or (sniffed[1].has_text and sniffed[1].regular)):
@@ -187,7 +189,7 @@ def _open_member(file: Unpacked, options: ReadOptions) -> Part | None:
 
 def _parse(data: bytes, said: str | None, options: ReadOptions) -> Records:
     check_counts(0, max(data.count(b"\n"), data.count(b"\r")), options)  # even blank lines take time
-    if references := read_references(data, options):
+    if references := read_references(data, options, said == "references"):
         return references
     if markup := _MARKUP.match(data):
         raise unsupported(f"an {markup.lastgroup} document")

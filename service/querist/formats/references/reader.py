@@ -23,6 +23,7 @@ _SIGNS: list[tuple[str, Parser]] = [
     (r"\A\s*1: (?s:.*?)\sPMID:\s+[0-9]+[.;]", pubmed_text.refuse_summary),
     (r"\A\s*+(?>1\. |.*\. [12][0-9]{3}\b)(?s:.*?)\n\n((DOI|PMCID): .*\n)*PMID: [0-9]+", pubmed_text.parse),
 ]
+_BIBTEX_PREAMBLE = 300  # characters outside comments; after more, an entry is only cited by some text
 _OPEN_CELL = re.compile(r'(?:\A|[\n,;\t|])"(?:[^"]|"")*+\Z')
 _RETYPED_TAG = re.compile(r"(?m)^([A-Z][A-Z0-9]{1,3} {1,2})[–—]")  # a word processor has changed the hyphen
 # The field that takes the place of a missing title or abstract
@@ -31,9 +32,9 @@ _SUBSTITUTES = {"title": ("primary_title", "document_title", "book_title"), "abs
 _RESERVED = {"id", "label", "text", "category", "categories", "split", "role", "metadata"}
 
 
-def read_references(data: bytes, options: ReadOptions) -> Records | None:
-    """None if the file is of no such kind. Rows are the references, counted from 1."""
-    parse = _parser_for(_tidied(data[:_SEARCHED].decode(errors="ignore")))
+def read_references(data: bytes, options: ReadOptions, declared: bool = False) -> Records | None:
+    """None if the file is of no such kind. `declared` says that its name is that of a file of references."""
+    parse = _parser_for(_tidied(data[:_SEARCHED].decode(errors="ignore")), declared)
     if parse is None:
         return None
     records = of_objects(limited(enumerate(map(_record, parse(_tidied(data.decode()))), 1), options))
@@ -51,9 +52,17 @@ def _tidied(text: str) -> str:
     return _RETYPED_TAG.sub(r"\1-", text)
 
 
-def _parser_for(start: str) -> Parser | None:
+def _parser_for(start: str, declared: bool) -> Parser | None:
     for sign, parse in _SIGNS:
-        if (found := re.search(sign, start, re.MULTILINE)) and not _in_a_cell(start[: found.start()]):
+        if not (found := re.search(sign, start, re.MULTILINE)) or _in_a_cell(
+            before := start[: found.start()]
+        ):
+            continue
+        if (
+            declared
+            or parse is not bibtex.parse
+            or len(re.sub("(?m)^[%@].*", "", before)) <= _BIBTEX_PREAMBLE
+        ):
             return parse
     return None
 
