@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from browser import logged, press, shown, sign_in, sign_out
+from browser import click, logged, press, shown, sign_in, sign_out
 from harness import corpus
 
 
@@ -26,6 +26,40 @@ def test_labels_outlive_an_outage_and_a_reload(page, open_session):
     assert shown(page) not in (first, spare)
     assert logged(session, 2) == [(first, "label", "sport"), (spare, "label", "food")]
     expect(page.get_by_text("not saved yet")).to_be_hidden()
+
+
+def test_notes_wait_in_the_outbox_and_show_in_find_and_review(page, open_session):
+    session = open_session(corpus(2))
+
+    def write_note(text):
+        press(page, "c")
+        expect(page.get_by_role("textbox", name="Note")).to_be_focused()
+        page.keyboard.type(f"{text}\n")
+
+    write_note("<b>1 sure</b>")
+    labelled = press(page, "1")
+    shown(page)
+    expect(page.get_by_role("textbox", name="Note")).to_be_hidden()
+    click(page, "Undo")
+    expect(page.get_by_role("textbox", name="Note")).to_have_value("<b>1 sure</b>")
+    logged(session, 2)
+    page.route("**/labels?*", lambda route: route.abort())
+    press(page, "2")
+    write_note("unreadable")
+    skipped = press(page, "s")
+    expect(page.get_by_text("2 answers not saved yet")).to_be_visible()
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.reload()
+    page.unroute("**/labels?*")
+    assert logged(session, 4)[2:] == [(labelled, "label", "food"), (skipped, "skip", None)]
+    assert [event["note"] for event in session.events()[2:]] == ["<b>1 sure</b>", "unreadable"]
+
+    session.label({labelled: "space"}, "bob")
+    click(page, "Find", "link")
+    page.get_by_role("combobox", name="Status").select_option("skipped")
+    expect(page.locator(".remark")).to_have_text(["admin: unreadable"])
+    click(page, "Review", "link")
+    expect(page.locator(".remark")).to_have_text(["admin: <b>1 sure</b>"])
 
 
 def test_a_refused_label_is_reported_and_its_document_returns(page, open_session):

@@ -13,9 +13,10 @@ export function documentRow(session, found, { decides = false, extras } = {}) {
   const picker = (session.state.multi_label ? manyClasses : oneClass)(session.classNames);
   picker.set(found.label);
   const [votes, status] = [h("div.row.votes"), h("p.outcome", { role: "status" })];
+  const remarks = h("div");
   let latest = null;
 
-  function showVotes({ votes: people, weak, final }) {
+  function showVotes({ votes: people, weak, final, notes }) {
     const decision = final && [
       h("span.tag", "Decided by ", h("bdi", final.annotator), ": ", h("bdi", labelText(final.label))),
       button("Withdraw the decision", () => send({ retract: true, final: true }), "link"),
@@ -25,6 +26,8 @@ export function documentRow(session, found, { decides = false, extras } = {}) {
     const vote = ([label, same]) =>
       h("span.vote", h("bdi", label), ": ", h("bdi.muted", same.map(([name]) => name).join(", ")));
     fill(votes, [...byLabel].map(vote), decision);
+    const remark = ([name, note]) => h("p.remark", h("bdi.muted", name), ": ", h("bdi", note));
+    fill(remarks, Object.entries(notes ?? {}).map(remark));
   }
 
   /** The document after an answer. An annotator sees only their own vote, so that is all there is to show. */
@@ -73,7 +76,7 @@ export function documentRow(session, found, { decides = false, extras } = {}) {
     h("button", decides ? "Decide" : "Save"),
     status,
   );
-  return h("li.entry", h("div.stack", passage(text), votes, extras), form);
+  return h("li.entry", h("div.stack", passage(text), votes, remarks, extras), form);
 }
 
 function oneClass(names) {

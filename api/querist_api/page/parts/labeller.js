@@ -7,6 +7,7 @@ import { QueryQueue } from "../query-queue.js";
 import { Shortcuts } from "../shortcuts.js";
 import { ClassButtons } from "./class-buttons.js";
 import { DocumentCard } from "./document-card.js";
+import { NoteField } from "./note-field.js";
 
 export class Labeller {
   #query = null;
@@ -23,8 +24,10 @@ export class Labeller {
     this.none = keyButton("N", "No class", (event) => this.#answer({ label: [] }, event));
     this.skip = keyButton("S", "Skip", (event) => this.#answer({ skip: true }, event));
     this.undo = keyButton("U", "Undo", () => this.#undo());
-    const actions = h("div.actions", this.confirm, this.multiLabel && this.none, this.skip, this.undo);
-    this.element = h("div.labeller", this.card.element, h("div.answers", this.classes.element, actions));
+    this.note = new NoteField();
+    const actions = [this.confirm, this.multiLabel && this.none, this.skip, this.note.button, this.undo];
+    const answers = h("div.answers", this.classes.element, this.note.input, h("div.actions", actions));
+    this.element = h("div.labeller", this.card.element, answers);
 
     this.shortcuts = new Shortcuts({
       action: (name, event) => this.#action(name, event),
@@ -61,6 +64,7 @@ export class Labeller {
     this.card.show(query);
     this.classes.select(classesOf(earlier?.label));
     this.classes.scrollToTop();
+    this.note.set(earlier?.note);
     this.render();
   }
 
@@ -76,6 +80,7 @@ export class Labeller {
 
   #clear() {
     this.#query = null;
+    this.note.set();
     this.render();
   }
 
@@ -93,6 +98,7 @@ export class Labeller {
     this.card.suggest(suggestion, this.multiLabel && (() => this.#selectSuggested()));
     this.classes.suggest(suggestion ? this.#query : {});
     this.classes.element.inert = this.skip.disabled = this.none.disabled = !this.#query;
+    this.note.button.disabled = !this.#query;
     this.confirm.disabled = !this.#query || !this.#proposal;
     this.confirm.hidden = !this.multiLabel && !this.suggestions.checked;
     const accepts = !this.multiLabel || (this.#proposal && !this.classes.selected.length);
@@ -130,7 +136,7 @@ export class Labeller {
     fill(this.last, h("strong", h("bdi", said)), ": ", h("bdi", this.#query.text.slice(0, 200)));
     this.card.wait();
     this.#focus();
-    this.queue.answer(answer);
+    this.queue.answer({ ...answer, ...this.note.fields });
     this.undo.disabled = false;
   }
 
@@ -148,8 +154,8 @@ export class Labeller {
 
   #key(event) {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-    if (event.target === this.classes.search) {
-      const act = this.#searchKey(event);
+    if ([this.classes.search, this.note.input].includes(event.target)) {
+      const act = this.#fieldKey(event);
       if (act) event.preventDefault();
       if (act && !event.repeat) act();
     } else if (!event.target.matches("input:not([type=checkbox]), dialog, dialog *")) {
@@ -165,9 +171,12 @@ export class Labeller {
     else fill(this.last, "That looked like typing, so nothing was stored.");
   }
 
-  #searchKey(event) {
+  /** What a key does in the search box or the note, other than typing. */
+  #fieldKey(event) {
+    const leave = () => this.#focus();
+    if (event.target === this.note.input) return { Escape: leave, Enter: leave }[event.key];
     return {
-      Escape: () => this.#focus(),
+      Escape: leave,
       Enter: () => this.#pick(this.classes.match, event),
       ArrowDown: () => this.classes.moveMatch(1),
       ArrowUp: () => this.classes.moveMatch(-1),
@@ -183,6 +192,7 @@ export class Labeller {
       A: this.multiLabel && (() => this.#selectSuggested()),
       N: this.multiLabel && (() => this.#answer({ label: [] }, event)),
       S: () => this.#answer({ skip: true }, event),
+      C: () => this.#query && this.note.open(),
       U: () => this.#undo(),
       H: () => this.suggestions.click(),
     }[key];
