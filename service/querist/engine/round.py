@@ -10,6 +10,8 @@ from querist.engine.state import RoundState
 from querist.features.arrays import NO_IDS, Floats, Ids, generator
 from querist.quality.evidence.audits import AUDIT, with_audits
 from querist.quality.search.reading import without_answer
+from querist.quality.table.finish import Finishing
+from querist.quality.table.queries import finish_queries, has_doubts
 from querist.sessions.history import Fit
 from querist.sessions.timeline import Flag
 from querist.strategies.pool import Pool
@@ -21,6 +23,7 @@ class Ranking:
     reasons: list[str]
     proba: Floats  # (rows, classes); NaN where there is no suggestion
     seconds: dict[str, float]  # by stage
+    finished: bool = False  # the table meets the target of `finish`
 
 
 def run_round(
@@ -35,17 +38,33 @@ def run_round(
     fit = state.fit
     learnt = perf_counter()
 
-    chosen, reason = _choose(state, fit, np.fromiter(pending, np.int64, len(pending)), leased, count)
-    queries = {**pending, **with_audits(state, pending, chosen, reason, count, leased)}
+    held, finishing = np.fromiter(pending, np.int64, len(pending)), _finishing(state)
+    if finishing and (finishing.tally or has_doubts(fit)):
+        queries = {**pending, **finish_queries(finishing, fit, pending, leased, count)}
+    else:
+        chosen, reason = _choose(state, fit, held, leased, count)
+        queries = {**pending, **with_audits(state, pending, chosen, reason, count, leased)}
     ranked, reasons = np.fromiter(queries, np.int64, len(queries)), list(queries.values())
     selected = perf_counter()
 
     proba = np.full((len(ranked), len(state.settings.classes)), np.nan, np.float32)
     shown = state.table.has(ranked) & np.array([reason != AUDIT for reason in reasons], np.bool_)
-    if fit.trained and shown.any():
+    if finishing:
+        proba[shown] = finishing.table.predicted(ranked[shown]).proba
+    elif fit.trained and shown.any():
         proba[shown] = fit.proba(state.table.take(ranked[shown]))
     seconds = {"learn": learnt - started, "select": selected - learnt, "predict": perf_counter() - selected}
-    return Ranking(ranked, reasons, proba, seconds)
+    return Ranking(ranked, reasons, proba, seconds, finished=bool(finishing and finishing.done))
+
+
+def _finishing(state: RoundState) -> Finishing | None:
+    """With `finish`: how the table stands, once a certificate is drawn or given up if that is due."""
+    if not (target := state.settings.finish) or not (table := state.labelled(len(state.label_log))):
+        return None
+    finishing = Finishing(table, target).revised(state.may_freeze)
+    if finishing.table is not table:
+        state.certificate, state.attempts = finishing.table.certificate, finishing.table.attempts
+    return finishing
 
 
 def _choose(state: RoundState, fit: Fit, pending: Ids, leased: Ids, count: int) -> tuple[Ids, str]:

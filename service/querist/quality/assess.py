@@ -11,10 +11,16 @@ from querist.quality.model.classes import class_counts, class_scores
 from querist.quality.model.confusion import confusions
 from querist.quality.model.estimate import accuracy, confidence
 from querist.quality.model.progress import Progress
-from querist.quality.model.stopping import Evidence, advise, spent
-from querist.quality.predictions.automation import automation
+from querist.quality.model.stopping import Evidence, advise, spent, waiting_for_overlap
+from querist.quality.predictions.automation import PRECISIONS, automation
 from querist.quality.search.screening import assess_search
-from querist.schemas.quality import Advice, ClassScores, Missing, Quality
+from querist.quality.table.accuracy import table_accuracy
+from querist.quality.table.advice import finish_advice, finish_progress
+from querist.quality.table.finish import Finishing
+from querist.quality.table.labelled import LabelledTable
+from querist.quality.table.precision import Precision
+from querist.schemas.models import LATEST
+from querist.schemas.quality import Accuracy, Advice, Automation, ClassScores, Missing, Quality, TableQuality
 from querist.sessions.state import SessionState
 from querist.sessions.timeline import Flag
 from querist.strategies.measures import cem
@@ -24,7 +30,7 @@ NO_MODEL = Advice(advised=False, reason=_UNLEARNT.message, missing=[_UNLEARNT])
 
 
 def assess(state: SessionState, seq: int, test: tuple[Features, Mask] | None = None) -> Quality:
-    """The quality after `seq` log events. `test` holds the labelled test documents, with their targets."""
+    """The model's quality after `seq` log events. `test` holds labelled test documents and their targets."""
     settings, log = state.settings, state.label_log
     names, multi_label = settings.class_names, settings.multi_label
     labelled, targets = log.at(seq)
@@ -63,4 +69,27 @@ def assess(state: SessionState, seq: int, test: tuple[Features, Mask] | None = N
     if len(fit.training.rows) > 1:
         quality.stability = progress.stability
     quality.stop = settled or advise(Evidence(state, fit, samples, predicted, counts, progress, quality))
+    return quality
+
+
+def with_table(quality: Quality, table: LabelledTable) -> Quality:
+    """Adds the figures of the table. With `finish`, the advice is about it too."""
+    settings, samples = table.state.settings, Samples.at(table.state, table.seq)
+    figures = TableQuality(
+        accuracy=table_accuracy(table, samples), rows=table.lines.sum(), model=table.model.name
+    )
+    if figures.rows:
+        precision = Precision(table, samples)
+        figures.accepted = [Automation(precision=each, share=precision.share(each)) for each in PRECISIONS]
+    quality = quality.model_copy(update={"table": figures})
+    if settings.finish:
+        finishing = Finishing(table, settings.finish)
+        quality.finish = progress = finish_progress(finishing)
+        quality.stop = finish_advice(finishing, progress, list(waiting_for_overlap(settings, samples)))
+        if finishing.done:  # the certificate is firmer evidence than the interval
+            seen = figures.accuracy or Accuracy(estimate=(1 + progress.guaranteed) / 2, low=0, high=1)
+            figures.accuracy = Accuracy(**{name: max(value, progress.guaranteed) for name, value in seen})
+    elif table.model.name != LATEST:
+        note = f"The table comes from version {table.model.name}. This advice is about the newest model:"
+        quality.stop = quality.stop.model_copy(update={"reason": f"{note} {quality.stop.reason}"})
     return quality

@@ -80,10 +80,27 @@ class Automation(Figures):
     share: float
 
 
+class TableQuality(Figures):
+    """About the table as it is downloaded."""
+
+    accuracy: Accuracy | None = Field(description="The share of its rows that are right")
+    rows: int = Field(description="Those of pool documents, with their repeats")
+    model: int | Literal["latest"] | None = Field(description="Behind the labels that no person gave")
+    accepted: list[Automation] = Field(default_factory=list, description="The rows that meet each precision")
+
+
+class FinishProgress(Figures):
+    phase: Literal["learning", "checking", "done"]
+    guaranteed: float = Field(description="The share of the table that is right at the least, so far")
+    remaining: int | None = Field(description="About how many more labels it takes; null if none would do")
+
+
 class Missing(Figures):
     """Something that has to change before stopping is advised."""
 
-    kind: Literal["labels", "audits", "imports", "overlap", "new_documents", "class", "improving", "target"]
+    kind: Literal[
+        "labels", "audits", "imports", "overlap", "new_documents", "class", "improving", "target", "skipped"
+    ]
     message: str
 
 
@@ -120,6 +137,8 @@ class Quality(Figures):
     confidence: float | None = Field(None, description="The model's mean probability for its predictions")
     stability: float | None = Field(None, description="Share of predictions unchanged since half the labels")
     find: FindProgress | None = Field(None, description="Only with the setting `find`")
+    table: TableQuality | None = Field(None, description="A saved version has none")
+    finish: FinishProgress | None = Field(None, description="Only with the setting `finish`")
     stop: Advice
 
 
@@ -144,6 +163,7 @@ class CurvePoint(Figures):
 
 
 class QualityReport(Quality):
+    model: Literal["latest"] = Field("latest", description="The model that all figures but `table` are about")
     curve: list[CurvePoint]
 
 

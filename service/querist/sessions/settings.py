@@ -103,6 +103,13 @@ class Find(Strict):
         return {"class": value} if isinstance(value, str) else value
 
 
+class Finish(Strict):
+    """Label the table to a guaranteed accuracy, with the fewest labels."""
+
+    accuracy: float = Field(0.95, ge=0.5, le=1, description="The share of the table's rows that are right")
+    confidence: float = Field(0.95, ge=0.5, lt=1, description="That the accuracy is reached at the stop")
+
+
 class Llm(Strict):
     """A language model that labels documents, as a weak source."""
 
@@ -131,6 +138,7 @@ class SessionSettings(Strict):
     extra_audits: int = Field(0, ge=0, le=10**6, description="Audits asked for on top of that share")
     stop: Stop = Stop()
     find: Find | None = None
+    finish: Finish | None = None
     serving: Annotated[int, Field(ge=1, lt=2**31)] | Literal["latest"] = Field(
         "latest", description="The saved version behind `predict` and the downloads"
     )
@@ -146,6 +154,8 @@ class SessionSettings(Strict):
             seen.add(fold(name))
         if self.find and fold(self.find.class_) not in seen:
             raise ValueError(f"`find` names the class {self.find.class_!r}, which is not among the classes")
+        if self.find and self.finish:
+            raise ValueError("a session has one goal: set `find` or `finish`, and the other to null")
         return self
 
     @property

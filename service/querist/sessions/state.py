@@ -18,6 +18,8 @@ class SessionState:
     size: int  # pool rows so far, deleted ones included
     # In a search: the rows that were served and have no answer, each with the log's length at that time.
     unanswered: dict[int, int] = field(default_factory=dict, kw_only=True)
+    # The rows that have several lines in the table, since a file repeats them, each with their number.
+    line_counts: dict[int, int] = field(default_factory=dict, kw_only=True)
     cache: dict[str, Any] = field(default_factory=dict, kw_only=True)  # may only save time
 
     @property

@@ -59,9 +59,12 @@ class Timeline:
         rows, until = self._spans[:entries, 0], self._spans[:entries, 4]
         return rows[(start <= until) & (until < stop)]
 
+    def changes_until(self, seq: int) -> int:
+        return bisect_right(self.changes, seq)
+
     def size_at(self, seq: int) -> int:
         """How many rows had a label after `seq` events."""
-        changes = bisect_right(self.changes, seq)
+        changes = self.changes_until(seq)
         return self._sizes[changes - 1] if changes else 0
 
     def set(self, row: int, label: Classes | None, now: int, confidence: float | None = None) -> bool:

@@ -4,7 +4,7 @@ Learning label y for candidate x moves the regression at z by cov(z, x) / (var(x
 residual of y. That equals a refit in which the view weights, trust in the names and temperature stay.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.special import expit
@@ -62,21 +62,30 @@ class GaussianUpdate:
         """
         errors = self.errors(loss, classes)
         advantages = errors.max() - errors
-        among, stakes = (
-            self.among_candidates.astype(np.float64),
-            (self.covariance.T @ self.covariance).astype(np.float64),
-        )
+        taken = self.picks(lambda removed, at_first: advantages * removed / at_first, picks)
+        return np.array(list(dict.fromkeys([*taken, *np.argsort(errors, kind="stable").tolist()])))
+
+    def picks(
+        self, merit: Callable[[Floats, Floats], Floats], count: int, weights: Floats | float = 1.0
+    ) -> list[int]:
+        """Places of candidates, each the one of highest `merit` once those before it are learnt.
+
+        `merit` is given the variance that each would then remove from the documents, in a sum with these
+        `weights`, and the variance that it would have removed at first.
+        """
+        among = self.among_candidates.astype(np.float64)
+        stakes = (self.covariance.T * weights @ self.covariance).astype(np.float64)
         at_first = stakes.diagonal() / (among.diagonal() + NOISE) + 1e-12
         taken: list[int] = []
-        for _ in range(min(picks, len(errors))):
-            merits = advantages * (stakes.diagonal() / (among.diagonal() + NOISE) + 1e-12) / at_first
+        for _ in range(min(count, len(among))):
+            merits = merit(stakes.diagonal() / (among.diagonal() + NOISE) + 1e-12, at_first)
             merits[taken] = -np.inf
             taken.append(best := int(merits.argmax()))
             step = among[best] / (among[best, best] + NOISE)
             moved = np.outer(stakes[best] - stakes[best, best] / 2 * step, step)
             stakes -= moved + moved.T
             among -= np.outer(among[best], step)
-        return np.array(list(dict.fromkeys([*taken, *np.argsort(errors, kind="stable").tolist()])))
+        return taken
 
     def _gains(self) -> Floats:
         """(candidates, documents): how far a document's score moves per unit of a candidate's residual."""

@@ -94,7 +94,11 @@ def due_audits(
 
 def is_scheduled(settings: SessionSettings) -> bool:
     """Whether the session has the default audits."""
-    return settings.audit_share is None and settings.strategy.name == "auto" and not settings.find
+    return (
+        settings.audit_share is None
+        and not settings.find
+        and (settings.strategy.name == "auto" or settings.finish is not None)
+    )
 
 
 def _scheduled(state: SessionState, queries: Ids) -> Floats:

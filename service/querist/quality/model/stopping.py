@@ -63,9 +63,11 @@ def spent(settings: SessionSettings, samples: Samples) -> Advice | None:
     """The advice that needs no model, if there is any."""
     labels, budget = samples.count(Flag.LABELLED), settings.stop.budget
     if labels and samples.standing.has(Flag.HUMAN | Flag.SKIPPED).sum() >= samples.size:
-        return _advice("Every document is labelled or skipped.", list(_overlap(settings, samples)))
+        return _advice("Every document is labelled or skipped.", list(waiting_for_overlap(settings, samples)))
     if budget and labels >= budget:
-        return _advice(f"The budget of {budget:,} labels is spent.", list(_overlap(settings, samples)))
+        return _advice(
+            f"The budget of {budget:,} labels is spent.", list(waiting_for_overlap(settings, samples))
+        )
     return None
 
 
@@ -86,7 +88,7 @@ def advise(evidence: Evidence) -> Advice:
         met, reason = RULES[stop.rule](evidence)
         missing += [] if met else [Missing(kind="improving", message=reason)]
         missing += [*_audits(evidence), *_classes(evidence)]
-    advice = _advice(reason, [*missing, *_overlap(evidence.state.settings, evidence.samples)])
+    advice = _advice(reason, [*missing, *waiting_for_overlap(evidence.state.settings, evidence.samples)])
     advice.gain = gain
     if advice.advised and (weak := _low_recall(evidence)).any():
         advice.reason += (
@@ -102,7 +104,7 @@ def _advice(reason: str, missing: list[Missing]) -> Advice:
     return Advice(advised=not missing, reason=said or reason, missing=missing)
 
 
-def _overlap(settings: SessionSettings, samples: Samples) -> Iterator[Missing]:
+def waiting_for_overlap(settings: SessionSettings, samples: Samples) -> Iterator[Missing]:
     standing = samples.standing
     short = (standing.people > 0) & (standing.people < settings.overlap)
     if waiting := int((short & ~standing.has(Flag.VERIFIED | Flag.FINAL)).sum()):

@@ -1,0 +1,52 @@
+"""What the unverified import and the weak sources say about each row."""
+
+from dataclasses import dataclass
+from heapq import nlargest
+from typing import Self
+
+import numpy as np
+
+from querist.features.arrays import Floats, Ids, Mask
+from querist.sessions.state import SessionState
+from querist.sessions.timeline import Timeline
+from querist.sessions.votes import IMPORT
+from querist.sessions.weak_sources import MOST_SOURCES
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One source's labels, by pool row."""
+
+    name: str
+    labels: Mask  # (rows, classes); all false where it gave none
+    given: Mask  # (rows,)
+    confidence: Floats  # (rows,): its rank among the source's own, with mean 0 and variance 1; 0 if none
+    classes: Mask  # (classes,): those that it ever gives
+
+    @classmethod
+    def of(cls, name: str, timeline: Timeline, seq: int, size: int) -> Self:
+        """Ranks stand in for confidences, since every source has a scale of its own."""
+        (rows, targets), stated = timeline.at(seq), timeline.confidence_at(seq)
+        labels, given = np.zeros((size, targets.shape[1]), np.bool_), np.zeros(size, np.bool_)
+        labels[rows], given[rows] = targets, True
+        confidence, known = np.zeros(size, np.float32), ~np.isnan(stated)
+        _, level, counts = np.unique(stated[known], return_inverse=True, return_counts=True)
+        quantiles = (np.cumsum(counts) - counts / 2) / max(counts.sum(), 1)
+        confidence[rows[known]] = (quantiles[level] - 0.5) * 12**0.5
+        return cls(name, labels, given, confidence, np.asarray(targets.any(axis=0)))
+
+    def take(self, rows: Ids) -> "Answers":
+        return Answers(self.name, self.labels[rows], self.given[rows], self.confidence[rows], self.classes)
+
+
+def answers_at(state: SessionState, seq: int, size: int) -> list[Answers]:
+    """The import and the largest weak sources, after `seq` log events, for a pool of `size` rows."""
+    log, earlier = state.label_log, state.cache.get("answers", {})
+    weak = nlargest(MOST_SOURCES, log.weak.items(), lambda each: each[1].size_at(seq))
+    found = {}
+    for name, timeline in (IMPORT, log.imported), *sorted(weak):
+        if timeline.size_at(seq):
+            key = name, timeline.changes_until(seq), size
+            found[key] = earlier.get(key) or Answers.of(name, timeline, seq, size)
+    state.cache["answers"] = found
+    return list(found.values())

@@ -1,0 +1,191 @@
+"""The way to a table of a guaranteed accuracy: learn, freeze the labels, then check a sample of them."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from querist.features.arrays import Floats, Ids, Mask, generator
+from querist.quality.evidence.scores import all_right
+from querist.quality.table.certificate import Certificate, bounds_up_to, risk_of, sampling_rate
+from querist.quality.table.combination import Outcomes
+from querist.quality.table.labelled import LabelledTable
+from querist.quality.table.planning import Plan, cheapest_plan
+from querist.sessions.settings import Finish
+from querist.sessions.timeline import Flag
+from querist.strategies.window import WINDOW, shuffled
+
+# The labels are frozen once the rows beyond the cut are likely to be at most this share of all the others.
+# Those rows teach the table nothing; waiting longer risks labelling rows that the sample would have spared.
+BEYOND = 0.15
+RESERVE = 0.02  # of the errors allowed, kept back for skips and deletions that nothing foretold
+RESTART = 2  # a certificate is given up when it needs so many times the labels of a new one
+PART = 8192  # rows that are frozen at a time
+
+
+class Tally(NamedTuple):
+    """How a certificate stands."""
+
+    errors: int  # the most lines of the table that can be wrong
+    remaining: float  # labels that are expected until the target; infinite if no labels can reach it
+    sample: Ids  # the drawn rows that can still be asked, in random order
+    others: Ids  # the other rows that can, most doubtful first
+
+
+@dataclass(frozen=True, eq=False)
+class Finishing:
+    table: LabelledTable
+    target: Finish
+
+    @cached_property
+    def allowed(self) -> int:
+        """The lines that may be wrong."""
+        return math.floor((1 - self.target.accuracy) * int(self.table.lines.sum()) + 1e-9)
+
+    @cached_property
+    def askable(self) -> Mask:
+        return self.table.unchecked & ~self.table.standing.has(Flag.SKIPPED)
+
+    @cached_property
+    def tied(self) -> Ids:
+        """Rows on which people are evenly split. Their labels count as wrong."""
+        rows = np.fromiter(self.table.state.label_log.tied.copy(), np.int64)
+        rows = rows[rows < self.table.size]
+        return rows[self.table.standing.has(Flag.HUMAN)[rows]]
+
+    @cached_property
+    def unresolved(self) -> int:
+        """Lines that may be wrong, and that no query will mend: skipped or tied."""
+        table = self.table
+        return int(table.lines[table.unchecked & ~self.askable].sum() + table.lines[self.tied].sum())
+
+    @cached_property
+    def errors(self) -> int:
+        """The most lines that can be wrong."""
+        return (
+            self.tally.errors if self.tally else self.unresolved + int(self.table.lines[self.askable].sum())
+        )
+
+    @property
+    def done(self) -> bool:
+        return self.errors <= self.allowed
+
+    @property
+    def remaining(self) -> float:
+        """The labels that are expected until the target is met."""
+        if self.done:
+            return 0
+        return self.tally.remaining if self.tally else self.plan.labels
+
+    @cached_property
+    def window(self) -> tuple[Ids, Outcomes]:
+        """A fair sample of the rows that can be asked and have features, drawn anew for each label."""
+        table = self.table
+        rows = np.flatnonzero(self.askable)
+        rows = rows[table.state.table.has(rows)]
+        rng = generator(table.state.settings.seed, "finish", int((~table.unchecked).sum()))
+        rows = shuffled(rows, int(rng.integers(len(rows))), 0, WINDOW) if len(rows) > WINDOW else rows
+        return rows, table.predicted(rows)
+
+    @cached_property
+    def plan(self) -> Plan:
+        """Of a new certificate. Where labelling the rest is cheaper, it has no sample."""
+        (rows, outcomes), curve, count = self.window, self.table.error_curve, int(self.askable.sum())
+        if self.unresolved > self.allowed:
+            return Plan(0, 0, math.inf)
+        by_hand = Plan(0, 0, max(count - (self.allowed - self.unresolved), 0))
+        if not len(rows) or self._most < 1:
+            return by_hand
+        errors, spread = curve.chances(outcomes.doubt) * self.table.lines[rows], curve.spread(outcomes.doubt)
+        planned = cheapest_plan(errors, count, spread, self._most, self._risk)
+        return planned if planned.labels < by_hand.labels else by_hand
+
+    @cached_property
+    def tally(self) -> Tally | None:
+        return self._tally(self.table.certificate) if self.table.certificate else None
+
+    def revised(self, may_freeze: bool) -> "Finishing":
+        """Gives up a certificate that has become dearer than a new one, and draws one when it is time."""
+        revised, tally = self, self.tally
+        if self.done or (tally and tally.remaining <= RESTART * self._least_sample):
+            return self
+        if tally and tally.remaining > RESTART * self.plan.labels:
+            revised = replace(self, table=replace(self.table, certificate=None))
+        elif tally:
+            return self
+        plan, labels = self.plan, int((~self.table.unchecked).sum())
+        if not (may_freeze and plan.sample and plan.beyond <= BEYOND * (labels + plan.sample)):
+            return revised
+        if (~self.table.state.table.has(np.flatnonzero(self.askable))).sum() > RESERVE * self.allowed:
+            return revised  # it would not cover the rows that have no features yet
+        certificate = self._freeze()
+        return replace(self, table=replace(self.table, certificate=certificate, attempts=certificate.attempt))
+
+    @property
+    def _risk(self) -> float:
+        return risk_of(self.table.attempts + 1, self.target.confidence)
+
+    @property
+    def _least_sample(self) -> float:
+        """The rows that a new certificate would draw if the table had no error."""
+        return -math.log(self._risk) * int(self.askable.sum()) / (self.allowed + 1)
+
+    @cached_property
+    def _most(self) -> int:
+        """The errors that a new certificate may leave. People are expected to skip half as many again."""
+        spare = self.allowed - self.unresolved
+        return spare - min(math.ceil(RESERVE * spare + self.unresolved / 2), spare // 2)
+
+    def _freeze(self) -> Certificate:
+        table, classes = self.table, len(self.table.state.settings.classes)
+        packed = np.zeros((table.size, math.ceil(classes / 8)), np.uint8)
+        chances = np.zeros(table.size, np.float16)
+        covered = self.askable & table.state.table.has(np.arange(table.size))
+        rows = np.flatnonzero(covered)
+        parts = ((part, table.predicted(part)) for part in np.split(rows, range(PART, len(rows), PART)))
+        for part, outcomes in chain([(table.checks.rows, table.checks.outcomes)], parts):
+            packed[part] = np.packbits(outcomes.labels, axis=1)
+            chances[part] = table.error_curve.chances(outcomes.doubt)
+
+        attempt, bounds = self.table.attempts + 1, bounds_up_to(self._most, self.plan.k)
+        lines = (table.lines * covered).astype(np.min_scalar_type(table.lines.max()))
+        rng = generator(table.state.settings.seed, "certificate", attempt, table.seq)
+        drawn = rng.binomial(lines, sampling_rate(bounds, self._risk)).astype(lines.dtype)
+        return Certificate(attempt, table.seq, self.target.confidence, packed, chances, lines, drawn, bounds)
+
+    def _tally(self, certificate: Certificate) -> Tally:
+        table, order = self.table, certificate.order
+        askable, drawn = self.askable[order], certificate.drawn[order]
+        wrong, answered = (drawn > 0).astype(np.float32), (drawn > 0) & table.standing.has(Flag.HUMAN)[order]
+        truth = table.truth(rows := order[answered])
+        wrong[answered] = ~all_right(certificate.labels(rows, truth.shape[1]), truth) | np.isin(
+            rows, self.tied
+        )
+        waiting = askable & (drawn > 0)
+
+        def errors(wrong: Floats, lines: Ids) -> tuple[Ids, Ids]:
+            """For each cut: its place, and the most that can be wrong if rows have these unchecked lines."""
+            cuts, bounds = certificate.cuts(wrong)
+            undrawn = np.minimum(lines[order], certificate.lines[order] - drawn)
+            before = np.append(0, np.cumsum(undrawn))[cuts]
+            return cuts, lines.sum() + table.lines[self.tied].sum() - np.maximum(before - bounds, 0)
+
+        lines = table.lines * table.unchecked
+        most = int(errors(wrong, lines)[1].min())
+
+        # What will be left to do once the sample is answered, if it holds as many errors as expected.
+        uncovered = self.askable.copy()
+        uncovered[order] = False
+        others = np.append(np.flatnonzero(uncovered), order[askable & ~waiting][::-1])
+        lines[order[waiting]] = 0
+        cuts, then = errors(np.where(waiting, certificate.chances[order], wrong), lines)
+        beyond = len(others) - np.append(0, np.cumsum(askable & ~waiting))[cuts]
+        needed = np.searchsorted(np.append(0, np.cumsum(lines[others])), then - self.allowed)
+        remaining = waiting.sum() + np.where(needed <= beyond, needed, np.inf).min()
+
+        rng = generator(table.state.settings.seed, "certificate order", certificate.attempt)
+        sample = rng.permutation(np.flatnonzero(certificate.drawn))
+        return Tally(most, float(remaining), sample[self.askable[sample]], others)

@@ -1,0 +1,39 @@
+"""Which of the table's labels meet a precision. People's labels always do."""
+
+import numpy as np
+
+from querist.features.arrays import Floats, Ids, Mask
+from querist.quality.evidence.sample import Samples
+from querist.quality.predictions.acceptance import Acceptance, log_odds
+from querist.quality.table.combination import Outcomes
+from querist.quality.table.labelled import LabelledTable
+from querist.sessions.timeline import Flag
+
+
+class Precision:
+    """The thresholds are set on the rows without a person's label, so those alone meet the precision."""
+
+    def __init__(self, table: LabelledTable, samples: Samples) -> None:
+        self._table, self._rest = table, samples.rest[table.unchecked[samples.rest]]
+        self._odds, checks = _odds(table.outcomes(self._rest)), table.checks
+        right = checks.outcomes.labels == checks.truth if checks.outcomes.multi_label else ~checks.wrong
+        chosen = table.standing.has(Flag.SERVED)[checks.rows] & ~checks.audits
+        self._acceptance = Acceptance.fit(self._odds, _odds(checks.outcomes), right, chosen)
+
+    def accepts(self, rows: Ids, outcomes: Outcomes, precision: float) -> Mask:
+        return self._acceptance.accepts(_odds(outcomes), precision) | ~self._table.unchecked[rows]
+
+    def share(self, precision: float) -> float:
+        """Of the table's lines, those that are accepted."""
+        lines, accepted = self._table.lines, self._acceptance.accepts(self._odds, precision)
+        refused = 1 - np.average(accepted, weights=lines[self._rest]) if len(self._rest) else 1
+        return float(1 - refused * lines[self._table.unchecked].sum() / lines.sum())
+
+
+def _odds(outcomes: Outcomes) -> Floats:
+    """As `log_odds`, for labels that may not be the likeliest ones."""
+    if outcomes.multi_label:
+        odds = log_odds(outcomes.proba, True)
+        return np.where(outcomes.labels, np.maximum(odds, 1e-6), np.minimum(odds, -1e-6))
+    doubt = np.clip(outcomes.doubt.astype(np.float64), 1e-13, 1 - 1e-6)
+    return np.asarray(np.log1p(-doubt) - np.log(doubt))
