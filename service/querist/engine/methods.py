@@ -9,7 +9,6 @@ from pydantic import ValidationError
 from querist.engine.registry import FEATURES, LEARNERS, STRATEGIES, Ability, Method
 from querist.errors import Invalid
 from querist.faults import reason
-from querist.features.encoder import DEFAULT_ENCODER
 from querist.features.transform import Featurizer
 from querist.learners.model import AnyLearner
 from querist.learners.weak import with_weak_labels
@@ -36,7 +35,7 @@ def resolve(settings: SessionSettings) -> Recipe:
     if sum(part.name == "fpl" for part, _ in _parts(strategy)) > 1:
         raise Invalid(f"Strategy {strategy.name!r} holds 'fpl' twice. Give one bandit all the arms.")
     learner = _suit_learner(strategy, settings.learner, bool(settings.find))
-    features = _suit_features(learner, settings.features)
+    features = suit_features(learner, settings.features)
     if learner == FIND and features.name == AUTO.name:
         features = Choice(name=FIND.name, **features.parameters)
     learner, features = _complete("learner", LEARNERS, learner), _complete("features", FEATURES, features)
@@ -49,19 +48,9 @@ def resolve(settings: SessionSettings) -> Recipe:
     )
 
 
-def format_1_picks(settings: SessionSettings) -> dict[str, Choice]:
-    """The learner and the features that format 1 gave these settings, to be stored in their place."""
-    names = [part.name for part, _ in _parts(_complete_strategy(settings.strategy))]
-    needing = [name for name in names if STRATEGIES[name].needs]
-    learner, features = settings.learner, settings.features
-    if learner == AUTO and needing:
-        learner = Choice(name="bagged-naive-bayes" if needing[0].startswith("ers") else "naive-bayes")
-    elif learner == AUTO and "committee" in names and (features == AUTO or FEATURES[features.name].counts):
-        learner = Choice(name="naive-bayes")
-    features = _suit_features(learner, features)
-    if features.name == AUTO.name:
-        features = Choice(name=AUTO.name, **{"encoder": DEFAULT_ENCODER} | features.parameters)
-    return {"learner": learner, "features": features}
+def strategy_names(strategy: Choice) -> list[str]:
+    """Of the strategy, its arms and its pre-filters."""
+    return [part.name for part, _ in _parts(_complete_strategy(strategy))]
 
 
 def check_size(settings: SessionSettings, pool_size: int) -> None:
@@ -174,7 +163,7 @@ def _suit_learner(strategy: Choice, learner: Choice, finding: bool) -> Choice:
     return Choice(name=next(name for name in names if needed.issubset(LEARNERS[name].offers)))
 
 
-def _suit_features(learner: Choice, features: Choice) -> Choice:
+def suit_features(learner: Choice, features: Choice) -> Choice:
     method = LEARNERS.get(learner.name)
     if not (method and method.needs_counts and features.name in FEATURES):
         return features

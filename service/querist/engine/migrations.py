@@ -9,8 +9,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from querist.engine.methods import format_1_picks
+import numpy as np
+
+from querist.engine.methods import strategy_names, suit_features
+from querist.engine.registry import FEATURES, STRATEGIES
+from querist.features.arrays import Arrays, nest, pack_names, unnest
+from querist.features.auto import TOPIC_VECTOR
+from querist.features.encoder import DEFAULT_ENCODER
 from querist.sessions.classes import KeyedClasses
+from querist.sessions.settings import AUTO, Choice, SessionSettings
 from querist.sessions.votes import IMPORT, EventKind
 
 FORMAT_VERSION = 3
@@ -26,6 +33,42 @@ def definition(stored: Any) -> Fields:
         **stored,
         "picked": format_1_picks(settings) if stored.get("picked") is None else stored["picked"],
     }
+
+
+def format_1_picks(settings: SessionSettings) -> dict[str, Choice]:
+    """The learner and the features that format 1 gave these settings, to be stored in their place."""
+    names = strategy_names(settings.strategy)
+    needing = [name for name in names if STRATEGIES[name].needs]
+    learner, features = settings.learner, settings.features
+    if learner == AUTO and needing:
+        learner = Choice(name="bagged-naive-bayes" if needing[0].startswith("ers") else "naive-bayes")
+    elif learner == AUTO and "committee" in names and (features == AUTO or FEATURES[features.name].counts):
+        learner = Choice(name="naive-bayes")
+    features = suit_features(learner, features)
+    if features.name == AUTO.name:
+        features = Choice(name=AUTO.name, **{"encoder": DEFAULT_ENCODER} | features.parameters)
+    return {"learner": learner, "features": features}
+
+
+def model_file(header: Fields, arrays: Arrays) -> tuple[Fields, Arrays]:
+    """Format 1 had at most one encoder and one view of it, and took some numbers for granted."""
+    encoders = header.get("encoders", list(filter(None, [header.get("encoder")])))
+    space = unnest("space", arrays)
+    if "meaning.axes" in space:
+        embedded = len(space["meaning.embedding_centre"]) > 0
+        view = {
+            "sources": np.array([1, TOPIC_VECTOR] if embedded else [TOPIC_VECTOR]),
+            "centre": np.append(space["meaning.embedding_centre"], space["meaning.topic_centre"]),
+            "axes": space["meaning.axes"],
+            "share": np.array(1.0),
+            "neighbour_weight": np.array(1.0),
+        }
+        read = np.array([4_000, 0])  # characters at a text's start and end
+        space |= unnest("meaning", space) | nest("view0", space | view) | {"views": np.array(1), "read": read}
+    if "views" in space and not len(space.get("encoders", ())):  # also in later files of such a session
+        space["encoders"] = pack_names(encoders)
+    implied: Arrays = {"model.sharpness": np.array(1.0)} if "model.trust" in arrays else {}
+    return header | {"encoders": encoders}, implied | arrays | nest("space", space)
 
 
 def source(annotator: str, kind: EventKind) -> tuple[str, EventKind]:

@@ -13,7 +13,9 @@ import numpy as np
 import orjson
 from safetensors import SafetensorError
 
+from querist.engine import migrations
 from querist.engine.methods import resolve
+from querist.engine.migrations import FORMAT_VERSION
 from querist.engine.pipeline import as_inputs
 from querist.engine.predictions import as_predictions
 from querist.errors import Invalid
@@ -26,8 +28,6 @@ from querist.quality.predictions.acceptance import Acceptance, log_odds
 from querist.quality.predictions.novelty import Novelty
 from querist.sessions.documents import Vector
 from querist.sessions.settings import SessionSettings
-
-FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -104,11 +104,13 @@ class Classifier:
             header = orjson.loads(arrays["querist"].tobytes())
         except (SafetensorError, KeyError):
             raise Invalid(f"{name} is not a Querist model file. `querist export` writes one.") from None
-        if header["format"] not in (1, FORMAT_VERSION):
+        if header["format"] not in range(1, FORMAT_VERSION + 1):
             raise Invalid(
                 f"{name} has format {header['format']}, and this Querist reads up to {FORMAT_VERSION}. "
                 "Upgrade it."
             )
+        if header["format"] < FORMAT_VERSION:
+            header, arrays = migrations.model_file(header, arrays)
         settings = SessionSettings.model_validate(header["spec"])
         recipe, novelty = resolve(settings), unnest("novelty", arrays)
         acceptance = Acceptance.load(unnest("acceptance", arrays))
@@ -116,7 +118,7 @@ class Classifier:
             settings,
             recipe.featurizer.load(unnest("space", arrays)),
             recipe.learner.load(unnest("model", arrays)),
-            tuple(filter(None, header.get("encoders", [header.get("encoder")]))),  # format 1 has one, or null
+            tuple(header["encoders"]),
             Novelty.load(novelty) if novelty else None,
             lambda: acceptance,
         )

@@ -47,7 +47,7 @@ class View:
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
         graph = Graph.load(arrays) if "anchors.codes" in arrays else None
-        weight = float(arrays.get("neighbour_weight", 1))  # as it was in format 1
+        weight = float(arrays["neighbour_weight"])
         return cls(DenseProjection.load(arrays), float(arrays["share"]), graph, weight)
 
     @property
@@ -96,7 +96,6 @@ class AutoTransform:
 
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
-        arrays = _from_format_1(arrays) if "meaning.axes" in arrays else arrays
         encoders = unpack_names(arrays["encoders"])
         views = (View.load(unnest(f"view{number}", arrays)) for number in range(int(arrays["views"])))
         return cls(encoders, Vocabulary.load(arrays), Features.load(unnest("topics", arrays)), tuple(views))
@@ -143,22 +142,9 @@ class AutoTransform:
     def _vectors(self, inputs: Inputs, terms: csr_array) -> Iterator[Floats]:
         """The latent topics, then each view of each encoder, all of unit length."""
         yield unit((terms @ self.topics.dense).astype(np.float32))
-        for name in self.encoders or inputs.embeddings:  # format 1 names its encoder outside these arrays
+        for name in self.encoders:
             for view in EncoderSpec.parse(name).split(inputs.embeddings[name]).values():
                 yield unit(view.astype(np.float32))
-
-
-def _from_format_1(arrays: Arrays) -> Arrays:
-    """It had one view, of at most one encoder."""
-    embedded = len(arrays["meaning.embedding_centre"]) > 0
-    view = {
-        "sources": np.array([1, TOPIC_VECTOR] if embedded else [TOPIC_VECTOR]),
-        "centre": np.append(arrays["meaning.embedding_centre"], arrays["meaning.topic_centre"]),
-        "axes": arrays["meaning.axes"],
-        "share": np.array(1.0),
-    }
-    counts: Arrays = {"encoders": np.empty(0, np.uint8), "views": np.array(1)}
-    return arrays | unnest("meaning", arrays) | nest("view0", arrays | view) | counts
 
 
 def _standardised(names: Floats, pool: Floats) -> Floats:

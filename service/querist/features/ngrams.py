@@ -15,7 +15,6 @@ from querist.features.words import split_words
 Hashes = NDArray[np.uint64]
 
 READ = 8_000, 4_000  # characters at a text's start and end: more delay the first model of long texts
-FORMAT_1_READ = 4_000, 0
 TERMS = 40_000  # the most frequent are kept; each adds 140 bytes to a model file
 STRONGEST = 64  # terms a document; each costs 8 bytes of its row
 STEM = 5  # characters: fewer join more forms of a word, and more unrelated words
@@ -77,7 +76,7 @@ class Vocabulary:
 
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
-        start, end = map(int, arrays.get("read", FORMAT_1_READ))
+        start, end = map(int, arrays["read"])
         return cls(arrays["hashes"], arrays["weights"], (start, end))
 
     def arrays(self) -> Arrays:

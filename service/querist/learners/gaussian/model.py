@@ -53,7 +53,7 @@ class Gaussian(Model):
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
         regression = Regression(**{each.name: arrays[each.name] for each in fields(Regression)})
-        trust, factor = float(arrays["trust"]), float(arrays.get("sharpness", 1))  # format 1 multiplied it in
+        trust, factor = float(arrays["trust"]), float(arrays["sharpness"])
         return cls(regression, arrays["names"], trust, factor, bool(arrays["multi_label"]))
 
     def scores(self, features: Features) -> Floats:

@@ -13,6 +13,8 @@ end
 call('UNLINK', P .. 'partial', CAUGHT_UP, RANKING, HISTORY, QUALITY)
 call('HDEL', SESSION, 'merged', 'retractions_marked')
 call('HSET', SESSION, 'upgraded', ARGV[1], unpack(cjson.decode(ARGV[4])))
+-- A session from format 1 may still have that format's features. They are fitted again, from the stored embeddings.
+if next(cjson.decode(field('definition')).picked) then call('UNLINK', EPOCH, STAGING) end
 if ARGV[5] then
   call('HSET', BATCH, 'header', ARGV[5])
   for i = 6, #ARGV do call('LSET', BATCH_PARTS, i - 6, ARGV[i]) end

@@ -1,21 +1,23 @@
-"""Model files and settings from the first release."""
+"""Model files and settings of earlier formats."""
 
 import json
 from pathlib import Path
 
 import pytest
 
-from querist.engine.methods import format_1_picks
-from querist.engine.model_file import load_model
+from querist.engine.migrations import format_1_picks
+from querist.engine.model_file import Classifier, load_model
 from querist.sessions.settings import SessionSettings
 
-FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
-@pytest.mark.parametrize("name", ["default", "bayes"])
-def test_a_model_file_predicts_as_it_did(name):
-    stored = json.loads((FIXTURES / "predictions.json").read_text())
-    predictions = load_model(FIXTURES / f"{name}.safetensors").predict(stored["texts"])
+@pytest.mark.parametrize(
+    "path", sorted(FIXTURES.glob("*/*.safetensors")), ids=lambda p: f"{p.parent.name}-{p.stem}"
+)
+def test_a_model_file_predicts_as_it_did_also_once_saved_again(path):
+    stored, name = json.loads(path.with_name("predictions.json").read_text()), path.stem
+    predictions = Classifier.from_bytes(load_model(path).to_bytes()).predict(stored["texts"])
     for now, then in zip(predictions, stored[name], strict=True):
         assert now["label"] == then["label"]
         # 8-bit products differ a little between processors.
