@@ -27,6 +27,7 @@ async def read_options(caller: Caller, query: FileOptions, session: Session | No
     said = "text_column", "id_column", "label_column", "sheet", "header", "encoding", "label_map"
     options = ReadOptions(
         **{name: getattr(query, name) for name in said},
+        confidence_column=query.confidence_column,
         ignore_labels=query.labels == "ignore",
         max_bytes=limits.BODY_BYTES,
         max_rows=limits.DOCUMENTS_PER_REQUEST,

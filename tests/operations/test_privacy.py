@@ -22,17 +22,18 @@ def test_deleting_leaves_no_text_and_no_key(victim, redis):
     session.add([*corpus(20), {"id": "private", "text": private, "metadata": {"by": "Zoltan"}}])
     session.add([{"id": "kept", "text": kept}])
     session.label({"private": "food", "d0-0": "sport"})
+    ok(session.post("/labels", annotator="cy", labels=[{"id": "private", "skip": True, "note": "Yolanda"}]))
     headers = {"Idempotency-Key": "once"}
     ok(victim.api.patch(session.path, json={"instructions": "Be brief."}, headers=headers))
     session.poll("bob", count=40)
     ok(session.get("/quality"))
-    assert private.encode() in on_disk(redis)
+    assert private.encode() in (files := on_disk(redis)) and b"Yolanda" in files
     embeddings = redis.client.hlen("querist:{forgotten}:derived:embeddings")
 
     ok(victim.api.delete(f"{session.path}/documents/private"))
     files = on_disk(redis)
     assert kept.encode() in files
-    assert private.encode() not in files and b"Zoltan" not in files
+    assert private.encode() not in files and b"Zoltan" not in files and b"Yolanda" not in files
     assert redis.client.hlen("querist:{forgotten}:derived:embeddings") == embeddings - 1
 
     ok(victim.api.delete(session.path))

@@ -242,3 +242,26 @@ def test_notes_and_confidences_stay_with_their_answers_also_through_a_backup(new
 def test_a_misplaced_note_or_confidence_is_refused(new_session, weak, given, word):
     session = new_session()
     refusal(session.post("/labels", annotator="ann", weak=weak, labels=[{"id": ID} | given]), 422, word)
+
+
+@pytest.mark.parametrize("labels", ["keep", "weak"])
+def test_a_column_gives_the_confidence_of_an_uploads_labels(new_session, labels):
+    session = new_session()
+
+    def send(*cells, **options):
+        file = "id;text;label;p\n" + "".join(f"{n};soup {n};food;{cell}\n" for n, cell in enumerate(cells))
+        params = {"filename": "a.csv", "labels": labels, "confidence_column": "p"} | options
+        return session.api.post(f"{session.path}/documents", params=params, content=file)
+
+    refusal(send("0.5", "high"), 422, "ow 3", "'high'", "from 0 to 1")
+    refusal(send("0.5", "80"), 422, "ow 3", "confidence")
+    refusal(send("0.5", labels="verified"), 422, "verified")
+    refusal(send("0.5", confidence_column="q"), 422, "confidence column 'q'")
+    assert ok(send("0,25", "80%", "", "0.1234567890123456"))["added"] == 4
+    assert ok(send("0.25", "0.8", "0", "0.1234567890123456"))["labelled"] == 1
+    assert [event["confidence"] for event in session.events()] == [0.25, 0.8, None, 0.123456789, 0]
+    document = ok(session.get("/documents/2"))
+    assert (document["votes"] | document["weak"], document["metadata"]) == (
+        {"weak" if labels == "weak" else "import": "food"},
+        {},
+    )

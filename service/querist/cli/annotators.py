@@ -68,6 +68,7 @@ def remove(
 @click.argument("classes", nargs=-1)
 @click.option("--none", "no_class", is_flag=True, help="No class applies, in a multi-label session.")
 @click.option("--withdraw", is_flag=True, help="Take the decision back, so that the votes count again.")
+@click.option("--note", metavar="TEXT", help="A remark, such as the reason.")
 @click.option(
     "--annotator", "-a", metavar="NAME", help="Who decides. [default: the key's, or your user name]"
 )
@@ -79,6 +80,7 @@ def decide(
     classes: tuple[str, ...],
     no_class: bool,
     withdraw: bool,
+    note: str | None,
     annotator: str | None,
 ) -> None:
     """Give a document its final label, which outranks every vote."""
@@ -88,7 +90,7 @@ def decide(
     if withdraw:
         target.retract(name, document, final=True)
     else:
-        target.label(name, {document: list(classes)}, final=True)
+        target.label(name, {document: list(classes)}, final=True, notes={document: note} if note else None)
     click.echo("Withdrawn." if withdraw else "Decided.")
 
 

@@ -42,5 +42,8 @@ label_options = together(
         help="People gave the labels, so they count as evidence; or a rule or a model did. "
         "[default: they only train]",
     ),
+    click.option(
+        "--confidence-column", metavar="NAME", help="How sure a rule or model was of each label, from 0 to 1."
+    ),
     click.option("--source", metavar="NAME", help="The rule or model behind weak labels."),
 )

@@ -80,10 +80,11 @@ class Columns:
     role: str | None
     metadata: str | None
     vector: str | None
+    confidence: str | None
 
     @property
     def used(self) -> set[str | None]:
-        return {*self.text, self.id, *self.labels, self.role, self.metadata, self.vector}
+        return {*self.text, self.id, *self.labels, self.role, self.metadata, self.vector, self.confidence}
 
 
 def plain(name: str) -> str:
@@ -148,7 +149,8 @@ def find_columns(records: Records, options: ReadOptions) -> Columns:
             "header. Name it with `text_column` (`--text-column`), or give `header=false` (`--no-header`)."
         )
     id, role, metadata, vector = (next(iter(found[k]), None) for k in ("id", "role", "metadata", "vector"))
-    return Columns(found["text"], id, found["label"], role, metadata, vector)
+    confidence = next(iter(found.get("confidence", ())), None)
+    return Columns(found["text"], id, found["label"], role, metadata, vector, confidence)
 
 
 def unused_text(names: Sequence[str], options: ReadOptions) -> list[str]:
@@ -170,6 +172,7 @@ def holds_marks(records: Records, name: str) -> bool:
 
 def _given(options: ReadOptions) -> dict[str, list[str]]:
     given = {"text": options.text_column, "id": options.id_column, "label": options.label_column}
+    given["confidence"] = options.confidence_column
     return {kind: as_list(names) for kind, names in given.items() if as_list(names)}
 
 

@@ -123,6 +123,7 @@ def rows_of(records: Records, options: ReadOptions, read: ReadFile) -> Iterator[
                 id=id,
                 text=JOINER.join(filter(None, parts)),
                 label=label,
+                **_confidence(_get(record, columns.confidence)),
                 metadata=(metadata or {}) | derived if derived else metadata,
                 vector=vector,
                 **({"role": role} if role else {}),
@@ -132,7 +133,7 @@ def rows_of(records: Records, options: ReadOptions, read: ReadFile) -> Iterator[
             raise at_row(row, f"{first['loc'][0]} {shown(first['input'])}: {reason(first)}") from error
         except ValueError as error:
             raise at_row(row, error) from error
-        apart = [*columns.labels, columns.role] if role and columns.role else columns.labels
+        apart = filter(None, [*columns.labels, columns.confidence, role and columns.role])
         cells = {name: record[name] for name in apart if record.get(name) not in (None, "")}
         # The table returns the cells as they were: with their markup, and empty where a field was derived.
         cells |= {name: None for name in derived if name not in layout.derived}
@@ -162,6 +163,16 @@ def _text(cell: Any, column: str, verbatim: bool) -> str:
         return as_text(cell, "text")
     chat = chat_text(cell, plain(column)) if structured else None
     return plain_text(as_text(cell, "text") if chat is None else chat)
+
+
+def _confidence(value: Any) -> dict[str, Any]:
+    """The document's field, if the cell is filled. Spreadsheets may write 0.8 as "0,8" or "80%"."""
+    if not (text := as_text(value, "confidence").strip().replace(",", ".")):
+        return {}
+    try:
+        return {"confidence": float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)}
+    except ValueError:
+        raise ValueError(f"the confidence {shown(value)} is not a number from 0 to 1") from None
 
 
 def _id(value: Any) -> str | None:

@@ -14,6 +14,7 @@ class ReadOptions:
     text_column: Names = None  # None finds columns by their usual names; several are joined
     id_column: str | None = None
     label_column: Names = None  # several: a column for each class
+    confidence_column: str | None = None  # of weak or unverified labels
     sheet: Names = None  # None reads the likeliest sheet, and those with the same columns
     header: bool | None = None  # None: true, unless the text column is given by its number
     encoding: str | None = None  # None detects it

@@ -24,6 +24,7 @@ class FileOptions(Strict):
     text_column: list[str] = Field([], description="Repeat it to join several")
     id_column: str | None = Field(None, description="`-` for none")
     label_column: list[str] = Field([], description="`-` for none; repeat it for a column for each class")
+    confidence_column: str | None = Field(None, description="Of weak or unverified labels, from 0 to 1")
     encoding: str | None = None
     labels: LabelsAre = Field(
         "keep", description="`verified` if people gave them, `weak` if a rule or a model did"

@@ -23,6 +23,7 @@ class FileOptions(TypedDict, total=False):
     text_column: str | Sequence[str] | None
     id_column: str | None
     label_column: str | Sequence[str] | None
+    confidence_column: str | None
     sheet: str | Sequence[str] | None
     header: bool | None
     encoding: str | None
