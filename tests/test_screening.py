@@ -281,8 +281,8 @@ def test_a_machine_reads_nothing_and_its_labels_are_asked_like_the_others():
     texts, relevant = pool(300, 40, 20)
     state = session(texts)
     said = np.array(["kept" in text for text in texts])  # half of the finds
-    say(state, np.flatnonzero(said), (0,), "import", "label", "")
-    say(state, np.flatnonzero(~said), (1,), "import", "label", "")
+    say(state, np.flatnonzero(said), (0,), "import", "import", "")
+    say(state, np.flatnonzero(~said), (1,), "import", "import", "")
     progress, advice = assessed(state)
     assert (progress.read, progress.unread, progress.recall, advice.advised) == (0, 300, None, False)
     while not assessed(state)[1].advised:
@@ -339,9 +339,9 @@ def test_the_bound_holds_however_people_leave_skip_and_are_discarded(seed):
     """With a machine's labels, which miss a cluster of the finds, on a part of the pool."""
     rng = np.random.default_rng(seed)
     texts, relevant = pool(200, 30, 10, seed)
-    state, held, kind = session(texts, "keptx1 keptx2"), {}, rng.choice(["label", "weak"])
+    state, held, kind = session(texts, "keptx1 keptx2"), {}, str(rng.choice(["import", "weak"]))
     for row in np.flatnonzero(rng.random(200) < rng.choice([0, 0.5, 1])):
-        say(state, [row], (int("kept" not in texts[row]),), "import" if kind == "label" else "rule", kind, "")
+        say(state, [row], (int("kept" not in texts[row]),), kind, kind, "")
     for turn in range(100):
         rows = run_round(state, 10, held).rows[len(held) :].tolist()
         state.unanswered |= {row: len(state.label_log) for row in rows if row not in state.unanswered}

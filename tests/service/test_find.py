@@ -45,3 +45,59 @@ def test_the_service_asks_what_the_lab_does_and_its_model_travels(new_session, t
     (path := tmp_path / "model").write_bytes(session.get("/model").content)
     for got, wanted in zip(querist.load_model(path).predict(texts), served, strict=True):
         assert got["probabilities"] == pytest.approx(wanted["probabilities"], abs=1e-4)
+
+
+def advised(session):
+    return ok(session.get("/quality"))["stop"]["advised"]
+
+
+@pytest.mark.parametrize("fate", ["abandoned", "discarded"])
+def test_a_batch_without_answers_is_served_again_before_an_automatic_stop(new_session, fate):
+    documents = corpus(40, 1, [SOUGHT]) + corpus(200, 0, [CLASSES[0], CLASSES[2]])
+    session = new_session(documents, find={"class": SOUGHT, "recall": 0.8}, stop={"automatic": True})
+    session.label({documents[0]["id"]: SOUGHT})
+    batch = session.ids("bob", 6)
+    if fate == "discarded":
+        session.label({id: session.truth[id] for id in batch}, "bob")
+    for _ in range(8):
+        if not advised(session):
+            session.answer(1, 20)
+    if fate == "discarded":
+        assert session.poll(wait=0)["empty_because"] == "stopped"
+        ok(session.api.delete(f"{session.path}/annotators/bob", params={"labels": "discard"}))
+    quality = ok(session.get("/quality"))
+    assert quality["find"]["recall"]["low"] <= quality["find"]["found"] / 40 < 1
+    assert not quality["stop"]["advised"] and "no answer (6)" in quality["stop"]["reason"]
+    ok(session.post("/releases", annotator="bob"))
+    assert set(session.answer(1, 6)) == set(batch)
+    while not advised(session):
+        session.answer(1, 20)
+    assert session.poll(wait=0)["empty_because"] == "stopped"
+    assert ok(session.get("/quality"))["find"]["found"] == 40
+
+
+def test_someone_who_always_holds_the_next_queries_reaches_the_stop(new_session):
+    session = new_session(DOCUMENTS, find={"class": SOUGHT, "recall": 0.9})
+    while not advised(session):
+        session.label({id: session.truth[id] for id in session.ids(count=20)[:10]})
+    assert ok(session.get("/quality"))["find"]["unread"] > 10
+
+
+def test_people_read_what_a_machine_has_rejected(new_session):
+    session = new_session(find={"class": SOUGHT, "recall": 0.9}, stop={"automatic": True})
+    session.truth = {each["id"]: each["label"] for each in DOCUMENTS}
+    missed = {each["id"] for each in DOCUMENTS[100:110]}
+    said = [each | {"label": CLASSES[0]} if each["id"] in missed else each for each in DOCUMENTS]
+    ok(session.post("/documents", documents=said))
+    session.ready()
+    quality = ok(session.get("/quality"))
+    assert (quality["find"]["read"], quality["find"]["recall"], quality["stop"]["advised"]) == (
+        0,
+        None,
+        False,
+    )
+    while not advised(session):
+        session.answer(1, 20)
+    found = ok(session.get("/quality"))["find"]
+    assert found["found"] == 20 and found["unread"] > 0
+    assert session.poll(wait=0)["empty_because"] == "stopped"

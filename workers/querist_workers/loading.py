@@ -13,6 +13,7 @@ from querist.store.epochs import Superseded
 from querist.store.records import Entry
 from querist.store.rounds import Changes
 from querist.store.status import point_of
+from querist.store.unanswered import unanswered
 from querist_workers.context import Context
 from querist_workers.snapshot import Snapshot
 from querist_workers.warm_features import WarmFeatures
@@ -56,6 +57,8 @@ def catch_up(
     entries += store.log(session, len(label_log) + len(entries), changes.seq)
     label_log.extend(entry.event(definition) for entry in entries)
     state.size, state.kept = changes.rows, changes.kept
+    if definition.settings.find:  # a copy, as the last snapshot may still be assessed
+        state = replace(state, unanswered=unanswered(store, session, changes.seq))
     if _transform_labelled(state, features, entries):
         covered = changes.seq
     point = point_of(version, changes.seq, changes.rows, changes.epoch, changes.blocks)

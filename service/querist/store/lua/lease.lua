@@ -113,7 +113,7 @@ if pick_unanswered(OPEN, 1, math.huge, wanted, 'random') then return again() end
 local function why_empty()
   if counter('pool') == 0 then return 'no_documents' end
   local open = call('ZCARD', OPEN) > 0
-  if stopped and open then return 'stopped' end
+  if stopped and (open or fresh and length > 0) then return 'stopped' end
   local leased = false
   scan(LEASES, 0, math.huge, 1, function(row)
     leased = not answers_on(row).people[annotator]
