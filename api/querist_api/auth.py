@@ -78,7 +78,9 @@ Admin = Annotated[Caller, Depends(Allowed())]
 Writer = Annotated[Caller, Depends(Allowed("writer"))]
 Labeller = Annotated[Caller, Depends(Allowed("writer", "annotator"))]
 Monitor = Annotated[Caller, Depends(Allowed("monitor"))]
-Anyone = Annotated[Caller, Depends(Allowed("writer", "annotator", "monitor"))]
+Predicting = Annotated[Caller, Depends(Allowed("writer", "predictor"))]
+Observer = Annotated[Caller, Depends(Allowed("writer", "annotator", "monitor"))]
+Anyone = Annotated[Caller, Depends(Allowed("writer", "annotator", "monitor", "predictor"))]
 
 
 def make_router(prefix: str, tag: str) -> APIRouter:

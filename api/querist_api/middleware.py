@@ -16,8 +16,8 @@ from querist.errors import QueristError, TooLarge, TooMany, Unauthorized
 from querist.runtime.logs import request_id
 from querist.runtime.metrics import REQUEST_SECONDS, REQUESTS
 from querist.schemas.keys import Permissions
-from querist.store import api_keys
-from querist.store.connection import RedisError
+from querist.store.connection import RedisError, explain
+from querist_api.access import Access, AccessEnded, current_access
 from querist_api.errors import from_error, problem
 from querist_api.services import Services
 
@@ -58,9 +58,13 @@ class Middleware:
         given = headers.get(b"x-request-id", b"")
         id = given if SAFE_ID.fullmatch(given) else secrets.token_hex(8).encode()
         request_id.set(id.decode())
+        current_access.set(None)
 
         async def stamped(message: Message) -> None:
             nonlocal status
+            # The reply to a DELETE holds no data, and the call may have ended the caller's own access.
+            if scope["method"] != "DELETE" and (message.get("status") == 200 or message.get("more_body")):
+                await _confirm_before_sending()
             if message["type"] == "http.response.start":
                 status = message["status"]
                 message["headers"] = [
@@ -73,7 +77,9 @@ class Middleware:
         try:
             await self.app(scope, await self._admit(scope, headers, receive), stamped)
         except Exception as error:
-            if isinstance(error, QueristError | RedisError):
+            if isinstance(error, AccessEnded):
+                reply = from_error(error.refusal)
+            elif isinstance(error, QueristError | RedisError):
                 reply = from_error(error)
             elif isinstance(error, ClientDisconnect):
                 reply = problem(400, "The body broke off.")
@@ -90,7 +96,7 @@ class Middleware:
         """Checks the key before any of the body is read."""
         most = OPEN_BODY_BYTES
         if GUARDED.match(scope["path"]):
-            scope["permissions"] = await self._authenticate(headers.get(b"authorization", b""))
+            scope["permissions"] = await self._authenticate(scope, headers.get(b"authorization", b""))
             most = limits.SMALL_BODY_BYTES
         if UPLOAD.fullmatch(scope["path"]):
             most = limits.BODY_BYTES
@@ -111,21 +117,22 @@ class Middleware:
             message = await receive()
             size += len(message.get("body", b""))
             check(size)
+            if message.get("body") and (access := current_access.get()):  # a body may come slowly
+                await access.confirm()
             return message
 
         check(int(headers.get(b"content-length", 0)))
         return limited
 
-    async def _authenticate(self, header: bytes) -> Permissions:
+    async def _authenticate(self, scope: Scope, header: bytes) -> Permissions:
         scheme, _, key = header.partition(b" ")
         if scheme.lower() != b"bearer" or not (key := key.strip()):
             raise Unauthorized("The API key is missing. Send the header `Authorization: Bearer KEY`.")
         self._count(key)
         if hmac.compare_digest(key, self._root):
             return ROOT
-        if permissions := await api_keys.look_up(self.services.store, key.decode("latin-1")):
-            return permissions
-        raise Unauthorized("This API key is unknown, or was revoked. Ask an admin for a new one.")
+        current_access.set(access := Access(self.services.store, key.decode("latin-1"), scope))
+        return await access.look_up()
 
     def _count(self, key: bytes) -> None:
         if (second := int(monotonic())) != self._second:
@@ -146,6 +153,16 @@ class Middleware:
         if log.isEnabledFor(level):
             fields = {"method": method, "route": route, "status": status, "seconds": round(seconds, 4)}
             log.log(level, "Answered a request.", extra={"fields": fields})
+
+
+async def _confirm_before_sending() -> None:
+    if access := current_access.get():
+        try:
+            await access.confirm()
+        except QueristError as refusal:
+            raise AccessEnded(refusal) from None
+        except RedisError as error:
+            raise AccessEnded(explain(error)) from None
 
 
 class StreamFailed(Exception):

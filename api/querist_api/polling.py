@@ -1,4 +1,4 @@
-"""Holding a call until there is something to say."""
+"""Long polls: a call waits until its session changes, or its time is up."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -6,6 +6,7 @@ from time import monotonic
 
 from querist.errors import TooMany
 from querist.store.notifications import until
+from querist_api.access import current_access
 from querist_api.services import Services
 
 
@@ -18,9 +19,11 @@ class Patience:
         return monotonic() < self._deadline and not self._services.draining
 
     async def pause(self, at_most: float | None = None) -> None:
-        """Until the session changes."""
+        """Wait until the session changes. Raises if the caller has lost access to it meanwhile."""
         left = self._deadline - monotonic()
         await self._pause(left if at_most is None else min(left, at_most))
+        if access := current_access.get():
+            await access.confirm(trusted_seconds=0)
 
 
 @asynccontextmanager

@@ -8,7 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from browser import click, logged, press, sign_in, sign_out
-from harness import corpus, ok, refusal
+from fake_label_studio import TOKEN, FakeLabelStudio
+from harness import corpus, eventually, ok, refusal
 
 
 def test_an_invited_annotator_labels_under_their_own_name(page, open_session):
@@ -120,6 +121,53 @@ def test_a_removed_person_cannot_come_back(page, service, open_session, answer, 
     assert session.status()["labelled"] == left
     refusal(service.client(key).get(session.path), 401)
     refusal(service.client(None).post("/v1/sign-in", json={"token": token}), 401)
+
+
+def test_remove_ends_any_holders_access_or_says_that_it_could_not(page, service, open_session):
+    session = open_session(corpus(2), tab="find")
+    grants = {"..": {"role": "annotator", "annotator": ".."}, "wes": {"role": "writer", "name": "wes"}}
+    keys = {
+        name: ok(service.api.post("/v1/keys", json=grant | {"sessions": [session.id]}))["key"]
+        for name, grant in grants.items()
+    }
+    session.label(session.truth, "keyless")
+    click(page, "Manage", "link")
+
+    def remove(name, answer):
+        click(page.locator(".listed", has=page.get_by_text(name, exact=True)), "Remove")
+        click(page.get_by_role("dialog"), answer)
+
+    remove("keyless", "Remove, and keep 2 labels")
+    expect(page.get_by_text("No key was in their name")).to_contain_text("wes")
+    for name, key in keys.items():
+        remove(name, "Remove")
+        expect(page.locator(".listed", has=page.get_by_text(name, exact=True))).to_be_hidden()
+        refusal(service.client(key).get(session.path), 401)
+    assert session.status()["labelled"] == 2
+
+
+def test_a_predictor_can_only_try_texts(page, api, new_session):
+    session = new_session(corpus(20))
+    session.answer(1, count=9)
+    refused = []
+    page.on("response", lambda reply: reply.status == 403 and refused.append(reply.url))
+    sign_in(page, api, f"#/sessions/{session.id}", role="predictor")
+    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Predict"])
+    page.get_by_label("Text").fill("garlic soup recipe")
+    click(page, "Predict")
+    expect(page.get_by_text("The newest model says")).to_contain_text("food")
+    assert not refused
+
+
+def test_deleting_a_linked_session_offers_to_delete_its_tasks(page, open_session):
+    session = open_session(corpus(3), tab="manage")
+    with FakeLabelStudio() as studio:
+        ok(session.api.put(f"{session.path}/label-studio", json={"url": studio.url, "token": TOKEN}))
+        eventually(lambda: len(studio.tasks) == 3)
+        click(page, "Delete this session")
+        click(page, "Delete it and those tasks")
+        eventually(lambda: session.get().status_code == 404)
+        assert not studio.tasks
 
 
 @pytest.fixture

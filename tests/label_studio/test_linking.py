@@ -144,3 +144,29 @@ def test_the_commands(link, studio, service):
     eventually(lambda: "open tasks  10" in run("status", id).stdout)
     assert run("disconnect", id).exit_code == 0
     assert run("status", id).exit_code == 4
+
+
+@pytest.mark.parametrize(("arguments", "typed", "deleted"), [([], "y\ny\n", True), (["--yes"], "", False)])
+def test_deleting_a_session_offers_to_delete_its_tasks(service, link, studio, arguments, typed, deleted):
+    linked = link().connect()
+    studio.annotate(studio.open_tasks()[0], "food")
+    studio.add(
+        {"data": {"doc_id": "lost", "text": "sent once"}, "meta": {"querist_session": linked.session.id}}
+    )
+    foreign = studio.add({"data": {"doc_id": "theirs", "text": "of another source"}})
+    before = set(linked.synced().studio.tasks)
+    env = {"QUERIST_URL": service.url, "QUERIST_API_KEY": service.key}
+    result = CliRunner().invoke(main, ["delete", linked.session.id, *arguments], typed, env)
+    refusal(linked.session.get(), 404)
+    assert ("texts are still in" in result.stdout) != deleted
+    assert set(studio.tasks) == {foreign} and not studio.webhooks if deleted else before <= set(studio.tasks)
+
+
+def test_a_session_stays_whole_if_its_tasks_cannot_be_deleted(link, studio):
+    linked = link().connect()
+    first, second, *_ = studio.open_tasks()
+    studio.annotate(first, "food")
+    eventually(lambda: linked.votes(first))
+    studio.faults[f"DELETE tasks/{second['id']}"] = lambda _: (500, b"")
+    refusal(linked.session.api.delete(f"{linked.session.path}?label_studio=delete"), 422, "answered 500")
+    assert first["id"] not in studio.tasks and linked.synced().votes(first)

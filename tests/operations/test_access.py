@@ -1,13 +1,15 @@
 import re
 
 import pytest
+from click.testing import CliRunner
 
 from harness import CLASSES, corpus, ok, refusal
+from querist.cli import main
 
 OPEN = {"healthz", "readyz", "sign_in", "get_sign_in_help"}
 # Admins may call everything, and nobody else may call what is not listed here.
-EVERY_KEY = {"get_own_key", "sign_out", "list_sessions", "get_session", "list_methods", "get_quality"}
-ANNOTATOR = EVERY_KEY | {"lease_queries", "add_labels", "release_leases", "find_documents"}
+EVERY_KEY = {"get_own_key", "sign_out", "list_sessions", "get_session", "list_methods"}
+ANNOTATOR = EVERY_KEY | {"get_quality", "lease_queries", "add_labels", "release_leases", "find_documents"}
 WRITER = ANNOTATOR | {
     *("create_session", "change_session", "add_documents", "get_document", "delete_document", "get_history"),
     *("export_labels", "list_events", "get_team", "get_review", "preview_file"),
@@ -15,7 +17,12 @@ WRITER = ANNOTATOR | {
     *("predict", "export_predictions", "export_model", "get_label_studio"),
     *("save_model", "list_models", "get_model", "delete_model", "compare_models", "get_drift"),
 }
-ALLOWED = {"writer": WRITER, "annotator": ANNOTATOR, "monitor": EVERY_KEY | {"metrics"}}
+ALLOWED = {
+    "writer": WRITER,
+    "annotator": ANNOTATOR,
+    "monitor": EVERY_KEY | {"get_quality", "metrics"},
+    "predictor": EVERY_KEY | {"predict", "list_layouts"},
+}
 KEY_MANAGEMENT = {"list_keys", "revoke_key", "list_sign_in_links", "withdraw_sign_in_link"}
 
 
@@ -84,6 +91,42 @@ def test_an_annotator_cannot_act_as_another(keyed, new_session):
         refusal(ann.post(f"{session.path}/{path}", json={"annotator": "bob"} | body), 403, "'ann'", "'bob'")
         ok(ann.post(f"{session.path}/{path}", json={"annotator": "ann"} | body))
     assert [event["annotator"] for event in session.events()] == ["ann"]
+
+
+def test_a_predictor_predicts_but_neither_reads_nor_adds_documents(service, keyed, new_session, tmp_path):
+    session, predictor = new_session(corpus(20)), keyed("predictor")
+    session.answer(1, count=9)
+    path, asked = f"{session.path}/predict", {"texts": ["garlic soup"], "precision": 0.9, "wait": 30}
+    assert ok(predictor.post(path, json=asked)) == ok(session.post("/predict", **asked))
+    for option in ("explain", "keep"):
+        refusal(predictor.post(path, json=asked | {option: True}), 403, "writer")
+
+    def querist(key, *arguments):
+        env = {"QUERIST_URL": service.url, "QUERIST_API_KEY": key}
+        result = CliRunner().invoke(main, list(map(str, arguments)), env=env)
+        assert result.exit_code == 0, result.output
+        return result.stdout.strip()
+
+    (tmp_path / "in.csv").write_text("text\ngarlic soup recipe\n")
+    key = querist(service.key, "keys", "create", "--role", "predictor", "--session", session.id)
+    querist(key, "predict", session.id, "--file", tmp_path / "in.csv", "-o", tmp_path / "out.csv")
+    assert '"food","model"' in (tmp_path / "out.csv").read_text()
+
+
+def test_an_annotator_cannot_look_up_the_suggestion_that_an_audit_hides(keyed, new_session):
+    session, ann = new_session(corpus(60), audit_share=0.5), keyed("annotator")
+    labelled = session.answer(2, count=6)
+    queries = session.poll(count=12)["queries"]
+    audits = {query["id"] for query in queries if query["reason"] == "audit"}
+
+    def listed(client):
+        pages = (ok(client.get(f"{session.path}/documents?predicted={name}&limit=100")) for name in CLASSES)
+        return {each["id"] for page in pages for each in page["documents"]}
+
+    assert audits and listed(session.api) == set(session.truth)
+    assert listed(ann) == set(session.truth) - set(labelled) - audits
+    ok(session.post("/releases", annotator="ann"))
+    assert not listed(ann) & audits
 
 
 def test_only_an_admin_names_a_model_to_load(keyed, new_session, tmp_path):

@@ -2,17 +2,26 @@
 
 import asyncio
 import json
+import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from click.testing import CliRunner
+from fastapi.testclient import TestClient
 
-from harness import CLASSES, ok, refusal
+from harness import CLASSES, KEY, corpus, eventually, ok, refusal
 from querist import Client, errors
 from querist.cli import access
+from querist.runtime.settings import Settings
 from querist.store import api_keys
 from querist.store.connection import Scripts, connect_async
-from querist.store.layout import API_KEYS, SIGN_IN
+from querist.store.layout import API_KEYS, SIGN_IN, Keys
+from querist_api.access import TRUSTED_SECONDS
+from querist_api.app import create_app
+from querist_api.middleware import StreamFailed
+from querist_api.services import Services
+from querist_api.streams import stream
 
 
 @pytest.fixture
@@ -170,3 +179,71 @@ def test_the_commands_list_and_withdraw(service, new_session):
     assert line.split()[0] in run(access.invitations, "list").stdout
     run(access.invitations, "withdraw", line.split()[0])
     assert "flo" not in run(access.access, session).stdout
+
+
+@pytest.mark.parametrize("fields", [{"name": "wes"}, {}])
+def test_removal_reaches_a_key_that_names_no_annotator(service, admin, new_session, fields):
+    session = new_session()
+    keys = [admin.create_key("writer", sessions=[session.id], **each) for each in (fields, {"name": "other"})]
+    assert admin.session(session.id).remove_annotator(fields.get("name", "writer"), labels="keep").keys >= 1
+    assert [service.client(each.key).get(session.path).status_code for each in keys] == [401, 200]
+
+
+@pytest.mark.parametrize(("everywhere", "status"), [(False, 401), (True, 403)])
+def test_open_long_polls_get_nothing_once_access_has_ended(service, admin, new_session, everywhere, status):
+    session = new_session()
+    key = admin.create_key("writer", annotator="gone", sessions=None if everywhere else [session.id])
+    client, poll = service.client(key.key), {"annotator": "gone", "count": 50, "wait": 30}
+    with ThreadPoolExecutor() as threads:
+        events = threads.submit(client.get, f"{session.path}/events?wait=30")
+        queries = threads.submit(client.post, f"{session.path}/queries", json=poll)
+        eventually(lambda: service.redis.exists(Keys(session.id).demand))  # which a poll for many sets
+        admin.session(session.id).remove_annotator("gone", labels="keep")
+        ok(session.post("/documents", documents=corpus(5)))
+        refusal(queries.result(), status)
+        refusal(events.result(), status)
+    assert session.status()["leased"] == 0
+
+
+def test_a_body_that_ends_after_its_key_was_revoked_is_not_stored(service, admin, new_session):
+    session, key = new_session(), admin.create_key("writer")
+
+    def slowly():
+        yield b'{"documents": '
+        time.sleep(2 * TRUSTED_SECONDS)
+        admin.revoke_key(key.id)
+        time.sleep(2 * TRUSTED_SECONDS)
+        yield b'[{"text": "late"}]}'
+
+    refusal(service.client(key.key).post(f"{session.path}/documents", content=slowly()), 401, "revoked")
+    assert session.status()["documents"] == 0
+
+
+@pytest.mark.parametrize("begun", [False, True])
+def test_a_slow_reply_stops_when_its_key_is_revoked(service, admin, begun):
+    key = admin.create_key("writer")
+    app = create_app(
+        Services.connect(Settings(redis_url=f"unix://{service.data_dir}/redis/socket", api_key=KEY))
+    )
+    sent = []
+
+    @app.get("/v1/slow")
+    async def slow():
+        async def pieces():
+            if begun:
+                yield b"first"
+            admin.revoke_key(key.id)
+            await asyncio.sleep(2 * TRUSTED_SECONDS)
+            yield b"second"
+            sent.append("all")
+
+        return await stream("file", "text/plain", pieces())
+
+    app.router.routes.insert(0, app.router.routes.pop())
+    with TestClient(app, headers={"Authorization": f"Bearer {key.key}"}) as client:
+        if begun:
+            with pytest.raises(StreamFailed):
+                client.get("/v1/slow")
+        else:
+            refusal(client.get("/v1/slow"), 401, "revoked")
+    assert not sent

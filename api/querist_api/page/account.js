@@ -9,7 +9,8 @@ let permissions = null; // the grant for the view on screen
 
 export const signedIn = () => permissions !== null;
 export const role = () => permissions.role;
-export const mayLabel = () => role() !== "monitor";
+export const mayLabel = (grant = permissions) => ["admin", "writer", "annotator"].includes(grant.role);
+export const mayObserve = () => role() !== "predictor";
 export const mayWrite = () => ["admin", "writer"].includes(role());
 export const mayCreate = () => mayWrite() && !permissions.sessions;
 export const mayInvite = () => role() === "admin" && !permissions.sessions && !permissions.annotator;

@@ -26,6 +26,8 @@ export class Problem extends Error {
 
 /** `query` holds the URL's parameters: a list gives one for each item, and null gives none. */
 async function request(method, path, { body, query = {}, headers, key = currentKey, ...rest } = {}) {
+  // The browser would resolve such a name, however it is encoded, and so call another path.
+  if (/(^|\/)\.\.?(\/|$)/.test(path)) throw new Problem(400, "A name of only dots cannot be part of an address.");
   const file = body instanceof Blob;
   const pairs = Object.entries(query).flatMap(([name, value]) =>
     [value ?? []].flat().map((each) => [name, each]),

@@ -56,7 +56,7 @@ function stored() {
  */
 function isOwn({ session, annotator, personal }) {
   const grant = account.grantFor(session);
-  if (!grant || grant.role === "monitor") return false;
+  if (!grant || !account.mayLabel(grant)) return false;
   return grant.annotator ? annotator === grant.annotator : !personal;
 }
 

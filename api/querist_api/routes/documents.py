@@ -50,7 +50,10 @@ async def _by_model(caller: Caller, session: Session, filters: Filters, hide_lab
     (like,) = await documents.rows_of(caller.store, session, [filters.like]) if filters.like else [None]
     arguments = {"like": like, "predicted": filters.predicted, "only_unlabelled": hide_labels}
     rows, _ = await caller.services.tasks.call("select_rows", session.id, **arguments)
-    return np.frombuffer(rows, "<i4").astype(np.int64)
+    found = np.frombuffer(rows, "<i4").astype(np.int64)
+    if hide_labels and filters.predicted:  # an audit is asked without the model's suggestion
+        return found[~np.isin(found, await documents.open_audits(caller.store, session))]
+    return found
 
 
 @router.get("/{id:text}/history")

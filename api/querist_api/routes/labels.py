@@ -99,6 +99,17 @@ async def get_team(session: SessionId, caller: Writer) -> Team:
     return await asyncio.to_thread(team, found.definition.settings, votes)
 
 
+@router.delete("/annotators")
+async def remove_annotator_by_query(
+    session: SessionId,
+    name: Annotated[str, Query(min_length=1, max_length=limits.NAME_CHARACTERS)],
+    labels: Literal["keep", "discard"],
+    caller: Admin,
+) -> RemovedAnnotator:
+    """As `DELETE annotators/{name}`, for any name: browsers and proxies resolve `..` in a path."""
+    return await remove_annotator(session, name, labels, caller)
+
+
 @router.delete("/annotators/{name:text}")
 async def remove_annotator(
     session: SessionId,

@@ -9,7 +9,7 @@ from fastapi import BackgroundTasks, Response
 from fastapi.responses import StreamingResponse
 
 from querist.engine.prediction_task import Details, PredictRequest
-from querist.errors import Invalid
+from querist.errors import Forbidden, Invalid
 from querist.formats.exports import PredictionFormat, prediction_export
 from querist.runtime.metrics import PREDICT_SECONDS
 from querist.schemas.models import LATEST, ModelName
@@ -17,7 +17,7 @@ from querist.schemas.predictions import Counts, Drift, Predict, Predictions
 from querist.sessions.documents import Document
 from querist.store import documents, drift, kept, uploads
 from querist.store.store import Session
-from querist_api.auth import Caller, SessionId, Writer, make_router
+from querist_api.auth import Caller, Predicting, SessionId, Writer, make_router
 from querist_api.predictor import Predictor, until_learnt
 from querist_api.streams import documented, download
 
@@ -25,7 +25,11 @@ router = make_router("/v1/sessions/{session}", "results")
 
 
 @router.post("/predict", response_model=Predictions)
-async def predict(session: SessionId, body: Predict, caller: Writer, afterwards: BackgroundTasks) -> Response:
+async def predict(
+    session: SessionId, body: Predict, caller: Predicting, afterwards: BackgroundTasks
+) -> Response:
+    if caller.permissions.role == "predictor" and (body.explain or body.keep):
+        raise Forbidden("`explain` shows stored documents and `keep` adds some, so both need a writer's key.")
     found, services = await caller.session(session), caller.services
     serving = found.definition.settings.serving
     request = await _request(caller, found, body)

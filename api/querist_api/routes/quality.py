@@ -8,13 +8,13 @@ from querist.errors import NoModel
 from querist.quality.assess import NO_MODEL
 from querist.schemas.quality import QualityReport, Review
 from querist.store import documents, labelling, quality, sessions
-from querist_api.auth import Anyone, SessionId, Writer, make_router
+from querist_api.auth import Observer, SessionId, Writer, make_router
 
 router = make_router("/v1/sessions/{session}", "results")
 
 
 @router.get("/quality")
-async def get_quality(session: SessionId, caller: Anyone) -> QualityReport:
+async def get_quality(session: SessionId, caller: Observer) -> QualityReport:
     status = await sessions.status(caller.store, session)
     if stored := await quality.current(caller.store, status):
         return QualityReport.model_validate_json(stored)

@@ -1,6 +1,6 @@
 """Sessions and the methods that they may name."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import Header, Response
 
@@ -9,6 +9,7 @@ from querist.engine.methods import catalogue
 from querist.errors import Forbidden
 from querist.features.encoder import DEFAULT_ENCODER
 from querist.features.encoder_spec import EncoderSpec
+from querist.integrations.label_studio import linking
 from querist.schemas.sessions import NewSession, Progress, SessionChange, SessionList, Status
 from querist.sessions.settings import Choice, SessionSettings
 from querist.store import sessions
@@ -89,7 +90,12 @@ async def change_session(
 
 
 @router.delete("/sessions/{session}", status_code=204)
-async def delete_session(session: SessionId, caller: Admin) -> None:
+async def delete_session(
+    session: SessionId, caller: Admin, label_studio: Literal["keep", "delete"] = "keep"
+) -> None:
+    """`label_studio=delete` first deletes the session's tasks, with their texts, in a linked project."""
+    if label_studio == "delete":
+        await linking.erase(caller.store, session, caller.services.settings.secret)
     await sessions.delete(caller.store, session)
 
 

@@ -9,7 +9,7 @@ from querist.formats.bodies import read_upload
 from querist.schemas.uploads import Added, FileOptions, Layouts
 from querist.sessions.votes import IMPORT, WEAK_IMPORT, UploadKind, is_reserved
 from querist.store import uploads
-from querist_api.auth import SessionId, Writer, make_router
+from querist_api.auth import Predicting, SessionId, Writer, make_router
 from querist_api.reading import read_body, read_options
 
 router = make_router("/v1/sessions/{session}", "documents")
@@ -42,6 +42,6 @@ async def add_documents(session: SessionId, caller: Writer, query: Annotated[Fil
 
 
 @router.get("/layouts")
-async def list_layouts(session: SessionId, caller: Writer) -> Layouts:
+async def list_layouts(session: SessionId, caller: Predicting) -> Layouts:
     """The columns of the session's files, by which a further file is read."""
     return Layouts(layouts=await uploads.remembered(caller.store, await caller.session(session)))

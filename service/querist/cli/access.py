@@ -16,7 +16,7 @@ COLUMNS = "id", "role", "name", "annotator", "sessions"
 _permission_options = together(
     click.option(
         "--role",
-        type=click.Choice(["admin", "writer", "annotator", "monitor"]),
+        type=click.Choice(["admin", "writer", "annotator", "monitor", "predictor"]),
         help="[default: annotator with --annotator; else admin for a link and writer for a key]",
     ),
     click.option("--annotator", "-a", metavar="NAME", help="Label only under this name."),

@@ -1,14 +1,15 @@
 """Commands that make, fill, show, change and delete sessions."""
 
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
 from querist.cli.options import FILE, be_patient, json_option, setting_options, with_client
 from querist.cli.output import counted, one_line, progress_bar, report, table
 from querist.cli.reading import file_options, label_options
-from querist.errors import Invalid
+from querist.errors import Invalid, NotFound
 
 if TYPE_CHECKING:
     from querist.client import Client, Session
@@ -163,9 +164,16 @@ def update(
 @click.command()
 @click.argument("session")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@click.option(
+    "--label-studio",
+    type=click.Choice(["keep", "delete"]),
+    help="What becomes of its tasks in a linked project.  [default: ask; with --yes, keep]",
+)
 @json_option
 @with_client
-def delete(client: "Client", session: str, yes: bool, as_json: bool) -> None:
+def delete(
+    client: "Client", session: str, yes: bool, label_studio: Literal["keep", "delete"] | None, as_json: bool
+) -> None:
     """Delete a session with its documents and labels."""
     target = client.session(session)
     doomed = target.status()
@@ -174,8 +182,15 @@ def delete(client: "Client", session: str, yes: bool, as_json: bool) -> None:
             f"Delete {doomed.id} with {counted(doomed.documents, 'document')} and their labels for good?"
         )
         click.confirm(question, abort=True, err=True)
-    target.delete()
-    report(as_json, {"deleted": session}, f"Deleted session {session}.")
+    project = None
+    with suppress(NotFound):
+        project = target.label_studio()["project_url"]
+    if project and not label_studio and not yes:
+        question = f"Also delete its tasks, which hold its texts, in {project}?"
+        label_studio = "delete" if click.confirm(question, default=True, err=True) else "keep"
+    target.delete(label_studio=label_studio or "keep")
+    left = f" Its texts are still in {project}." if project and label_studio != "delete" else ""
+    report(as_json, {"deleted": session}, f"Deleted session {session}.{left}")
 
 
 def _classes(names: str | None, described: tuple[str, ...]) -> list[dict[str, str]]:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from querist.client.calls.documents import DocumentCalls
 from querist.client.calls.label_studio import LabelStudioCalls
@@ -41,8 +41,9 @@ class Session(
         body |= {name: None for name in _RESETTABLE if name in settings and name not in body}
         return Status(**self._connection.call("PATCH", self._path, content=to_json(body)))
 
-    def delete(self) -> None:
-        self._connection.call("DELETE", self._path)
+    def delete(self, *, label_studio: Literal["keep", "delete"] = "keep") -> None:
+        """`label_studio="delete"` also deletes the session's tasks, with their texts, in a linked project."""
+        self._connection.call("DELETE", self._path, params={"label_studio": label_studio})
 
     def wait_until_ready(self, timeout: float = math.inf, progress: Progress = unwatched) -> Status:
         """Raises the session's error if its work fails, or `TimeoutError` after `timeout` seconds."""

@@ -8,7 +8,7 @@ from pydantic import Field, HttpUrl, model_validator
 from querist.schemas.base import Reply
 from querist.sessions.settings import SESSION_ID, Name, Strict
 
-Role = Literal["admin", "writer", "annotator", "monitor"]
+Role = Literal["admin", "writer", "annotator", "monitor", "predictor"]
 
 
 class NewKey(Strict):

@@ -61,6 +61,12 @@ async def pool_ids(store: Store, session: Session) -> AsyncIterator[dict[int, st
         yield {row: orjson.loads(stored)["id"] for row, stored in page if stored}
 
 
+async def open_audits(store: Store, session: Session) -> list[int]:
+    """The rows that were served as audits, and have no answer yet."""
+    served = await store.redis.hgetall(session.keys.served)
+    return [int(row) for row, reason in served.items() if reason == b"audit"]
+
+
 async def remove(store: Store, session: Session, id: str) -> None:
     text = (await get(store, session, id))["text"]
     await store.run("remove", session.keys, id, embedding_field(text))

@@ -1,6 +1,6 @@
 // Who can reach a session and what they have done there; inviting and removing them.
 
-import { holder, mayInvite } from "../account.js";
+import { holder, mayInvite, mayLabel } from "../account.js";
 import { call, get, post } from "../api.js";
 import { ask } from "../dialog.js";
 import { button, card, field, fill, h, optionsOf } from "../dom.js";
@@ -33,7 +33,6 @@ export function peopleCard(session) {
   }
 
   function person(name, keys, invitations, work) {
-    const named = work || [...keys, ...invitations].some(({ annotator }) => annotator);
     const facts = [
       keys.length
         ? `Has access as ${[...new Set(keys.map(({ role }) => role))].join(" and ")}`
@@ -60,12 +59,7 @@ export function peopleCard(session) {
         h("p.muted", facts.filter(Boolean).join(" · ")),
         invitations.map(invitation),
       ),
-      named &&
-        button(
-          "Remove",
-          change(() => remove(name, work?.labels)),
-          "danger",
-        ),
+      button("Remove", () => run(() => remove(name, work?.labels)), "danger"),
     );
   }
 
@@ -77,11 +71,16 @@ export function peopleCard(session) {
       : { keep: "Remove" };
     const explanation = "Their sign-ins and unused links stop working for this session.";
     const answer = await ask(["Remove ", h("bdi", name), "?"], explanation, answers);
-    if (answer)
-      await call("DELETE", `${session.path}/annotators/${encodeURIComponent(name)}`, {
-        query: { labels: answer },
-      });
-    return answer;
+    if (!answer) return null;
+    const ended = await call("DELETE", `${session.path}/annotators`, { query: { name, labels: answer } });
+    if (ended.keys || ended.invitations) return "Done.";
+    const { keys } = await get(`${session.path}/access`);
+    const shared = keys.filter((key) => mayLabel(key) && !key.annotator).map((key) => holder(key));
+    return [
+      "No key was in their name, so they keep any other that they have. These can label under any name: ",
+      [...new Set(shared)].map((each) => [h("bdi", each), ", "]),
+      "the root key.",
+    ];
   }
 
   session.follow(load, show);

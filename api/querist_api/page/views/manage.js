@@ -85,9 +85,15 @@ function deleteCard(session) {
   async function remove() {
     const { documents, labelled } = session.state;
     const lost = `${count(documents, "document")} and ${count(labelled, "label")}`;
-    if (!(await ask(`Delete ${session.id}?`, `Its ${lost} cannot be brought back.`, { delete: "Delete it" })))
-      return;
-    await call("DELETE", session.path);
+    const unlinked = (error) => (error.status === 404 ? null : Promise.reject(error));
+    const link = await call("GET", `${session.path}/label-studio`).catch(unlinked);
+    const copies = link ? ` Label Studio has copies of texts, in ${count(link.tasks, "task")}.` : "";
+    const answers = link
+      ? { delete: "Delete it and those tasks", keep: "Delete it, and keep the tasks" }
+      : { keep: "Delete it" };
+    const answer = await ask(`Delete ${session.id}?`, `Its ${lost} cannot be brought back.${copies}`, answers);
+    if (!answer) return;
+    await call("DELETE", session.path, { query: { label_studio: answer } });
     location.hash = "#/";
   }
   return card("Delete", form("form.stack", remove, h("button.danger", "Delete this session")));

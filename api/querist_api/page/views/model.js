@@ -56,7 +56,7 @@ function driftTable({ hours, usual_novel, drifting }) {
   ];
 }
 
-function trialCard(session) {
+export function trialCard(session) {
   const text = h("textarea", { rows: 3, required: true, dir: "auto" });
   async function predict() {
     const {

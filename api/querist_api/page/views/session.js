@@ -1,13 +1,13 @@
 // What the tabs of a session share: its name, its counts, and the state of its background work.
 
-import { mayLabel, mayWrite } from "../account.js";
+import { mayLabel, mayObserve, mayWrite } from "../account.js";
 import { fill, h } from "../dom.js";
 import { LiveSession } from "../live-session.js";
 import { number, percent, plain } from "../format.js";
 import { findView } from "./find.js";
 import { labelView } from "./label.js";
 import { manageView } from "./manage.js";
-import { modelView } from "./model.js";
+import { modelView, trialCard } from "./model.js";
 import { progressView } from "./progress.js";
 import { reviewView } from "./review.js";
 
@@ -15,9 +15,10 @@ const TABS = [
   { title: "Label", view: labelView, allowed: mayLabel },
   { title: "Find", view: findView, allowed: mayLabel },
   { title: "Review", view: reviewView, allowed: mayWrite },
-  { title: "Progress", view: progressView, allowed: () => true },
+  { title: "Progress", view: progressView, allowed: mayObserve },
   { title: "Model", view: modelView, allowed: mayWrite },
   { title: "Manage", view: manageView, allowed: mayWrite },
+  { title: "Predict", view: trialCard, allowed: () => !mayObserve() },
 ];
 const STAGES = {
   downloading: "Fetching the language model",

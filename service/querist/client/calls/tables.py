@@ -10,6 +10,7 @@ from querist import limits
 from querist.client.calls.base import FileOptions
 from querist.client.calls.predictions import PredictionCalls
 from querist.client.transfer import Location, Progress, lines, save, unwatched
+from querist.errors import Forbidden
 from querist.schemas.predictions import Predictions
 from querist.sessions.uploads import comparable
 
@@ -59,7 +60,11 @@ class TableCalls(PredictionCalls):
 
         by_id: dict[tuple[str | None, str], Outcome] = {}
         by_text: dict[str, Outcome | None] = {}
-        for each in map(orjson.loads, lines(self.stream("labels"))):
+        try:
+            labelled = list(lines(self.stream("labels")))
+        except Forbidden:  # a predictor's key, so every row gets the model's label
+            labelled = []
+        for each in map(orjson.loads, labelled):
             text, outcome = comparable(each["text"]), Outcome.given(each["label"], each["origin"])
             by_id[each["id"], text] = outcome
             if not vectors:

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from querist.errors import Invalid
 from querist.integrations.label_studio.config import LabelConfig
-from querist.integrations.label_studio.project import DOCUMENT_FIELD, SESSION_FIELD, LinkedProject
+from querist.integrations.label_studio.project import DOCUMENT_FIELD, LinkedProject, sent_by
 from querist.integrations.label_studio.replies import RemoteTask
 from querist.store import documents, label_studio, labelling
 from querist.store.label_studio import SKIP, Task
@@ -75,11 +75,7 @@ async def read_tasks(linked: LinkedProject, page: list[RemoteTask]) -> None:
 async def _adopt(linked: LinkedProject, unrecorded: list[RemoteTask]) -> dict[int, Task]:
     """This session's tasks that are not on record: an import's reply was lost, or an old link sent them."""
     store, session = linked.lease.store, linked.session
-    ours = [
-        (task, str(task.data.get(DOCUMENT_FIELD)))
-        for task in unrecorded
-        if isinstance(task.meta, dict) and task.meta.get(SESSION_FIELD) == session.id
-    ]
+    ours = [(task, str(task.data.get(DOCUMENT_FIELD))) for task in unrecorded if sent_by(task, session.id)]
     rows = await label_studio.rows(store, session.id, [id for _, id in ours])
     texts = {each["id"]: each["text"] for each in await documents.read(store, session, list(rows.values()))}
     adopted, taken = {}, linked.rows

@@ -12,7 +12,7 @@ from querist.endpoints.credentials import encrypt, plain_address
 from querist.errors import Conflict, Invalid, QueristError
 from querist.integrations.label_studio.config import LabelConfig
 from querist.integrations.label_studio.inbound import pull
-from querist.integrations.label_studio.project import LinkedProject
+from querist.integrations.label_studio.project import LinkedProject, sent_by
 from querist.integrations.label_studio.remote import LabelStudioApi
 from querist.integrations.label_studio.replies import Project
 from querist.integrations.label_studio.tokens import token_of
@@ -90,6 +90,27 @@ async def _create(remote: LabelStudioApi, session: Session) -> Project:
         show_instruction=bool(instructions),
         skip_queue="IGNORE_SKIPPED",  # a skip hands the document back
     )
+
+
+async def erase(store: Store, id: str, secret: Callable[[], str]) -> None:
+    """Deletes every task that the session has sent to its project, then ends the link, if there is one.
+
+    If Label Studio fails, this raises, and the link and the session's labels stay.
+    """
+    async with label_studio.leased(store, id) as lease:
+        if not (link := await label_studio.find(store, id)):
+            return
+        async with LabelStudioApi(link.url, await token_of(lease, link, secret())) as remote:
+            ours = set(await label_studio.tasks(store, id))
+            async for page in remote.changed_tasks(link.project, None):  # also those of an earlier link
+                ours |= {task.id for task in page if sent_by(task, id)}
+            for task_id in sorted(ours):
+                await lease.renew()
+                await remote.delete("tasks", task_id)
+                await lease.record({task_id: None})
+            if link.webhook:
+                await remote.delete("webhooks", link.webhook)
+        await lease.forget()
 
 
 async def disconnect(store: Store, id: str, secret: Callable[[], str]) -> None:

@@ -6,13 +6,17 @@ from typing import Any, Self
 
 from querist.integrations.label_studio.config import LabelConfig
 from querist.integrations.label_studio.remote import LabelStudioApi
-from querist.integrations.label_studio.replies import Project
+from querist.integrations.label_studio.replies import Project, RemoteTask
 from querist.store import label_studio
 from querist.store.label_studio import Link, LinkLease, Task
 from querist.store.store import Session
 
 DOCUMENT_FIELD = "doc_id"  # in a task's data
 SESSION_FIELD = "querist_session"  # in its meta
+
+
+def sent_by(task: RemoteTask, session: str) -> bool:
+    return isinstance(task.meta, dict) and task.meta.get(SESSION_FIELD) == session
 
 
 @dataclass

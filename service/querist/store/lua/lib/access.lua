@@ -11,10 +11,17 @@ local function invitation_keys()
   return found
 end
 
+-- Whose a key is, as the page lists it: its annotator's, or else it goes by its own name, or else by its role.
+local function holder(permissions)
+  return permissions.annotator ~= cjson.null and permissions.annotator
+    or permissions.name ~= '' and permissions.name
+    or permissions.role
+end
+
 -- Stored permissions without this session: JSON, '' if they reach no other, or nil if they stay as they are.
 local function without_session(stored, annotator)
   local permissions = cjson.decode(stored)
-  if annotator and permissions.annotator ~= annotator then return nil end
+  if annotator and holder(permissions) ~= annotator then return nil end
   if type(permissions.sessions) == 'table' then
     local others = {}
     for _, id in ipairs(permissions.sessions) do
@@ -35,7 +42,7 @@ local function without_session(stored, annotator)
   return cjson.encode(permissions)
 end
 
--- Takes this session off one annotator's API keys and invitations; with no annotator, off all that name it,
+-- Takes this session off one holder's API keys and invitations; with no holder, off all that name it,
 -- so that they do not reach a later session of this id. Returns how many of each it changed.
 local function end_access(annotator)
   local keys, invitations, stored = 0, 0, call('HGETALL', API_KEYS)
