@@ -53,5 +53,13 @@ class Unavailable(QueristError):
     """A part of the service is away; trying again may help."""
 
 
+class Refitting(Unavailable):
+    """A model file was asked for while the features still hold terms of deleted documents."""
+
+    def __init__(self, message: str = "") -> None:
+        cause = "The features are being fitted again, so that the model holds nothing of deleted documents."
+        super().__init__(message or f"{cause} Try again when the session is ready.")
+
+
 class Full(QueristError):
     """Redis has no memory or disk left."""

@@ -24,6 +24,7 @@ from querist_workers import assessing, features, predicting, rounds, syncing, ve
 from querist_workers.app import app
 from querist_workers.cache import session_cache
 from querist_workers.context import context
+from querist_workers.deletions import require_forgotten
 
 log = logging.getLogger(__name__)
 
@@ -135,8 +136,10 @@ def predict_saved(session: str, saved: versions.Saved, request: object) -> dict[
 
 
 @with_result
-def save_model(session: str, version: str, **request: Any) -> int:
-    return versions.save(context(), session_cache().snapshot(session, version), **request)
+def save_model(session: str, version: str, logged: int, **request: Any) -> int:
+    snapshot = session_cache().snapshot(session, version)
+    require_forgotten(context(), snapshot, logged)
+    return versions.save(context(), snapshot, **request)
 
 
 @with_result
@@ -155,8 +158,10 @@ def select_rows(session: str, version: str, **filters: Any) -> bytes:
 
 
 @with_result
-def export_model(session: str, version: str) -> tuple[str, int]:
-    return predicting.export_model(context(), session_cache().snapshot(session, version))
+def export_model(session: str, version: str, logged: int) -> tuple[str, int]:
+    snapshot = session_cache().snapshot(session, version)
+    require_forgotten(context(), snapshot, logged)
+    return predicting.export_model(context(), snapshot)
 
 
 @with_result

@@ -10,6 +10,7 @@ from querist.engine.serving import KnownDocuments, reference_rows
 from querist.features.arrays import Floats, Ids
 from querist.features.matrix import Features
 from querist.features.table import FeatureTable
+from querist.features.transform import fit_sample
 from querist.sessions.history import Fit
 from querist.store import epochs
 from querist_workers.context import Context
@@ -27,7 +28,7 @@ class WarmFeatures:
         empty = self.space.transform(as_inputs([], [], self.encoders))
         self.table, self.tests = FeatureTable(empty), FeatureTable(empty)  # test row -1 is row 0 of `tests`
         self.blocks = 0
-        self._seed = definition.settings.seed
+        self._seed, self._sample_size = definition.settings.seed, featurizer.sample
         self._known: KnownDocuments | None = None
 
     @property
@@ -49,6 +50,14 @@ class WarmFeatures:
                 reference_rows(self._seed, self._fitted, kept),
             )
         return self._known
+
+    def holds_any(self, rows: Ids) -> bool:
+        """Whether the transform was fitted to any of these rows, or novelty is measured against one."""
+        if not len(rows):
+            return False
+        sampled = np.intersect1d(rows, fit_sample(self._seed, self._fitted, self._sample_size))
+        fitted = self.table.has(sampled).any()  # a row that was deleted before the fit has no features
+        return bool(fitted or (self._known and np.isin(rows, self._known.sampled).any()))
 
     def load_blocks(self, count: int) -> None:
         for rows, features in epochs.read_blocks(

@@ -2,12 +2,13 @@
 
 import secrets
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
 from querist import limits
-from querist.errors import Invalid
+from querist.errors import Invalid, Refitting, Unavailable
 from querist.schemas.models import (
     Comparison,
     ModelName,
@@ -20,11 +21,13 @@ from querist.schemas.models import (
 from querist.store import downloads, models, sessions
 from querist.store.store import Session
 from querist_api.auth import Caller, SessionId, Writer, make_router
+from querist_api.polling import waiting
 from querist_api.predictor import saved_version, until_learnt
 from querist_api.streams import attachment, documented, stream
 
 router = make_router("/v1/sessions/{session}", "models")
 BINARY = "application/octet-stream"
+REFIT_SECONDS = 80  # that a request waits for a refit; with its other waits, within the client's timeout
 CLOCK_SKEW = timedelta(minutes=1)  # how far the caller's "now" may be ahead of ours
 
 
@@ -37,8 +40,23 @@ async def save_model(session: SessionId, caller: Writer, body: NewVersion | None
     key, request = await caller.once()
     once = key or secrets.token_hex(12), request
     wanted = {"name": body.name, "seq": seq, "before": before and before.isoformat()}
-    made = await caller.services.tasks.call("save_model", session, once=once, **wanted)
-    return _shown(found, await models.find(caller.store, found.keys, made.value))
+    version = await _without_deleted(caller, "save_model", session, once=once, **wanted)
+    return _shown(found, await models.find(caller.store, found.keys, version))
+
+
+async def _without_deleted(caller: Caller, task: str, session: str, **arguments: Any) -> Any:
+    """The result of a task that makes a model file. After a deletion, that waits for a refit."""
+    logged = (await sessions.status(caller.store, session)).seq
+    async with waiting(caller.services, session, REFIT_SECONDS) as patience:
+        while True:
+            try:
+                return (await caller.services.tasks.call(task, session, logged=logged, **arguments)).value
+            except Refitting:
+                if error := (await sessions.status(caller.store, session)).errors.get("features"):
+                    raise Unavailable(error) from None
+                if not patience.left:
+                    raise
+            await patience.pause()
 
 
 async def _point(caller: Caller, session: Session, body: NewVersion) -> tuple[int | None, datetime | None]:
@@ -88,8 +106,7 @@ async def export_model(session: SessionId, caller: Writer, model: ModelName | No
     if saved := await saved_version(caller.store, found, model):
         pieces = models.pieces(caller.store, found.keys, saved, saved.bytes)
         return await stream(f"{session}-model-{saved.version}.safetensors", BINARY, pieces)
-    made = await caller.services.tasks.call("export_model", session)
-    content = await downloads.take(caller.store, *made.value)
+    content = await downloads.take(caller.store, *await _without_deleted(caller, "export_model", session))
     return Response(content, media_type=BINARY, headers=attachment(f"{session}-model.safetensors"))
 
 

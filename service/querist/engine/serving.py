@@ -8,7 +8,7 @@ from threading import Lock
 import numpy as np
 
 from querist.engine.model_file import Classifier
-from querist.features.arrays import Ids, Mask, generator, held_bytes
+from querist.features.arrays import NO_IDS, Ids, Mask, generator, held_bytes
 from querist.features.table import FeatureTable
 from querist.features.transform import FeatureTransform, Inputs, fit_sample
 from querist.learners.model import decide
@@ -44,6 +44,11 @@ class KnownDocuments:
     @property
     def nbytes(self) -> int:
         return held_bytes(vars(self).get("_pool"))
+
+    @property
+    def sampled(self) -> Ids:
+        """The rows whose vectors are in every detector that it has made."""
+        return self._pool[0] if "_pool" in vars(self) else NO_IDS
 
     @cached_property
     def _pool(self) -> tuple[Ids, Novelty, FeatureTable]:

@@ -58,6 +58,14 @@ def stage(store: WorkerStore, status: SessionStatus, encoders: tuple[str, ...], 
     store.script("stage", Keys(status.id), status.version, *seen, *flat(fields))
 
 
+def refit(store: WorkerStore, session: str, epoch: str) -> None:
+    """Have this epoch replaced by one that is fitted to today's documents, unless that is under way."""
+    status = store.status(session)
+    if status and status.live and status.live.id == epoch and not status.needs_epoch:
+        stage(store, status, status.live.encoders, provisional=False)
+        store.script("wake", Keys(session), "prepare")
+
+
 def record_encoders(lease: Lease, status: SessionStatus, encoders: tuple[str, ...]) -> None:
     names, rows = "\n".join(encoders), status.counters["fit_to"]
     lease.script("record_encoders", lease.keys, status.version, lease.token, names, rows)

@@ -134,9 +134,9 @@ class SessionStatus:
 
     @property
     def needs_epoch(self) -> bool:
-        live = self.live
+        live, begun = self.live, self.staged and self.staged.features == self.definition.features
         return self.counters["rows"] > 0 and (
-            not live or live.provisional or live.rows < self.counters["fit_to"]
+            not live or bool(begun) or live.provisional or live.rows < self.counters["fit_to"]
         )
 
     @property
