@@ -111,7 +111,7 @@ def test_the_learner_is_weighted_ridge_regression_with_the_description_as_a_find
     assert np.corrcoef(scores[:, 0], everything.sparse @ (rows.T @ dual))[0, 1] > 0.9999
     assert ((fit.proba(everything)[:, 0] > 0.5) == relevant).mean() > 0.98
     learner = state.recipe.learner
-    for copy in learner.load(fit.model.arrays()), learner.expand(learner.compact(fit.model), fit.training):
+    for copy in learner.load(fit.model.arrays()), learner.expand(fit.model.compact(), fit.training):
         assert (copy.scores(everything) == scores).all()
 
 

@@ -30,7 +30,7 @@ def test_scores_and_held_out_equal_plain_kernel_ridge(clusters, classes):
     table, targets, _ = clusters(classes=classes)
     whole, count = table.whole, 150
     kernel = whole.dot(whole).astype(np.float64) / np.median(whole.lengths[:140]) ** 2
-    kernel += view_weights.CONSTANT * max(4 / classes**2, 0.1)
+    kernel += view_weights.CONSTANT * 4 / classes**2
     kernel += (classes == 64) * (unit(whole.dense) @ unit(whole.dense).T) ** 3
 
     def plain(rows):

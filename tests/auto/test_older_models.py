@@ -3,10 +3,14 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy.special import softmax
 
 from querist.engine.migrations import format_1_picks
 from querist.engine.model_file import Classifier, load_model
+from querist.features.arrays import unpack
+from querist.features.matrix import Features, unit
 from querist.sessions.settings import SessionSettings
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -22,6 +26,17 @@ def test_a_model_file_predicts_as_it_did_also_once_saved_again(path):
         assert now["label"] == then["label"]
         # 8-bit products differ a little between processors.
         assert now["probabilities"] == pytest.approx(then["probabilities"], abs=0.03)
+
+
+@pytest.mark.parametrize("format", [1, 2])
+def test_the_class_names_weigh_as_they_did(format):
+    path = FIXTURES / f"format-{format}" / "default.safetensors"
+    old, model = unpack(path.read_bytes()), load_model(path).model
+    dense = unit(np.random.default_rng(0).normal(size=(20, len(model.names))))
+    features = Features.of(dense, (20, model.regression.columns.max() + 1), exact=True)
+    suggested = softmax(0.8 * 3**0.15 * dense @ old["model.names"], axis=1) - 1 / 3
+    expected = model.sharpness * (model.regression.scores(features) + old["model.trust"] * suggested)
+    assert model.scores(features) == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize(

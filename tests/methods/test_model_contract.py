@@ -72,7 +72,6 @@ def test_a_model_offers_what_the_registry_says_and_weak_labels_take_nothing_away
     assert (model.base.held_out() is not None) == (Ability.LEAVE_ONE_OUT in offers)
     assert model.calibrated == (learner == "auto")
     assert bool(model.refitted(fit.training)) == bool(plain.refitted(fit.training))
-    assert bool(model.view_weights()) == bool(plain.view_weights())
 
 
 def test_the_wrapper_for_weak_labels_forwards_every_optional_method():

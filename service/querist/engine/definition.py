@@ -41,7 +41,7 @@ class Definition(KeyedClasses, frozen=True):
 
     @cached_property
     def effective(self) -> SessionSettings:
-        """The settings with the picks in their place."""
+        """The settings, with the `picked` learner and features in place of their own."""
         return self.settings.model_copy(update=self.picked)
 
     @cached_property
@@ -50,12 +50,12 @@ class Definition(KeyedClasses, frozen=True):
 
     @cached_property
     def features(self) -> str:
-        """Equal for settings that give equal features."""
+        """A key that is equal for settings that give equal features."""
         return self.recipe.choices["features"].model_dump_json()
 
     @cached_property
     def model_basis(self) -> str:
-        """Equal for settings that give equal models from the same features and labels."""
+        """A key that is equal for settings that give equal models from the same features and labels."""
         settings = self.settings.model_dump_json(include={"classes", "seed", "multi_label", "find"})
         learner = self.recipe.choices["learner"].model_dump_json()
         return digest(repr((settings, learner, self.features, self.keys, self.merged)).encode())

@@ -68,6 +68,9 @@ def model_file(header: Fields, arrays: Arrays) -> tuple[Fields, Arrays]:
     if "views" in space and not len(space.get("encoders", ())):  # also in later files of such a session
         space["encoders"] = pack_names(encoders)
     implied: Arrays = {"model.sharpness": np.array(1.0)} if "model.trust" in arrays else {}
+    if "model.trust" in arrays and not arrays["model.multi_label"]:  # formats 1 and 2 scaled these on use
+        names = arrays["model.names"]
+        arrays = arrays | {"model.names": names * np.float32(0.8 * names.shape[1] ** 0.15)}
     return header | {"encoders": encoders}, implied | arrays | nest("space", space)
 
 

@@ -29,7 +29,7 @@ class Ranking:
 def run_round(
     state: RoundState, count: int, pending: Mapping[int, str] | None = None, leased: Ids = NO_IDS
 ) -> Ranking:
-    """Rank `count` documents, behind those `pending` (leased, with their reasons), which keep their turn.
+    """Rank `count` new documents. The `pending` ones (leased, with their reasons) stay in front of them.
 
     Other `leased` rows are only kept out of the ranking, which costs less.
     """

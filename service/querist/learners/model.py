@@ -138,10 +138,6 @@ class Model(ABC):
         """A rougher model that is cheap enough to score a large pool, to draw up a shortlist."""
         return None
 
-    def view_weights(self) -> tuple[float, ...] | None:
-        """The weight that it has learnt for each view of the features."""
-        return None
-
     def posterior(self) -> Posterior | None:
         """Its Gaussian process, which says how one more label would move the scores."""
         return None
@@ -160,9 +156,6 @@ class Learner(Generic[Fitted]):
     fit: Callable[[Training, Generator, Fitted | None], Fitted]
     load: Callable[[Arrays], Fitted]  # from `Model.arrays`
     rebuild: Callable[[Arrays, Training], Fitted] | None = None  # from `Model.compact`, if that differs
-
-    def compact(self, model: Fitted) -> Arrays:
-        return model.compact()
 
     def expand(self, arrays: Arrays, training: Training) -> Fitted:
         """The model that `Model.compact` gave these arrays, without a refit. It can only predict."""

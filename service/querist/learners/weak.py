@@ -100,9 +100,6 @@ class WeakModel(Model):
         inner, sources = self.inner.quick(), tuple(source.dense_only() for source in self.sources)
         return replace(self, inner=inner, sources=sources, inner_held_out=None) if inner else None
 
-    def view_weights(self) -> tuple[float, ...] | None:
-        return self.inner.view_weights()
-
     def posterior(self) -> Posterior | None:
         return self.inner.posterior()
 

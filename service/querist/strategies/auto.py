@@ -21,11 +21,11 @@ from querist.strategies.window import WINDOW, affordable, shuffled
 
 WINDOWS = 8  # the most that are ranked, in search of documents that repeat no other
 SHORTLIST = 384  # candidates for the greedy picks: more vary a batch, and are less uncertain
-PICKS = 20  # greedy ones, each a pass over the shortlist; the rest follow by margin
+PICKS = 20  # queries that are picked greedily, each by a pass over the shortlist; the rest follow by margin
 FIRST_STEP, STEP = 40, 256  # documents that are checked for repeats at a time
-AXES = 64  # along which variance is measured, and one more for each class; cost grows with their square
+AXES = 64  # dimensions in which variance is measured, plus one for each class; the cost is their square
 REMEMBERED = 4096  # the latest labels that new picks keep away from; each adds to every round
-COVERED_UP_TO = 40  # labels, or twice the classes if that is less; after that the model's doubt guides better
+COVERED_UP_TO = 40  # the first queries cover the pool: twice as many as there are classes, up to this many
 COVERED_WITH_NAMES = 5  # class names give the model doubts from the start
 
 Ranker = Callable[[Pool, Ids, RandomProjection, Floats], Ids]
@@ -49,6 +49,7 @@ def _plan(pool: Pool, memory: Memory, rng: Generator) -> Plan:
 
 
 def _select(rank: Ranker, pool: Pool, k: int, rng: Generator) -> Ids:
+    """`rank` orders the first window, and margins order any later ones. Near-duplicates go last."""
     if not len(pool.ids):
         return NO_IDS
     table, labelled = pool.history.table, pool.fit.training.rows[-REMEMBERED:]
@@ -94,23 +95,15 @@ def _by_information(pool: Pool, rows: Ids, projection: RandomProjection, known: 
     order = np.argsort(margins, kind="stable")
     excess = margins[order] - margins[order[0]]
     doubts = np.exp(-excess[:SHORTLIST] / (excess[len(rows) // 2] + 1e-9)).astype(np.float32)
-    stretch = _stretch(pool, projection)
-    points = projection.points(rows[order[:SHORTLIST]]) * stretch
+    points = projection.points(rows[order[:SHORTLIST]])
     widest = np.argsort(-np.einsum("nd,nd->d", points, points))[: AXES + scores.shape[1]]
-    greedy = informing(points[:, widest], doubts, known[:, widest] * stretch[widest])
+    greedy = informing(points[:, widest], doubts, known[:, widest])
     picks = order[list(islice(greedy, PICKS))].tolist()
     for place, pick in sought(window, scores, projection, known, PICKS).items():
         picks.insert(place, pick)
     return _promoted(rows[order], rows[list(dict.fromkeys(picks))])
 
 
-def _stretch(pool: Pool, projection: RandomProjection) -> Floats:
-    """For each of the points' dimensions, the root of the weight that the learner gives its view."""
-    weights, views = pool.fit.model.view_weights(), projection.views
-    if not (weights and views):
-        return np.ones(len(projection.centre), np.float32)
-    return np.repeat(np.sqrt(weights, dtype=np.float32), views)
-
-
 def _promoted(rows: Ids, first: Ids) -> Ids:
+    """`rows`, with those in `first` moved to the front."""
     return np.append(first, rows[(rows != first[:, None]).all(axis=0)])

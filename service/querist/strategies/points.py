@@ -26,11 +26,6 @@ class RandomProjection:
         spread = float(np.linalg.norm((points - centre).astype(np.float64))) / len(points) ** 0.5
         return cls(table, centre, spread)
 
-    @property
-    def views(self) -> tuple[int, ...]:
-        """The widths of the features' views within a point."""
-        return _kept(self.table.whole.views)
-
     def points(self, rows: Ids) -> Floats:
         points = _folded(self.table, rows)
         points -= self.centre
@@ -38,14 +33,10 @@ class RandomProjection:
         return points.clip(-8, 8, out=points)
 
 
-def _kept(views: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(min(width, WIDTH * width // sum(views)) for width in views)
-
-
 def _folded(table: FeatureTable, rows: Ids) -> Floats:
     """At most WIDTH columns: each view's leading axes, or without views, sums of dense or sparse columns."""
     if views := table.whole.views:
-        leading = [np.arange(width) < kept for width, kept in zip(views, _kept(views), strict=True)]
+        leading = [np.arange(width) < WIDTH * width // sum(views) for width in views]
         return table.dense(rows, np.flatnonzero(np.concatenate(leading)))
     if columns := table.whole.codes.shape[1]:
         dense = table.dense(rows)

@@ -7,6 +7,8 @@ from querist.learners.newton import Loss, logistic_loss, minimise
 
 LATEST = 1_000  # labels that the temperature is fitted to
 PRIOR_WEIGHT = 4.0  # precision of the prior on its logarithm: more holds it closer to the usual one
+# With over 10 classes, the likeliest temperature overrates the top class. This power corrects that.
+OVERRATING = 0.06
 
 
 def sharpness(outputs: Floats, targets: Mask, multi_label: bool) -> float:
@@ -26,5 +28,4 @@ def sharpness(outputs: Floats, targets: Mask, multi_label: bool) -> float:
         )
 
     factor = usual * float(np.exp(minimise(loss, np.zeros(1)).mean[0]))
-    # With many classes, the likeliest factor overrates the top one.
-    return factor if multi_label else factor * min(1, float((classes / 10) ** -0.06))
+    return factor if multi_label else factor * min(1, float((classes / 10) ** -OVERRATING))

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from querist.features.arrays import Arrays, Floats
 from querist.learners.gaussian.calibration import sharpness
-from querist.learners.gaussian.class_names import name_weights, suggested, trust_in
+from querist.learners.gaussian.class_names import suggested, trust_in
 from querist.learners.gaussian.iterative import Labels, Solutions
 from querist.learners.gaussian.kernel import Kernel, Weights
 from querist.learners.gaussian.model import Fitted, Gaussian, Tuning, centred, threshold
@@ -30,8 +30,7 @@ def _expand(arrays: Arrays, training: Training) -> Gaussian:
     if "dual" not in arrays:
         return Gaussian.load(arrays)
     kernel = Kernel.of(training.table.take(training.rows), Weights.of(arrays["weights"]))
-    names = _names(training, arrays["name_weights"])
-    return _model(training, Regression.from_dual(kernel, arrays["dual"]), names, *arrays["numbers"].tolist())
+    return _model(training, Regression.from_dual(kernel, arrays["dual"]), *arrays["numbers"].tolist())
 
 
 def _fit(training: Training, rng: Generator, previous: Gaussian | None) -> Gaussian:
@@ -43,7 +42,7 @@ def _solve(training: Training, tuning: Tuning, earlier: Fitted | None = None) ->
     table, rows, multi_label = training.table, training.rows, training.multi_label
     targets, classes = centred(training.targets, multi_label), training.targets.shape[1]
     solutions = earlier.solutions if earlier else Solutions()
-    names, trust = _names(training, tuning.name_weights), 0.0
+    names, trust = _names(training), 0.0
     ridge, solution = Ridge(), None
     if len(rows) > EXACT_UP_TO * (1 + (classes >= MANY_CLASSES)):
         solution, regression, left_out = solutions.fit(
@@ -69,7 +68,7 @@ def _solve(training: Training, tuning: Tuning, earlier: Fitted | None = None) ->
     fitted = Fitted(
         tuning, ridge, solution, solutions, dual, factor * left_out, partial(_solve, tuning=tuning)
     )
-    return replace(_model(training, regression, names, trust, factor), fitted=fitted)
+    return replace(_model(training, regression, trust, factor), fitted=fitted)
 
 
 def _checkpoint(training: Training) -> Labels | None:
@@ -79,29 +78,26 @@ def _checkpoint(training: Training) -> Labels | None:
     return Labels(rows, centred(targets, training.multi_label))
 
 
-def _model(
-    training: Training, regression: Regression, names: Floats, trust: float, factor: float
-) -> Gaussian:
+def _model(training: Training, regression: Regression, trust: float, factor: float) -> Gaussian:
+    names = _names(training)
     bias = regression.bias - threshold(len(regression.bias), training.multi_label)
     return Gaussian(replace(regression, bias=bias).pruned(), names, trust, factor, training.multi_label)
 
 
 def _tune(training: Training, earlier: Tuning | None) -> Tuning:
+    """Fit the kernel's weights, unless the earlier ones were fitted to the same labels."""
     count = labels_used(len(training.rows))
     rows, targets = training.rows[:count], training.targets[:count]
     if earlier and np.array_equal(earlier.rows, rows) and np.array_equal(earlier.targets, targets):
         return earlier
-    features, centre = training.table.take(rows), centred(targets, training.multi_label)
-    return Tuning(
-        rows,
-        targets,
-        fit_weights(features, centre, training.multi_label),
-        name_weights(training, features, centre),
+    weights = fit_weights(
+        training.table.take(rows), centred(targets, training.multi_label), training.multi_label
     )
+    return Tuning(rows, targets, weights)
 
 
-def _names(training: Training, weights: Floats) -> Floats:
+def _names(training: Training) -> Floats:
     """(dimensions, classes); no rows if the names say nothing."""
     if training.names is None or not training.names.codes.size:
         return np.empty((0, training.targets.shape[1]), np.float32)
-    return np.ascontiguousarray((training.names.dense * np.repeat(weights, training.table.whole.widths)).T)
+    return np.ascontiguousarray(training.names.dense.T)

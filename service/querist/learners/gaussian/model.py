@@ -18,12 +18,11 @@ from querist.learners.model import Model, Training
 
 @dataclass(frozen=True)
 class Tuning:
-    """The kernel's weights and those of the class names, with the first labels, to which they were fitted."""
+    """The kernel's weights, with the first labels, to which they were fitted."""
 
     rows: Ids
     targets: Mask
     weights: Weights
-    name_weights: Floats  # of the views
 
 
 @dataclass(frozen=True)
@@ -71,9 +70,8 @@ class Gaussian(Model):
         """Of an exact solution, the dual: one number for each label and class."""
         if not self.fitted or self.fitted.solution:
             return self.arrays()
-        tuning, numbers = self.fitted.tuning, np.array([self.trust, self.sharpness])
-        weights = {"weights": tuning.weights.numbers(), "name_weights": tuning.name_weights}
-        return {"dual": self.fitted.dual, "numbers": numbers, **weights}
+        weights, numbers = self.fitted.tuning.weights.numbers(), np.array([self.trust, self.sharpness])
+        return {"dual": self.fitted.dual, "numbers": numbers, "weights": weights}
 
     @property
     def calibrated(self) -> bool:
@@ -84,9 +82,6 @@ class Gaussian(Model):
 
     def refitted(self, training: Training) -> "Gaussian | None":
         return self.fitted.refit(training) if self.fitted else None
-
-    def view_weights(self) -> tuple[float, ...] | None:
-        return self.fitted.tuning.weights.views if self.fitted else None
 
     def posterior(self) -> Self | None:
         return self if self.fitted else None

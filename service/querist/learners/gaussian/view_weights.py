@@ -13,17 +13,14 @@ from querist.features.arrays import Floats
 from querist.features.matrix import Features
 from querist.learners.gaussian.kernel import NOISE, Kernel, Weights, local_kernel
 
-# The constants were set by `benchmarks/saving.py`.
-# Labels at which they are fitted; a fit costs their cube.
+# The numbers of labels at which the weights are fitted. A fit costs their cube.
 REFITS = 1, 2, 4, 8, 12, 16, 22, 30, 40, 50, 70, 100, 140, 200, 280, 400, 560
-FITTED_FROM = 8  # labels; fewer say too little
 STEPS = 10  # of the fixed point, each a matrix inverse
-PRIOR = 1.0  # degrees of freedom that hold a weight at its usual value: fewer adapt sooner, and wander
-CLASS_EVIDENCE = 0.75  # classes count as independent evidence to this power
+PRIOR = 1.0  # the prior's strength, in degrees of freedom: less adapts sooner, and follows chance
 # The intercept's prior variance with two classes; it falls with their square. More learns skewed classes
 # sooner, and also a chance imbalance among the first labels.
 CONSTANT = 1.2
-LOCALITY = 1.0  # usual weight of the local kernel from 64 classes on; it has none up to 8, and costs time
+LOCALITY = 1.0  # the local kernel's weight before any label: none up to 8 classes, rising to this at 64
 MULTI_LABEL_SIGNAL = 2.0  # scarce positives are shrunk less, or they would stay below the threshold
 
 
@@ -32,14 +29,14 @@ def labels_used(labels: int) -> int:
 
 
 def fit_weights(features: Features, targets: Floats, multi_label: bool) -> Weights:
-    """`targets` are centred. The views' usual weights are their lengths in the features."""
+    """The weights for these centred targets. With no labels, a view counts by its length in the features."""
     lengths, classes = features.lengths, targets.shape[1]
     length = float(np.median(lengths[lengths > 0])) if lengths.any() else 1.0
     signal = MULTI_LABEL_SIGNAL if multi_label else 1.0
     local = signal * LOCALITY * float(np.interp(np.log2(classes), (3, 6), (0, 1)))
-    constant = CONSTANT * max(4 / classes**2, 0.1)
+    constant = CONSTANT * 4 / classes**2
     usual = Weights(length / signal**0.5, (1.0,) * len(features.widths), 1.0, local, constant)
-    if not features.views or len(features) < FITTED_FROM:
+    if not features.views or len(features) < 2:
         return usual
     kernel = Kernel.of(features, usual)
     parts: list[Floats] = [view @ view.T for view in np.hsplit(kernel.dense, np.cumsum(features.widths)[:-1])]
@@ -52,10 +49,10 @@ def fit_weights(features: Features, targets: Floats, multi_label: bool) -> Weigh
 def _likeliest(parts: Floats, targets: Floats, constant: float) -> Floats:
     """A factor for each of the (parts, n, n) kernels, by MacKay's fixed point under a gamma prior.
 
-    Their total stays as it is: chosen queries are hard, and would all be put down to noise.
+    The total variance is held fixed. Chosen queries are hard, so a free fit would take them all for noise.
     """
     count, identity = len(targets), np.eye(len(targets), dtype=np.float32)
-    evidence = max(targets.shape[1] - 1, 1) ** CLASS_EVIDENCE
+    evidence = max(targets.shape[1] - 1, 1)  # each further class is an independent observation
     flat, sizes = parts.reshape(len(parts), -1), np.einsum("pnn->p", parts) + 1e-9
     factors = np.ones(len(parts), np.float32)
     for _ in range(STEPS):

@@ -10,9 +10,6 @@ from querist.schemas.quality import Accuracy
 # Standard deviations of confidence less accuracy, usual and gross. Larger ones follow the audits sooner,
 # noise included. They shape the estimate only, never the interval.
 MISCALIBRATION = np.array([0.03, 0.25])
-# Later queries avoid an audit's neighbours, so leaving it out costs it more than an unlabelled document
-# would lose: up to 2 points on TREC-6. The interval leans upwards by that, which leaves its 95% alone.
-PESSIMISM = 0.02
 
 
 def confidence(proba: Floats, multi_label: bool) -> Floats:
@@ -26,7 +23,7 @@ def accuracy(predicted: Predicted) -> Accuracy | None:
         return None
     claim, corrected = accuracy_on_rest(predicted)
     guess, estimate = ((right.sum() + others * each) / predicted.size for each in (claim, corrected))
-    low, high = pool_interval(right, ~right, predicted.sampled, predicted.unknown, others, guess + PESSIMISM)
+    low, high = pool_interval(right, ~right, predicted.sampled, predicted.unknown, others, guess)
     return Accuracy(estimate=np.clip(estimate, low, high), low=low, high=high)
 
 
