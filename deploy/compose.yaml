@@ -38,6 +38,7 @@ services:
     <<: *querist
     command: [worker]
     environment: *environment
+    volumes: ["encoders:/cache"]  # those that the image lacks
     networks: [default, data]
     deploy: {replicas: 2}
 
@@ -81,5 +82,6 @@ networks:
 
 volumes:
   redis:
+  encoders:
   prometheus:
   grafana:

@@ -1,7 +1,10 @@
 """Encoders built from a tiny model's files, and the choice among the real ones."""
 
 import json
+from dataclasses import replace
+from pathlib import Path
 
+import huggingface_hub
 import numpy as np
 import onnx
 import pytest
@@ -10,9 +13,10 @@ from scipy.special import erf, softmax
 
 from querist.engine.pipeline import as_inputs
 from querist.errors import Invalid, Unavailable
-from querist.features import encoder_choice
-from querist.features.encoder import load_encoder
-from querist.features.encoder_choice import ENGLISH, MULTILINGUAL, QUICK, choose_encoders, relocate
+from querist.features import encoder_choice, encoder_files
+from querist.features.encoder import DEFAULT_ENCODER, FORMAT_1_REVISION, load_encoder
+from querist.features.encoder_choice import ENGLISH, MULTILINGUAL, QUICK, REVISIONS, choose_encoders, relocate
+from querist.features.encoder_files import EncoderFiles
 from querist.features.encoder_spec import EncoderSpec
 from querist.features.matrix import unit
 from synthetic import study_of
@@ -111,13 +115,70 @@ def pooled(name):
         ("plain", "mean_tokens", [], lambda states: states.mean(axis=0)),
         ("plain", "cls_token", [], lambda states: states[0]),
         ("plain", "max_tokens", [], lambda states: states.max(axis=0)),
-        ("e5-small-v2", "mean_tokens", ["query", ":"], lambda states: states.mean(axis=0)),
+        ("e5-small-v2", "mean_tokens", [], lambda states: states.mean(axis=0)),
+        ("described", "mean_tokens", ["query", ":"], lambda states: states.mean(axis=0)),
     ],
 )
 def test_the_graph_equals_a_plain_bert_with_its_pooling_and_prefix(tmp_path, folder, pooling, prefix, pool):
-    name = pinned(write_model(tmp_path / folder, pooling))
+    write_model(tmp_path / folder, pooling)
+    if folder == "described":
+        (tmp_path / folder / "README.md").write_text('# e5-base-v2\nEach text should start with "query: ".')
+    name = pinned(tmp_path / folder)
     states = plain_bert(tmp_path / folder, ["[CLS]", *prefix, *TEXT.split(), "[SEP]"])
     assert pooled(name) @ unit(pool(states)) > 0.998
+
+
+def test_a_copy_of_a_default_encoder_is_run_alike_under_any_name(tmp_path):
+    for source, name in ((ENGLISH, "encoder"), (QUICK, "e5-small")):
+        (tmp_path / name).symlink_to(EncoderFiles.find(source, REVISIONS[source]).folder)
+        original, copy = (EncoderSpec.parse(pinned(each)) for each in (source, tmp_path / name))
+        assert replace(copy, source=source, revision=original.revision) == original
+        assert (copy.prefix, copy.floats) == ("query: " * (source == ENGLISH), "")
+
+
+@pytest.mark.parametrize(("outlier", "floats"), [(None, ""), ("intermediate", "down"), ("attention", "all")])
+def test_parts_that_8_bits_would_spoil_stay_in_floats(tmp_path, outlier, floats):
+    weights = load_file(Path(write_model(tmp_path), "model.safetensors"))
+    pairs = {
+        "intermediate": ("intermediate.dense", "output.dense"),
+        "attention": ("attention.self.value", "attention.output.dense"),
+    }
+    if outlier:  # one huge activation, which the next part ignores
+        first, second = (f"encoder.layer.0.{name}" for name in pairs[outlier])
+        weights[f"{first}.bias"][0], weights[f"{second}.weight"][:, 0] = 3_000, 0
+        save_file(weights, tmp_path / "model.safetensors")
+    name, exact = pinned(tmp_path), unit(plain_bert(tmp_path, ["[CLS]", *TEXT.split(), "[SEP]"]).mean(axis=0))
+    spec = EncoderSpec.parse(name)
+    assert spec.floats == floats and pooled(name) @ exact > 0.998
+    assert (pooled(str(replace(spec, floats=""))) @ exact < 0.99) == bool(outlier)  # as it was pinned before
+
+
+def test_an_onnx_models_own_sentence_embedding_is_used(tmp_path):
+    table = np.random.default_rng(0).normal(size=(len(WORDS), WIDTH)).astype(np.float32)
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["": 17]> g (int64[1, n] input_ids) '
+        "=> (float[1, n, d] states, float[1, d] sentence_embedding) { states = Gather(table, input_ids) "
+        "sentence_embedding = ReduceMin <axes = [1], keepdims = 0> (states) }"
+    )
+    model.graph.initializer.append(onnx.numpy_helper.from_array(table, "table"))
+    onnx.save(model, tmp_path / "model.onnx")
+    write_tokenizer(tmp_path)
+    name, states = pinned(tmp_path, tokens=256), table[[1, *map(WORDS.index, TEXT.split()), 2]]
+    assert pooled(name) @ unit(states.min(axis=0)) > 0.999
+    earlier = str(replace(EncoderSpec.parse(name), output=""))  # which must keep its vectors
+    assert pooled(earlier) @ unit(states.mean(axis=0)) > 0.999
+
+
+def test_the_images_encoders_are_found_in_its_read_only_cache(tmp_path, monkeypatch):
+    fetched = []
+    monkeypatch.setattr(encoder_choice, "_files_at", lambda *wanted: fetched.append(wanted))
+    encoder_choice.download_defaults()
+    assert (DEFAULT_ENCODER, FORMAT_1_REVISION) in fetched and len(fetched) == 4
+
+    folder = Path(write_model(tmp_path / "models--bundled--model" / "snapshots" / ("a" * 40)))
+    monkeypatch.setattr(encoder_files, "BUNDLED", tmp_path)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    assert EncoderFiles.find("bundled/model", folder.name).folder == folder
 
 
 def test_the_publishers_default_prompt_is_the_prefix(tmp_path):

@@ -32,6 +32,9 @@ ALIASES = {
     r"gamma$": "weight",
     r"beta$": "bias",
 }
+# The parts of a layer that may stay in floats, from the fastest choice to the exact one. `down` comes first
+# because its inputs have outliers, which leave the other values few of the 8 bits.
+FLOAT_PARTS = {"": (), "down": ("down",), "all": ("query", "key", "value", "mix", "up", "down")}
 WORDS = "word_vectors"  # the graph's input
 FUSED = "com.microsoft"  # the domain of ONNX Runtime's fused operators
 
@@ -49,14 +52,15 @@ def depth(config: Mapping[str, Any]) -> int:
 
 
 def build(
-    config: Mapping[str, Any], weights: Path, layers: Sequence[int], tokens: int
+    config: Mapping[str, Any], weights: Path, layers: Sequence[int], tokens: int, floats: str = ""
 ) -> tuple[bytes, NDArray[np.float16]]:
     """The serialised model for up to `tokens`, and the word vectors that are its input. Layers count from 1.
 
-    Those stay outside it: the 384 MB of a multilingual model would be copied several times as it loads.
+    The word vectors stay outside the graph: a multilingual model's 384 MB would be copied several times as it
+    loads. `floats` is a key of FLOAT_PARTS.
     """
     with safe_open(weights, "numpy") as file:
-        graph = _Graph(file, config)
+        graph = _Graph(file, config, FLOAT_PARTS[floats])
         states, table = [graph.embed(tokens)], graph.weight("embeddings.word_embeddings.weight")
         bias = graph.position_bias(tokens) if config["model_type"] == "mpnet" else ""
         for layer in range(max(layers)):
@@ -77,10 +81,10 @@ def build(
 class _Graph:
     """Collects nodes and constants. Methods take and return the names of tensors."""
 
-    def __init__(self, file: Any, config: Mapping[str, Any]) -> None:
+    def __init__(self, file: Any, config: Mapping[str, Any], floats: Sequence[str]) -> None:
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
-        self._file, self._config = file, config
+        self._file, self._config, self._floats = file, config, floats
         self._epsilon = float(config.get("layer_norm_eps", 1e-12))
         self._names = {}
         for stored in file.keys():  # noqa: SIM118 (not a mapping)
@@ -119,6 +123,8 @@ class _Graph:
 
     def _linear(self, name: str, states: str) -> str:
         weights, bias = self.weight(f"{name}.weight").T, self.weight(f"{name}.bias")
+        if name.rpartition(".")[2] in self._floats:
+            return self._node("Add", self._node("MatMul", states, weights), bias)
         scale = np.abs(weights).max(axis=0).clip(1e-12) / np.float32(WEIGHT_RANGE)
         codes = np.rint(weights / scale).astype(np.int8)
         return self._node("DynamicQuantizeMatMul", states, codes, scale, "", bias, domain=FUSED)

@@ -42,7 +42,7 @@ class Encoder:
         settings.padding = settings.truncation = None
         self._tokenizer = settings.compile()
         self._lower_case = bool(files.settings("sentence_bert_config.json").get("do_lower_case"))
-        self._pooling = _Pooling(files if spec.digest else None)
+        self._pooling = _Pooling(files if spec.digest and not spec.output else None)
         framed, word = list(self._tokenizer.encode("a").ids), self._tokens("a")
         start = framed.index(word[0])
         self._before = framed[:start] + self._tokens(spec.prefix.strip())
@@ -53,15 +53,15 @@ class Encoder:
         if files.weights == SAFETENSORS:
             config, longest = files.settings("config.json"), len(self._before + self._after) + PASSAGE
             layers = [max(1, round(share * bert.depth(config))) for share in (1, OPENING_DEPTH, 0.5)]
-            model, self._words = bert.build(config, files.folder / SAFETENSORS, layers, longest)
+            model, self._words = bert.build(config, files.folder / SAFETENSORS, layers, longest, spec.floats)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # workers divide the texts instead
+        slow = ["SkipLayerNormFusion"]  # this operator takes 3 times as long as those that it replaces
         self._session = onnxruntime.InferenceSession(
             model,
             options,
             providers=["CPUExecutionProvider"],
-            disabled_optimizers=["SkipLayerNormFusion"]
-            * (files.weights == SAFETENSORS),  # it is 3 times slower
+            disabled_optimizers=slow if files.weights == SAFETENSORS else [],
         )
         self._inputs = [each.name for each in self._session.get_inputs()]
         self.dimensions = len(self._encode(""))
@@ -98,7 +98,10 @@ class Encoder:
         feed: Arrays = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
         if self._words is not None:
             feed = {self._inputs[0]: self._words[ids].astype(np.float32)}
-        return [each[0] for each in self._session.run(None, {name: feed[name] for name in self._inputs})]
+        feed = {name: feed[name] for name in self._inputs}
+        if self.spec.output:  # (1, width), which passes for the state of a single token
+            return list(self._session.run([self.spec.output], feed))
+        return [each[0] for each in self._session.run(None, feed)]
 
     def _encode(self, text: str) -> NDArray[np.int8]:
         passages = [self._states(passage) for passage in self.passages(text)]

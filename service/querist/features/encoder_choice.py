@@ -9,6 +9,7 @@ from pathlib import Path
 
 from querist.errors import Invalid
 from querist.features.encoder import DEFAULT_ENCODER, FORMAT_1_REVISION
+from querist.features.encoder_check import floats_needed, pooled_output, publishers_prefix
 from querist.features.encoder_files import SAFETENSORS, EncoderFiles, loading
 from querist.features.encoder_spec import ENDING, ENDPOINT, MIDDLE, OPENING, PASSAGE, POOLED, EncoderSpec
 from querist.features.remote_encoder import pin_endpoint, served_at
@@ -22,6 +23,8 @@ REVISIONS = {
     MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     DEFAULT_ENCODER: FORMAT_1_REVISION,
 }
+# The start of the SHA-256 of their weights, by which a copy in any folder is known. They run in 8 bits.
+DEFAULT_WEIGHTS = {"53aa51172d142c89": QUICK, "45bfa60070649aae": ENGLISH, "eaa086f0ffee582a": MULTILINGUAL}
 
 SAMPLE = 400  # texts whose language is identified
 # Shares of texts in other languages. English corpora measure up to 0.015, and others from 0.8.
@@ -67,8 +70,9 @@ def choose_encoders(
 
 def download_defaults(*, multilingual: bool = True) -> None:
     """Fills the Hugging Face cache, for an image or a machine that will be offline."""
-    for source in (QUICK, ENGLISH, MULTILINGUAL)[: 2 + multilingual]:
-        _pin(source)
+    for source in REVISIONS:  # with format 1's encoder, which its sessions and model files still name
+        if multilingual or source != MULTILINGUAL:
+            _files(source)
 
 
 def foreign_share(texts: Sequence[str]) -> float:
@@ -95,27 +99,28 @@ def _split(source: str) -> tuple[str, str]:
     return (source, "") if Path(source).is_dir() else (repository, revision or REVISIONS.get(source, ""))
 
 
-def _pin(named: str) -> EncoderSpec:
-    if named.startswith(ENDPOINT):
-        return pin_endpoint(named)
+def _files(named: str) -> EncoderFiles:
     source, revision = _split(named)
     with loading(source):
-        files = (_files_at if re.fullmatch("[0-9a-f]{40}", revision) else EncoderFiles.find)(source, revision)
-        modules = [module["type"] for module in files.settings("modules.json")]
-        layered = files.weights == SAFETENSORS and not any(kind.endswith("Dense") for kind in modules)
-        views = (POOLED, OPENING, MIDDLE) if layered else (POOLED,)
-        return EncoderSpec(source, files.revision, files.digest, views=views, prefix=_prefix(source, files))
+        return (_files_at if re.fullmatch("[0-9a-f]{40}", revision) else EncoderFiles.find)(source, revision)
 
 
 _files_at = cache(EncoderFiles.find)  # a commit never changes, so its digest is computed once
 
 
-def _prefix(source: str, files: EncoderFiles) -> str:
-    settings = files.settings("config_sentence_transformers.json")
-    prompts = {name.lower(): prompt for name, prompt in settings.get("prompts", {}).items()}
-    prompt = prompts.get("classification") or prompts.get(str(settings.get("default_prompt_name")).lower())
-    # The E5 models ask for their prefix only in their README.
-    return str(prompt or ("query: " if re.search(r"\be5-(small|base|large)", Path(source).name) else ""))
+def _pin(named: str) -> EncoderSpec:
+    if named.startswith(ENDPOINT):
+        return pin_endpoint(named)
+    (source, _), files = _split(named), _files(named)
+    with loading(source):
+        default = DEFAULT_WEIGHTS.get(files.weights_digest[:16])
+        prefix = publishers_prefix(default or (source if files.revision else ""), files)
+        spec = EncoderSpec(source, files.revision, files.digest, prefix=prefix)
+        if files.weights != SAFETENSORS:
+            return replace(spec, output=pooled_output(files))
+        if not any(module["type"].endswith("Dense") for module in files.settings("modules.json")):
+            spec = replace(spec, views=(POOLED, OPENING, MIDDLE))
+        return spec if default else replace(spec, floats=floats_needed(spec, files))
 
 
 def relocate(names: Sequence[str], places: Sequence[str]) -> tuple[str, ...]:
@@ -130,14 +135,14 @@ def relocate(names: Sequence[str], places: Sequence[str]) -> tuple[str, ...]:
             continue
         if len(specs) == 1 and not specs[0].digest:
             return (place,)
-        found = _pin(place)
+        found = _files(place)
         if found.digest not in [spec.digest for spec in specs]:
             raise Invalid(
                 f"The files of {place!r} are not those of the model's encoders: "
                 f"{', '.join(f'{spec.source} {spec.revision}'.strip() for spec in specs) or 'it has none'}."
             )
         specs = [
-            replace(spec, source=found.source, revision=found.revision)
+            replace(spec, source=_split(place)[0], revision=found.revision)
             if spec.digest == found.digest
             else spec
             for spec in specs

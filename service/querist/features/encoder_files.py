@@ -3,8 +3,9 @@
 import hashlib
 import json
 import os
+import sys
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,8 @@ from querist.errors import Unavailable
 # Both libraries read these when they are imported, which this package does only after this module.
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
+# A read-only Hugging Face cache that is searched before the user's. The image keeps its encoders there.
+BUNDLED = Path(sys.prefix, "share", "querist", "encoders")
 SAFETENSORS = "model.safetensors"
 ONNX_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 SETTINGS = ["config.json", "modules.json", "config_sentence_transformers.json", "sentence_bert_config.json"]
@@ -34,16 +37,19 @@ class EncoderFiles:
             return cls(Path(source), _weights(Path(source), _listed(Path(source)), onnx_only), "")
         from huggingface_hub import list_repo_files, snapshot_download
 
-        try:
-            folder = Path(snapshot_download(source, **_wanted(revision), local_files_only=bool(revision)))
+        for cache in (BUNDLED, None) if revision else ():
+            with suppress(OSError):
+                folder = Path(
+                    snapshot_download(source, **_wanted(revision), cache_dir=cache, local_files_only=True)
+                )
+                return cls(folder, _weights(folder, _listed(folder), onnx_only), folder.name)
+        folder = Path(snapshot_download(source, **_wanted(revision)))
+        with suppress(OSError):  # the weights may be there from an earlier download
             return cls(folder, _weights(folder, _listed(folder), onnx_only), folder.name)
-        except OSError:
-            folder = Path(snapshot_download(source, **_wanted(revision)))
         weights = _weights(folder, list_repo_files(source, revision=folder.name), onnx_only)
         snapshot_download(source, revision=folder.name, allow_patterns=[f"{weights}[._]data*"])
-        snapshot_download(
-            source, revision=folder.name, allow_patterns=[weights]
-        )  # last, as a sign of success
+        # This file comes last, because the download counts as complete once it is there.
+        snapshot_download(source, revision=folder.name, allow_patterns=[weights])
         return cls(folder, weights, folder.name)
 
     def settings(self, file: str) -> Any:
@@ -53,12 +59,21 @@ class EncoderFiles:
 
     @cached_property
     def digest(self) -> str:
-        whole = hashlib.sha256()
-        for pattern in [*SMALL_FILES, self.weights, f"{self.weights}[._]data*"]:
-            for path in sorted(self.folder.glob(pattern)):
-                with path.open("rb") as file:
-                    whole.update(hashlib.file_digest(file, "sha256").digest())
-        return whole.hexdigest()[:16]
+        """Of every file that changes the encoder's vectors."""
+        patterns = [*SMALL_FILES, self.weights, f"{self.weights}[._]data*"]
+        paths = (path for pattern in patterns for path in sorted(self.folder.glob(pattern)))
+        weights = self.folder / self.weights
+        parts = (self.weights_digest if path == weights else _sha256(path) for path in paths)
+        return hashlib.sha256(bytes.fromhex("".join(parts))).hexdigest()[:16]
+
+    @cached_property
+    def weights_digest(self) -> str:
+        return _sha256(self.folder / self.weights)
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _wanted(revision: str) -> dict[str, Any]:

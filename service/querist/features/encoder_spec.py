@@ -25,6 +25,8 @@ class EncoderSpec:
     tokens: int = PASSAGE  # the most that are read of a text
     views: tuple[str, ...] = (POOLED,)
     prefix: str = ""  # put before each passage
+    floats: str = ""  # the parts of the graph that are not in 8 bits: a key of bert.FLOAT_PARTS
+    output: str = ""  # of an ONNX file that pools its token states itself
 
     @classmethod
     def parse(cls, name: str) -> Self:
@@ -34,7 +36,10 @@ class EncoderSpec:
         options = dict(parse_qsl(f"digest={query}", keep_blank_values=True))
         source, _, revision = place.partition("@") if place.startswith(ENDPOINT) else place.rpartition("@")
         views = tuple(options["views"].split(","))
-        return cls(source, revision, options["digest"], int(options["tokens"]), views, options["prefix"])
+        rare = options.get("floats", ""), options.get("output", "")
+        return cls(
+            source, revision, options["digest"], int(options["tokens"]), views, options["prefix"], *rare
+        )
 
     @property
     def remote(self) -> bool:
@@ -51,4 +56,6 @@ class EncoderSpec:
         if not self.digest:
             return self.source
         options = {"digest": self.digest, "tokens": self.tokens, "views": ",".join(self.views)}
-        return f"{self.source}@{self.revision}?{urlencode(options | {'prefix': self.prefix}, safe=',:')}"
+        options["prefix"] = self.prefix
+        options |= {name: value for name in ("floats", "output") if (value := getattr(self, name))}
+        return f"{self.source}@{self.revision}?{urlencode(options, safe=',:')}"
