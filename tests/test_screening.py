@@ -285,6 +285,7 @@ def test_a_machine_reads_nothing_and_its_labels_are_asked_like_the_others():
     say(state, np.flatnonzero(~said), (1,), "import", "import", "")
     progress, advice = assessed(state)
     assert (progress.read, progress.unread, progress.recall, advice.advised) == (0, 300, None, False)
+    assert "unverified label (300) count as unread" in advice.reason
     while not assessed(state)[1].advised:
         ranking = run_round(state, 10)
         answer(state, both(relevant), ranking.rows, ranking.reasons)

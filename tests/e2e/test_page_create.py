@@ -148,6 +148,7 @@ def test_a_search_goes_from_a_file_to_its_finds(page, api):
     page.get_by_label("Find all of one kind").check()
     page.get_by_label("Describe what you are looking for").fill("rockets and planets")
     page.get_by_label("marks a find").select_option("1")
+    page.get_by_label("People, with care").check()
     page.get_by_label("Share to find").select_option(label="90%")
     create(page)
     target = ok(api.get("/v1/sessions/papers"))["find"]

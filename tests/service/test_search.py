@@ -73,3 +73,13 @@ def test_skipped_documents_are_listed_until_they_have_a_label(service, api, new_
     assert found(session, skipped=True, annotator="bob") == ["c"]
     ann = service.client(ok(api.post("/v1/keys", json={"role": "annotator", "annotator": "ann"}))["key"])
     assert found(session, ann, skipped=True) == ["a", "b"]  # she learns nothing of bob's answers
+
+
+def test_a_search_covers_keywords_also_those_that_come_later(service, new_session):
+    documents = corpus(1_030)
+    documents[3]["metadata"], documents[-1]["metadata"] = {"keywords": "Zebra; Yak"}, {"keywords": ["zebra"]}
+    session = new_session(documents)
+    for expected in [3, -1], [3, 7, -1]:
+        eventually(lambda: service.redis.llen(Keys(session.id).signature_ends) == 1)
+        assert found(session, search="zebra") == [documents[place]["id"] for place in expected]
+        session.add([documents[7] | {"metadata": {"keywords": "Zebras"}}])

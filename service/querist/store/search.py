@@ -76,7 +76,7 @@ class Search:
         wanted = filters.label and definition.position(filters.label)
 
         def has_words(stored: bytes) -> bool:
-            text = orjson.loads(stored)["text"].casefold() if words else ""
+            text = _searched(orjson.loads(stored)).casefold() if words else ""
             return all(word in text for word in words)
 
         def has_label(stored: bytes | None) -> bool:
@@ -102,10 +102,16 @@ class Search:
         return await asyncio.to_thread(check)
 
 
+def _searched(document: Stored) -> str:
+    """A document's text, and the keywords that a reference has in its metadata."""
+    keywords = (document.get("metadata") or {}).get("keywords") or []
+    return "\n".join(map(str, [document["text"], *(keywords if isinstance(keywords, list) else [keywords])]))
+
+
 def index_next_block(store: WorkerStore, session: str, lease: Lease) -> None:
     """Store the signatures of one more block of pool rows, and queue a task for the next."""
     if (block := store.script("index", lease.keys, lease.token)) is not None:
         rows = range(block * BLOCK, (block + 1) * BLOCK)
         stored = store.documents(session, rows)
-        texts = [stored[row]["text"] if row in stored else "" for row in rows]
+        texts = [_searched(stored[row]) if row in stored else "" for row in rows]
         store.script("index", lease.keys, lease.token, block, signatures.block_of(texts))

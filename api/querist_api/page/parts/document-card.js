@@ -1,8 +1,9 @@
 // The document in front of the annotator, or the reason why there is none.
 
 import { mayWrite } from "../account.js";
-import { button, fill, h, keyButton, paragraphs } from "../dom.js";
+import { button, fill, h, keyButton } from "../dom.js";
 import { labelText, valueText } from "../format.js";
+import { asReference } from "./reference.js";
 
 const GLANCE = 200; // milliseconds: a key pressed sooner was not meant for this document
 const LONG_TEXT = 400; // characters: a longer text gets smaller type and more of the screen
@@ -67,10 +68,11 @@ export class DocumentCard {
   show({ id, text, reason, metadata }) {
     this.wait();
     this.element.classList.remove("waiting", "whole");
-    const entries = Object.entries(metadata).map(([name, value]) =>
+    const shown = asReference(text, metadata);
+    const entries = Object.entries(shown.metadata).map(([name, value]) =>
       h("div", h("dt", name), h("dd", { dir: "auto" }, valueText(value))),
     );
-    fill(this.#text, paragraphs(text)).classList.toggle("long", text.length > LONG_TEXT);
+    fill(this.#text, shown.text).classList.toggle("long", text.length > LONG_TEXT);
     fill(
       this.element,
       h("header", h("bdi.id.one-line", id), REASONS.has(reason) && h("span.tag", REASONS.get(reason))),

@@ -3,7 +3,7 @@
 import { h, table } from "../dom.js";
 import { count, interval, number, percent, plain } from "../format.js";
 
-const tile = (title, value, note, kind = "plain") =>
+export const tile = (title, value, note, kind = "plain") =>
   h(`section.card.figure.${kind}`, h("h2", title), h("p.value", value), h("p.muted", note));
 
 /** A share, with its interval under it. */
@@ -30,28 +30,7 @@ export function accuracyTiles({ labels, audits, accuracy, test, stop }, { pool }
   ];
 }
 
-export function searchTiles({ find, stop }, { pool, find: target }) {
-  const { found = 0, read = 0, unread = pool, recall } = find ?? {};
-  const aim = `The aim is ${percent(target.recall)}.`;
-  return [
-    tile("Found", number(found), `In ${count(read, "document")} read`),
-    tile(
-      "Estimated recall",
-      percent(recall?.estimate),
-      recall
-        ? `At least ${Math.floor(100 * recall.low)}%, with ${percent(target.confidence)} confidence. ${aim}`
-        : `It needs a first find. ${aim}`,
-    ),
-    tile(
-      stop.advised ? "Reading saved" : "Not read yet",
-      percent(unread / (read + unread || 1)),
-      count(unread, "document"),
-    ),
-    adviceTile(stop, "Keep reading"),
-  ];
-}
-
-function adviceTile({ advised, reason, missing, gain }, otherwise) {
+export function adviceTile({ advised, reason, missing, gain }, otherwise) {
   if (advised) return tile("Advice", "You can stop", plain(reason), "good");
   const points = (share) => (100 * share).toFixed(1);
   const outlook =

@@ -24,9 +24,10 @@ export class Labeller {
     this.none = keyButton("N", "No class", (event) => this.#answer({ label: [] }, event));
     this.skip = keyButton("S", "Skip", (event) => this.#answer({ skip: true }, event));
     this.undo = keyButton("U", "Undo", () => this.#undo());
-    this.note = new NoteField();
+    this.note = new NoteField(Boolean(session.state.find));
     const actions = [this.confirm, this.multiLabel && this.none, this.skip, this.note.button, this.undo];
-    const answers = h("div.answers", this.classes.element, this.note.input, h("div.actions", actions));
+    const note = [this.note.input, this.note.offers];
+    const answers = h("div.answers", this.classes.element, note, h("div.actions", actions));
     this.element = h("div.labeller", this.card.element, answers);
 
     this.shortcuts = new Shortcuts({
@@ -136,7 +137,7 @@ export class Labeller {
     fill(this.last, h("strong", h("bdi", said)), ": ", h("bdi", this.#query.text.slice(0, 200)));
     this.card.wait();
     this.#focus();
-    this.queue.answer({ ...answer, ...this.note.fields });
+    this.queue.answer({ ...answer, ...this.note.take() });
     this.undo.disabled = false;
   }
 

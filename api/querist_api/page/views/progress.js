@@ -11,10 +11,10 @@ import {
   accuracyTiles,
   classTable,
   confusionTable,
-  searchTiles,
   sourceTable,
   teamTable,
 } from "../parts/figures.js";
+import { searchTiles } from "../parts/search-progress.js";
 
 const MORE_AUDITS = 50;
 

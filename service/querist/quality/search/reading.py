@@ -31,6 +31,7 @@ class Reading:
 
     finds: Mask  # of each document that was read, in order
     unread: int
+    imported: int  # those of them that have an unverified import
     undecided: int  # skipped documents and tied votes
     waiting: int  # rejected documents that lack a second opinion
     unanswered: int  # served without an answer, or with one that was discarded
@@ -74,6 +75,7 @@ class Reading:
         return cls(
             finds,
             int(unread.sum()),
+            int((unread & standing.has(Flag.LABELLED)).sum()),
             undecided,
             int(waiting.sum()),
             len(served) + len(discarded),

@@ -27,6 +27,8 @@ def assess_search(state: SessionState, seq: int) -> tuple[FindProgress, Advice]:
         advice = Advice(advised=True, reason="Every document is read, and none was a find.")
     if found:
         recall, advice = _recall(find, reading, found)
+    if reading.imported and not advice.advised:
+        advice.reason += f" Documents with only an unverified label ({reading.imported:,}) count as unread."
     return FindProgress(found=found, read=read, unread=reading.unread, recall=recall, curve=curve), advice
 
 

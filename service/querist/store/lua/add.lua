@@ -17,6 +17,12 @@ local function count_labels(row, kind, source)
   return count
 end
 
+-- The search index covers keywords, and its blocks cannot be changed. A block that is being made is refused too.
+local function drop_signatures()
+  call('UNLINK', SIGNATURES, SIGNATURE_ENDS)
+  call('HDEL', WORK_LEASES, 'index_texts')
+end
+
 local function check(header, items)
   if header[1] ~= '-' and (field('width') or header[1]) ~= header[1] then return { 'width', 0, field('width') } end
   for index, item in ipairs(items) do
@@ -43,6 +49,7 @@ local function apply(header, items, step)
     elseif row_of(id) ~= row then row = nil end -- deleted since its check
     if row then
       if is_new(item) then call('HSET', IDS, id, row) end
+      if not is_new(item) and string.find(item[3], '"keywords":', 1, true) then drop_signatures() end
       if item[3] ~= '' then call('HSET', DOCUMENTS, row, item[3]) end
       for at = FIRST_LABEL, #item do record(step, row, id, header[3], item[at]) end
       if item[FIRST_LABEL] and not is_new(item) then end_needless_lease(row) end
@@ -55,6 +62,7 @@ local function apply(header, items, step)
 end
 
 local function finish(header, start)
+  index_texts()
   if header[4] ~= '' then
     call('ZADD', LAYOUTS, NOW, header[4])
     call('ZREMRANGEBYRANK', LAYOUTS, 0, -1 - LAYOUTS_KEPT)

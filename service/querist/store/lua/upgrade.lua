@@ -10,7 +10,7 @@ for _, key in ipairs({ LOG, VOTES, VOTED }) do
   call('UNLINK', key)
   if call('PERSIST', draft) == 1 then call('RENAME', draft, key) end
 end
-call('UNLINK', P .. 'partial', CAUGHT_UP, RANKING, HISTORY, QUALITY)
+call('UNLINK', P .. 'partial', CAUGHT_UP, RANKING, HISTORY, QUALITY, SIGNATURES, SIGNATURE_ENDS)
 call('HDEL', SESSION, 'merged', 'retractions_marked')
 call('HSET', SESSION, 'upgraded', ARGV[1], unpack(cjson.decode(ARGV[4])))
 -- A session from format 1 may still have that format's features. They are fitted again, from the stored embeddings.
