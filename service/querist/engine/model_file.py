@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import orjson
@@ -29,6 +29,9 @@ from querist.quality.predictions.novelty import Novelty
 from querist.sessions.documents import Vector
 from querist.sessions.settings import SessionSettings
 
+if TYPE_CHECKING:
+    from querist.engine.sklearn_classifier import SklearnClassifier
+
 
 @dataclass(frozen=True)
 class Classifier:
@@ -38,7 +41,8 @@ class Classifier:
     encoders: tuple[str, ...]
     novelty: Novelty | None  # a file of format 1 has none, and no thresholds
     acceptance: Callable[[], Acceptance]  # called only for a target precision, as it may take time
-    relocated: tuple[str, ...] = ()  # the same encoders, in other places
+    places: tuple[str, ...] = ()  # where the user says that the encoders are
+    relocated: tuple[str, ...] = ()  # the encoders' names at those places
 
     @property
     def classes(self) -> list[str]:
@@ -57,6 +61,26 @@ class Classifier:
         inputs = self._inputs(texts, vectors)
         proba, flags = self.classify(inputs, self.transform.transform(inputs), precision)
         return as_predictions(self.settings, proba, **flags)
+
+    def probabilities(self, texts: Sequence[str] = (), *, vectors: Sequence[Vector] | None = None) -> Floats:
+        """(texts or vectors, classes), in the order of `classes`."""
+        features = self.transform.transform(self._inputs(texts, vectors))
+        return self.model.probabilities(self.model.scores(features))
+
+    def as_sklearn(self) -> "SklearnClassifier":
+        """The model as a fitted scikit-learn classifier."""
+        from querist.engine.sklearn_classifier import SklearnClassifier
+
+        return SklearnClassifier(self)
+
+    def with_encoders_at(self, places: Sequence[str]) -> Self:
+        if not places or not self.encoders:
+            return self
+        return replace(self, places=tuple(places), relocated=relocate(self.encoders, places))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It is pickled as its file, so that a later release can read the pickle too."""
+        return _unpickle, (self.to_bytes(), self.places)
 
     def _inputs(self, texts: Sequence[str], vectors: Sequence[Vector] | None) -> Inputs:
         if isinstance(texts, str):
@@ -124,10 +148,12 @@ class Classifier:
         )
 
 
+def _unpickle(file: bytes, places: Sequence[str]) -> Classifier:
+    return Classifier.from_bytes(file).with_encoders_at(places)
+
+
 def load_model(path: str | os.PathLike[str], *, encoder: str | Sequence[str] | None = None) -> Classifier:
     """Needs no service. `encoder` names other places for the same encoders, such as local folders."""
     classifier = Classifier.from_bytes(Path(path).read_bytes(), str(path))
-    if not encoder or not classifier.encoders:
-        return classifier
-    places = [encoder] if isinstance(encoder, str | os.PathLike) else encoder
-    return replace(classifier, relocated=relocate(classifier.encoders, list(map(os.fspath, places))))
+    places = [encoder] if isinstance(encoder, str | os.PathLike) else encoder or ()
+    return classifier.with_encoders_at([os.fspath(place) for place in places if place])
