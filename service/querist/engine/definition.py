@@ -6,7 +6,7 @@ from typing import Any, Self
 from pydantic import Field
 
 from querist.engine.methods import Recipe, resolve
-from querist.sessions.classes import KeyedClasses, Names
+from querist.sessions.classes import KeyedClasses, Names, Splits
 from querist.sessions.documents import digest
 from querist.sessions.settings import Choice, SessionSettings
 
@@ -22,13 +22,23 @@ class Definition(KeyedClasses, frozen=True):
         return cls(settings=settings, keys=list(range(len(settings.classes))))
 
     def changed(
-        self, changes: dict[str, Any], rename: Names, merge: Names, *, may_repeat: bool = True
+        self,
+        changes: dict[str, Any],
+        rename: Names,
+        merge: Names,
+        split: Splits | None = None,
+        *,
+        may_repeat: bool = True,
+        seq: int = 0,
     ) -> Self:
         """Changing the strategy, `find`, the learner or the features drops `picked` for today's defaults.
 
         The picked encoder stays until `features` is given, so that the documents need no new encoding.
         """
-        new, picked = super().changed(changes, rename, merge, may_repeat=may_repeat), self.picked
+        new, picked = (
+            super().changed(changes, rename, merge, split, may_repeat=may_repeat, seq=seq),
+            self.picked,
+        )
         same_task = (new.settings.strategy, new.settings.find) == (self.settings.strategy, self.settings.find)
         if not same_task or changes.keys() & {"learner", "features"}:
             features = resolve(new.settings).choices["features"]
@@ -58,4 +68,6 @@ class Definition(KeyedClasses, frozen=True):
         """A key that is equal for settings that give equal models from the same features and labels."""
         settings = self.settings.model_dump_json(include={"classes", "seed", "multi_label", "find"})
         learner = self.recipe.choices["learner"].model_dump_json()
-        return digest(repr((settings, learner, self.features, self.keys, self.merged)).encode())
+        return digest(
+            repr((settings, learner, self.features, self.keys, self.merged, *self.retired)).encode()
+        )

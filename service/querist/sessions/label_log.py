@@ -6,7 +6,19 @@ from typing import NamedTuple
 
 from querist.features.arrays import Ids, Mask
 from querist.sessions.timeline import Flag, Standings, Timeline
-from querist.sessions.votes import HUMAN, IMPORT, ORIGINS, Classes, EventKind, Verdict, Votes, majority
+from querist.sessions.votes import (
+    HUMAN,
+    IMPORT,
+    LABEL_KINDS,
+    ORIGINS,
+    Classes,
+    EventKind,
+    Outdated,
+    Verdict,
+    Votes,
+    action_of,
+    majority,
+)
 
 __all__ = ["AUDIT", "REVIEW", "Classes", "Event", "LabelLog"]
 
@@ -20,7 +32,7 @@ class Event(NamedTuple):
     row: int  # test documents count down from -1
     annotator: str  # or the source of a weak label
     kind: EventKind
-    classes: Classes = ()
+    classes: Classes | Outdated = ()
     reason: str = ""  # why the document was served; empty if it was not
     confidence: float | None = None  # of a weak source or an unverified import in its own label, 0 to 1
 
@@ -36,6 +48,9 @@ class LabelLog:
         self.human = Timeline(classes)  # those of `labels` that a person stands behind
         self.imported = Timeline(classes)  # unverified imports, also where a person has answered since
         self.weak: dict[str, Timeline] = {}  # by source, likewise
+        # Of rows with an outdated label and no other: every class that it may stand for.
+        self.outdated = Timeline(classes)
+        self.splits: frozenset[Classes] = frozenset()  # the parts of each split class in those labels
         self.documents: dict[int, Votes] = {}  # by row, of the documents that have had an answer
         self.votes: dict[int, dict[str, Classes]] = {}  # of labelled rows: the votes behind the label
         self.standings = Standings()
@@ -66,6 +81,11 @@ class LabelLog:
         """Labelled pool rows after `seq` events, in order of first labelling, and (rows, classes) targets."""
         return self.labels.at(seq)
 
+    def answered(self, start: int, stop: int) -> list[int]:
+        """The rows to which a person gave a label in one of the events from `start` up to `stop`."""
+        events = self.events[start:stop]
+        return [each.row for each in events if each.kind in LABEL_KINDS and ORIGINS[each.kind] in HUMAN]
+
     def latest_skipped(self) -> list[int]:
         """The rows of the latest skips that are still `skipped`, ascending."""
         return sorted(self.skipped.intersection(self._latest_skips))
@@ -84,17 +104,18 @@ class LabelLog:
             return self._settle(row, Votes()) or any(dropped)
 
         votes = self.documents.get(row) or self.documents.setdefault(row, Votes())
-        if event.kind == "skip":
+        skips = action_of(event.kind) == "skip"
+        if skips:
             self._latest_skips.append(row)
         votes.apply(event.kind, event.annotator, event.classes, event.confidence)
-        if ORIGINS[event.kind] != "weak":
-            if event.kind != "skip":
+        if ORIGINS.get(event.kind) != "weak":
+            if not skips:
                 _mark(self.reviewed, row, event.reason == REVIEW)
             return self._settle(row, votes)
         if event.annotator not in self.weak:  # a new dictionary, as another thread may be reading the old
             self.weak = {**self.weak, event.annotator: Timeline(self._classes)}
         label = votes.weak.get(event.annotator)
-        confidence = votes.confidence(event.annotator, event.classes)
+        confidence = None if label is None else votes.confidence(event.annotator, label)
         return row >= 0 and self.weak[event.annotator].set(row, label, now, confidence)
 
     def _settle(self, row: int, votes: Votes) -> bool:
@@ -123,10 +144,19 @@ class LabelLog:
             self.labels.set(row, label, now)
             | self.human.set(row, label if flags & Flag.HUMAN else None, now)
             | self.imported.set(row, imported, now, confidence)
+            | self.outdated.set(row, None if verdict else self._possible_classes(votes), now)
         )
+
+    def _possible_classes(self, votes: Votes) -> Classes | None:
+        """What an outdated label still says. One of a removed class says nothing."""
+        if not (outdated := votes.outdated) or not all(choices := outdated[1].choices):
+            return None
+        self.splits |= {each for each in choices if len(each) > 1}
+        return tuple(sorted({position for each in choices for position in each}))
 
     def _flags(self, row: int, votes: Votes, verdict: Verdict | None) -> int:
         human = verdict is not None and verdict.origin in HUMAN
+        outdated = votes.outdated
         return (
             Flag.LABELLED * (verdict is not None)
             + Flag.HUMAN * human
@@ -135,6 +165,8 @@ class LabelLog:
             + Flag.SERVED * (row in self.reasons)
             + Flag.AUDIT * (self.reasons.get(row) == AUDIT)
             + Flag.SKIPPED * (bool(votes.skips) and not human)
+            + Flag.NONE_FITS * (bool(votes.none_fits) and not human)
+            + (0 if not outdated else Flag.OUTDATED if outdated[0] in HUMAN else Flag.OUTDATED_IMPORT)
             + Flag.DELETED * (row in self.deleted)
         )
 

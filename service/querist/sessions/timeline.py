@@ -105,6 +105,11 @@ class Flag(IntEnum):
     AUDIT = 32  # and that query was an audit
     SKIPPED = 64  # someone skipped it, and it has no HUMAN label
     DELETED = 128
+    OUTDATED = (
+        256  # a person's label on it has a class that was split or removed, and nobody has answered since
+    )
+    OUTDATED_IMPORT = 512  # likewise, an unverified import's
+    NONE_FITS = 1024  # it is SKIPPED with the answer "none of these"
 
 
 class Standing(NamedTuple):

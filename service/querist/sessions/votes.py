@@ -7,6 +7,7 @@ and `Votes.verdict` what they add up to:
 1. A final decision outranks all votes.
 2. Next comes the majority of people, among whom the verified import has one vote, the oldest.
 3. The unverified import counts only while there is neither. A weak label never counts.
+4. A label whose class has been split or removed is outdated, and counts for nothing here.
 """
 
 from collections import Counter
@@ -23,14 +24,15 @@ HUMAN: tuple[Origin, ...] = "final", "person", "verified"
 
 UploadKind = Literal["verified", "import", "weak"]  # the events of an upload
 Retraction = Literal["retract", "retract-import", "retract-weak", "retract-final"]
-EventKind = (
-    Literal["label", "skip", "final", "delete"] | UploadKind | Retraction
-)  # "label" is a person's vote
-Action = Literal["label", "skip", "retract", "delete"]
+# "label" is a person's vote, and "none" a skip which says that no class fits. "reopen" follows a change of
+# classes: it names an outdated label, if there is one, and ends the document's skips.
+EventKind = Literal["label", "skip", "none", "final", "delete", "reopen"] | UploadKind | Retraction
+Action = Literal["label", "skip", "retract", "delete", "reopen"]
 LABEL_KINDS: tuple[EventKind, ...] = "label", "final", "verified", "import", "weak"  # they carry classes
 ORIGINS: dict[EventKind, Origin] = {  # of the label that an event gives or takes back
     "label": "person",
     "skip": "person",
+    "none": "person",
     "retract": "person",
     "final": "final",
     "retract-final": "final",
@@ -44,9 +46,9 @@ ORIGINS: dict[EventKind, Origin] = {  # of the label that an event gives or take
 
 def action_of(kind: EventKind) -> Action:
     """What an event does, whatever its origin."""
-    if kind == "skip" or kind == "delete":
+    if kind == "skip" or kind == "delete" or kind == "reopen":
         return kind
-    return "label" if kind in LABEL_KINDS else "retract"
+    return "label" if kind in LABEL_KINDS else "skip" if kind == "none" else "retract"
 
 
 def majority(votes: Sequence[Classes], multi_label: bool) -> tuple[Classes, bool]:
@@ -70,6 +72,13 @@ class Verdict(NamedTuple):
     disputed: bool = False  # the votes differ. No further vote settles that: it takes a final decision
 
 
+@dataclass(frozen=True, slots=True)
+class Outdated:
+    """A label with a class that has since been split or removed."""
+
+    choices: tuple[Classes, ...]  # for each of its classes, the present ones that it may stand for
+
+
 class Decision(NamedTuple):
     annotator: str
     classes: Classes
@@ -85,6 +94,9 @@ class Votes:
     weak: dict[str, Classes] = field(default_factory=dict)  # by source
     final: Decision | None = None
     skips: frozenset[str] = frozenset()  # people who passed it over, and have no vote on it
+    none_fits: frozenset[str] = frozenset()  # those of `skips` who answered "none of these"
+    _outdated: dict[tuple[Origin, str], Outdated] = field(default_factory=dict)
+    _reopened: bool = False  # since the latest of those
     retracted: frozenset[tuple[UploadKind, str, Classes]] = frozenset()  # what no upload may bring back
     _confidence: dict[tuple[str, Classes], float] = field(default_factory=dict)  # by source and label
     _notes: dict[tuple[Origin, str], str] = field(default_factory=dict)
@@ -116,7 +128,7 @@ class Votes:
         self,
         kind: EventKind,
         name: str,
-        classes: Classes = (),
+        classes: Classes | Outdated = (),
         confidence: float | None = None,
         note: str | None = None,
     ) -> None:
@@ -124,7 +136,15 @@ class Votes:
 
         A note and a confidence last as long as the answer that they came with.
         """
+        if kind == "reopen":
+            self.skips = self.none_fits = frozenset()
+            self._reopened = True
+            return
         origin = ORIGINS[kind]
+        self._end_outdated(kind, name)
+        if isinstance(classes, Outdated):
+            self._take_outdated(origin, name, classes, note)
+            return
         before = self._answer(origin, name)
         match kind:
             case "label" | "retract" if (
@@ -133,9 +153,10 @@ class Votes:
                 self.people.pop(name, None)
                 self.people |= {name: classes} if kind == "label" else {}
                 if name in self.skips:
-                    self.skips -= {name}
-            case "skip" if name not in self.people:  # a skip takes no label back
+                    self.skips, self.none_fits = self.skips - {name}, self.none_fits - {name}
+            case "skip" | "none" if name not in self.people:  # a skip takes no label back
                 self.skips |= {name}
+                self.none_fits = self.none_fits | {name} if kind == "none" else self.none_fits - {name}
             case "final" | "retract-final":
                 if self.final and self.final.annotator != name:
                     self._notes.pop(("final", self.final.annotator), None)
@@ -160,6 +181,37 @@ class Votes:
             self._notes[origin, name] = note
         if confidence is not None:
             self._confidence[name, classes] = confidence
+
+    def _take_outdated(self, origin: Origin, name: str, label: Outdated, note: str | None) -> None:
+        """It replaces its source's earlier answer as any label would, but does not stand itself."""
+        if origin == "weak":
+            self.weak.pop(name, None)
+            return
+        if origin in ("person", "final"):
+            self.apply("retract" if origin == "person" else "retract-final", name, note=note)
+        self._outdated[origin, name], self._reopened = label, False
+
+    def _end_outdated(self, kind: EventKind, name: str) -> None:
+        """An outdated label goes when its source replaces it, or anyone answers the reopened document."""
+        if not self._outdated or action_of(kind) == "skip":
+            return
+        origin = ORIGINS[kind]
+        if self._reopened and kind in LABEL_KINDS and origin in HUMAN:
+            self._outdated = {}
+        elif origin == "person":
+            self._outdated.pop((origin, name), None)
+        elif origin == "final" or kind == "retract-import":
+            ended = ("final",) if origin == "final" else ("verified", "import")
+            self._outdated = {key: label for key, label in self._outdated.items() if key[0] not in ended}
+
+    @property
+    def outdated(self) -> tuple[Origin, Outdated] | None:
+        """The outdated label of the highest rank, unless the document's label would outrank it anyway."""
+        if not self._outdated or self.final:
+            return None
+        labels = {origin: label for (origin, _), label in self._outdated.items()}
+        origins = HUMAN if self.people or self.verified else (*HUMAN, "import")
+        return next(((origin, labels[origin]) for origin in origins if origin in labels), None)
 
     def news_in(
         self, kind: UploadKind, name: str, labels: Sequence[Classes], confidence: float | None = None
@@ -207,13 +259,14 @@ class Votes:
         return Votes(
             people={name: vote for name, vote in self.people.items() if name == annotator},
             skips=self.skips & {annotator},
+            none_fits=self.none_fits & {annotator},
             _notes={key: note for key, note in self._notes.items() if key == ("person", annotator)},
         )
 
     def _answer(self, origin: Origin, name: str) -> object:
         """What a note by that source would be about."""
         if origin == "person":
-            return self.people.get(name), name in self.skips
+            return self.people.get(name), name in self.skips, name in self.none_fits
         return self.final if origin == "final" else self.weak.get(name)
 
     def _stands(self, source: str, label: Classes) -> bool:

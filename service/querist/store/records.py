@@ -32,7 +32,7 @@ class Entry(NamedTuple):
         return cls(*orjson.loads(line))
 
     def event(self, definition: Definition) -> Event:
-        classes = definition.decode(self.classes)
+        classes = definition.read(self.classes)
         return Event(self.step, self.row, self.annotator, self.kind, classes, self.reason, self.confidence)
 
 
@@ -68,7 +68,7 @@ def read_votes(stored: bytes | None, definition: Definition) -> Votes:
     """A document's standing answers, from its entry in the `votes` hash."""
     votes = Votes()
     for _, annotator, kind, classes, *details in orjson.loads(stored or b"[]"):
-        votes.apply(kind, annotator, definition.decode(classes), *details)
+        votes.apply(kind, annotator, definition.read(classes), *details)
     return votes
 
 
@@ -82,6 +82,7 @@ def label_fields(votes: Votes, definition: Definition) -> Stored:
         "weak": {source: name(vote) for source, vote in votes.weak.items()},
         "final": {"label": name(final.classes), "annotator": final.annotator} if final else None,
         "notes": votes.notes,
+        "none_of_these": sorted(votes.none_fits),
     }
 
 

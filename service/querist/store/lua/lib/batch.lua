@@ -17,6 +17,15 @@ local function batch_applying() return call('HEXISTS', BATCH, 'progressed') == 1
 
 local function batch_start() return { log = call('LLEN', LOG), rows = counter('rows'), tests = counter('tests') } end
 
+-- Commits a batch that needs no check, in place of any that is only staged. Whoever comes next applies it.
+local function commit_batch(script, token, header, parts)
+  call('UNLINK', BATCH, BATCH_PARTS)
+  call('HSET', BATCH, 'token', token, 'script', script, 'subject', script, 'header', header,
+    'start', cjson.encode(batch_start()), 'progressed', 0)
+  for _, part in ipairs(parts) do call('RPUSH', BATCH_PARTS, cjson.encode(part)) end
+  call('SADD', BATCHES, ID)
+end
+
 local function apply_next_part(steps)
   local token, header, start, step, length = unpack(call('HMGET', BATCH, 'token', 'header', 'start', 'step', 'length'))
   if token ~= ARGV[2] or not start then return { 'ok' } end -- another caller has finished it
