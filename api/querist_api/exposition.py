@@ -30,6 +30,8 @@ GAUGES: dict[str, tuple[str, tuple[str, ...]]] = {
     "session_failing": ("1 while this kind of work fails.", ("session", "work")),
     "ranking_lag_seconds": ("Age of the oldest label that the ranking does not cover.", ("session",)),
     "accuracy": ("Estimated accuracy and its 95% interval.", ("session", "bound")),
+    "table_accuracy": ("The share of the table that is right, and its 95% interval.", ("session", "bound")),
+    "labels_to_finish": ("With `finish`, about how many more labels it takes.", ("session",)),
     "test_score": ("Scores on the labelled test documents.", ("session", "score")),
     "class_score": ("Estimated precision, recall and prevalence.", ("session", "class", "score")),
     "class_labels": ("Labels of each class.", ("session", "class")),
@@ -147,6 +149,9 @@ def _of_quality(quality: dict[str, Any]) -> Iterator[Sample]:
     yield "stop_advised", (), quality["stop"]["advised"]
     for bound, value in (quality["accuracy"] or {}).items():
         yield "accuracy", (bound,), value
+    for bound, value in ((quality.get("table") or {}).get("accuracy") or {}).items():
+        yield "table_accuracy", (bound,), value
+    yield "labels_to_finish", (), (quality.get("finish") or {}).get("remaining")
     if find := quality.get("find"):
         yield "found_documents", (), find["found"]
         for bound, value in (find["recall"] or {}).items():

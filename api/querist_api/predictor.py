@@ -3,20 +3,22 @@
 import math
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import orjson
+from fastapi import Query
 from more_itertools import constrained_batches
 
 from querist import limits
 from querist.engine.prediction_task import Explanation, LatestReply, Pin, PredictReply, PredictRequest
 from querist.engine.predictions import as_predictions
-from querist.errors import NoModel
+from querist.errors import Conflict, NoModel
 from querist.features.arrays import Floats, Mask
 from querist.schemas.models import LATEST, ModelName, StoredVersion
 from querist.sessions.settings import Class, SessionSettings
 from querist.store import documents, models, sessions
+from querist.store.status import SessionStatus
 from querist.store.store import Session, Store
 from querist_api.polling import waiting
 from querist_api.services import Services
@@ -24,6 +26,10 @@ from querist_api.services import Services
 # Of one task: larger parts cost fewer round trips, and hold Redis and a worker's thread for longer.
 # PART_ROWS is for rows whose features the worker has in memory.
 PART_ITEMS, PART_ROWS, PART_BYTES = 512, 4_096, 2**20
+
+
+ReadyWait = Annotated[float, Query(ge=0, le=limits.WAIT_SECONDS, description="Seconds to wait until ready")]
+Provisional = Annotated[bool, Query(description="Take the labels of a session that is not ready yet")]
 
 
 async def saved_version(store: Store, session: Session, model: ModelName | None) -> StoredVersion | None:
@@ -40,12 +46,36 @@ async def until_learnt(services: Services, session: str, seconds: float, *, enco
     async with waiting(services, session, seconds) as patience:
         status = await sessions.status(services.store, session)
         seq = status.seq
-        while patience.left and seq and status.counters["rows"] and not status.errors:
+        while patience.left and seq and status.counters["rows"] and not _failure(status):
             if status.covers(seq) and not (encoded and status.live and status.live.provisional):
                 break
             await patience.pause()
             status = await sessions.status(services.store, session)
     return seq
+
+
+async def until_ready(services: Services, session: str, seconds: float, *, insist: bool = True) -> None:
+    """Wait for a model of every label so far; with `insist`, for its final features too, or else refuse.
+
+    The first features do without the encoders, and predict much worse.
+    """
+    async with waiting(services, session, seconds) as patience:
+        status = await sessions.status(services.store, session)
+        while insist and patience.left and not status.ready and not _failure(status):
+            await patience.pause()
+            status = await sessions.status(services.store, session)
+    if insist and not status.ready:
+        stage, done, total = status.progress or ("learning", status.counters["rows"], status.counters["rows"])
+        cause = _failure(status) or f"It is still {stage}: {done:,} of {total:,} documents are done."
+        raise Conflict(
+            f"The model has not read the documents yet, so its labels would be worse. {cause} "
+            "Try again when the session is ready, or take its labels as they are with `provisional`."
+        )
+    await until_learnt(services, session, limits.WAIT_SECONDS)
+
+
+def _failure(status: SessionStatus) -> str | None:
+    return status.errors.get("features") or status.errors.get("round")
 
 
 @dataclass(frozen=True)
@@ -77,6 +107,7 @@ class Predictor:
     model: ModelName
     seq: int
     covered: float  # log events whose labels it has all learnt; infinite for a saved version
+    provisional = False  # whether its features are the first ones, which lack an encoder
     logged: int  # the length of the log at the first call
 
     def __init__(self, services: Services, session: Session, model: ModelName | None = None) -> None:
@@ -148,6 +179,7 @@ class Predictor:
         if not self._pin:
             self._pin, self.settings = reply.pin, status.definition.settings
             self.model, self.seq, self.covered, self.logged = LATEST, reply.seq, reply.covered, status.seq
+            self.provisional = reply.provisional
         return reply.predicted
 
     async def _with_texts(self, explanation: Explanation) -> dict[str, Any]:

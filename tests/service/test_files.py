@@ -58,11 +58,12 @@ def test_the_table_is_the_file_with_a_label_on_every_row(new_session):
     assert counted(send(session, MAY)) == {"unchanged": 5}
     session.label({documents(session)[1]["id"]: "food"})
     header, *rows = table(session)
-    assert header == ["Subject", "Shop", "Body", "Category", *ADDED]
+    assert header == ["Subject", "Shop", "Body", "Category", *ADDED, "querist_annotators"]
     assert [row[:4] for row in rows] == [line.split(",") for line in MAY.replace("=", "'=").splitlines()[1:]]
     assert [row[5] for row in rows] == ["import", "person", "model", "person", "model"]
     assert [row[4] for row in rows if row[5] != "model"] == ["sport", "food", "food"]
-    assert [bool(row[6]) for row in rows] == [row[5] == "model" for row in rows]
+    assert all(0 <= float(row[6]) <= 1 for row in rows)
+    assert [row[7] for row in rows] == ["import", "ann", "", "ann", ""]
 
 
 def test_every_format_holds_the_same_table_also_after_a_restore(new_session, client, tmp_path):
@@ -73,7 +74,7 @@ def test_every_format_holds_the_same_table_also_after_a_restore(new_session, cli
     ]
     ok(send(session, json.dumps(rows), filename="a.json", id_column="ref"))
     ok(session.post("/documents", documents=[{"id": "9", "text": "comet", "metadata": {"text": ["x"]}}]))
-    blank = dict.fromkeys([*rows[0], "id", "metadata.text", *ADDED])
+    blank = dict.fromkeys([*rows[0], "id", "metadata.text", *ADDED, "querist_annotators"])
     expected = [blank | row for row in (*rows, {"id": "9", "text": "comet", "metadata.text": ["x"]})]
     handle = client.session(session.id)
     assert list(handle.table()) == expected
@@ -101,8 +102,8 @@ def test_excel_is_not_given_a_text_that_it_would_cut(new_session):
 
 def test_finds_come_first(new_session):
     session = new_session(find="food")
-    ok(send(session, "text,label\ngoal,sport\nmatch,\nsoup,food\n"))
-    assert [(row[0], row[-1]) for row in table(session)[1:]] == [
+    ok(send(session, "text,label\ngoal,sport\nmatch,\nsoup,food\n", verified=True))
+    assert [(row[0], row[-2]) for row in table(session)[1:]] == [
         ("soup", "found"),
         ("goal", "excluded"),
         ("match", "unread"),

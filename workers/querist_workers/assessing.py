@@ -6,21 +6,18 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any
 
-import numpy as np
-
-from querist.features.arrays import Mask
-from querist.features.matrix import Features
-from querist.quality.assess import assess
+from querist.quality.assess import assess, with_table, without_model
 from querist.quality.labels.review import review_page
 from querist.quality.model.curve import by_labels, checkpoints, point_of
 from querist.runtime.celery_app import NotWarm
 from querist.runtime.metrics import FAILURES
 from querist.schemas.quality import Quality
-from querist.store import quality
+from querist.store import models, quality
 from querist.store.connection import RedisError
 from querist_workers.cache import SessionCache
 from querist_workers.context import Context
 from querist_workers.snapshot import Snapshot
+from querist_workers.tables import served_table
 
 log = logging.getLogger(__name__)
 # Spent at a time on the curve's past points: more fills it sooner, and slows a caller or the rounds.
@@ -52,8 +49,9 @@ def report(
     The log reproduces every past model, so points that a busy session passed by are filled in later,
     and a change of learner, features or classes draws the whole curve anew.
     """
-    state, seq, test = snapshot.state, snapshot.seq, _test_set(snapshot)
+    state, seq, test = snapshot.state, snapshot.seq, snapshot.test_set()
     latest, basis = assess(state, seq, test), snapshot.definition.model_basis
+    latest = _with_served_table(context, snapshot, latest)
     curve, deadline = quality.curve(context.store, snapshot.session, basis), monotonic() + seconds
     wanted = (
         []
@@ -74,8 +72,14 @@ def report(
     return whole
 
 
-def quality_at(snapshot: Snapshot, seq: int) -> Quality:
-    return assess(snapshot.state, seq, _test_set(snapshot))
+def _with_served_table(context: Context, snapshot: Snapshot, latest: Quality) -> Quality:
+    """With `finish`, the table is always the newest model's."""
+    settings, saved = snapshot.definition.settings, None
+    if isinstance(settings.serving, int) and not settings.finish:
+        saved = settings.serving, models.token_of(context.store, snapshot.session, settings.serving)
+    if table := served_table(context, snapshot, saved):
+        return with_table(latest, table)
+    return latest.model_copy(update={"table": without_model(snapshot.state)})
 
 
 def review(snapshot: Snapshot, count: int, offset: int) -> dict[str, Any]:
@@ -91,15 +95,3 @@ def review(snapshot: Snapshot, count: int, offset: int) -> dict[str, Any]:
         for each in page.doubts
     ]
     return {"review": entries, "total": page.total, "disagreements": page.disagreements}
-
-
-def _test_set(snapshot: Snapshot) -> tuple[Features, Mask] | None:
-    """None until every labelled test document has its features: a part would give misleading scores."""
-    tests, labels = snapshot.features.tests, snapshot.state.label_log.test_labels.copy()
-    rows = -1 - np.fromiter(labels, np.int64)
-    if not labels or not tests.has(rows).all():
-        return None
-    targets = np.zeros((len(rows), len(snapshot.definition.keys)), np.bool_)
-    for target, classes in zip(targets, labels.values(), strict=True):
-        target[list(classes)] = True
-    return tests.take(rows), targets

@@ -84,7 +84,11 @@ class SessionCache:
         else:
             snapshot = self.snapshot(session, version)
             if pin:  # the first part ran on another worker
-                snapshot = replace(snapshot, seq=pin.seq, model=snapshot.state.history.past(pin.seq))
+                state, seq = snapshot.state, pin.seq
+                table = state.labelled(seq)
+                snapshot = replace(
+                    snapshot, seq=seq, model=state.history.past(seq), labelled=table, by_version={}
+                )
                 if snapshot.pin != pin:
                     raise Conflict("The model was replaced during this request. Start it again.")
         if hold:

@@ -32,7 +32,13 @@ def predict_latest(context: Context, snapshot: Snapshot, request: PredictRequest
     else:
         known = table.take(rows) if len(rows) and rows.min() >= 0 and table.has(rows).all() else None
         predicted = predict(context, snapshot.session, snapshot.served(), request, known)
-    return LatestReply(predicted=predicted, pin=snapshot.pin, seq=snapshot.fit.seq, covered=snapshot.covered)
+    return LatestReply(
+        predicted=predicted,
+        pin=snapshot.pin,
+        seq=snapshot.fit.seq,
+        covered=snapshot.covered,
+        provisional=snapshot.features.provisional,
+    )
 
 
 def predict(

@@ -5,6 +5,7 @@ Labels that arrive meanwhile make one more round, not one each. The task ends on
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from threading import Lock
 from time import perf_counter
 
@@ -73,8 +74,12 @@ def _round(context: Context, cache: SessionCache, session: str, lease: Lease) ->
             snapshot, entries = loaded
             caught_up, state, count = perf_counter(), snapshot.state, max(RANKED, changes.demand)
             ranking = run_round(state, count, changes.pending, changes.leased)
-            stopped = state.settings.stop.automatic and assess(state, changes.seq).stop.enough_documents
-            warm.snapshot = snapshot
+            stopped = state.settings.stop.automatic and (
+                ranking.finished
+                if state.settings.finish
+                else assess(state, changes.seq).stop.enough_documents
+            )
+            warm.snapshot = replace(snapshot, labelled=state.labelled(changes.seq))
             models = _models_to_store(warm, len(entries))
     except Superseded:
         return True

@@ -1,12 +1,17 @@
 """A session as one round left it. Other tasks may read it while later rounds run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from querist.engine.definition import Definition
 from querist.engine.prediction_task import Pin
 from querist.engine.serving import ServedModel, served_model
 from querist.engine.state import RoundState
 from querist.errors import NoModel
+from querist.features.arrays import Mask
+from querist.features.matrix import Features
+from querist.quality.table.labelled import LabelledTable
 from querist.sessions.history import Fit
 from querist_workers.warm_features import WarmFeatures
 
@@ -21,6 +26,10 @@ class Snapshot:
     covered: int  # log events whose labels the model has all learnt
     point: str  # as `SessionStatus.point`
     model: Fit
+    labelled: LabelledTable | None = (
+        None  # the table by that model, once the round has revised its certificate
+    )
+    by_version: dict[tuple[int, str], LabelledTable] = field(default_factory=dict)  # and by saved versions
 
     @property
     def session(self) -> str:
@@ -42,6 +51,17 @@ class Snapshot:
         known = self.features.known_documents(self.state.kept)
         return served_model(self.state, fit, self.definition.effective, known)
 
+    def test_set(self) -> tuple[Features, Mask] | None:
+        """None until every labelled test document has its features: a part would give misleading scores."""
+        tests, labels = self.features.tests, self.state.label_log.test_labels.copy()
+        rows = -1 - np.fromiter(labels, np.int64)
+        if not labels or not tests.has(rows).all():
+            return None
+        targets = np.zeros((len(rows), len(self.definition.keys)), np.bool_)
+        for target, classes in zip(targets, labels.values(), strict=True):
+            target[list(classes)] = True
+        return tests.take(rows), targets
+
     @property
     def basis(self) -> str:
         """Equal for snapshots that make the same model of the same labels."""
@@ -49,4 +69,6 @@ class Snapshot:
 
     @property
     def pin(self) -> Pin:
-        return Pin(basis=self.basis, seq=self.seq, training_rows=len(self.model.training.rows))
+        table, rows = self.labelled, len(self.model.training.rows)
+        certificate = table.certificate.attempt if table and table.certificate else 0
+        return Pin(basis=self.basis, seq=self.seq, training_rows=rows, certificate=certificate)

@@ -12,7 +12,7 @@ from typing import Any
 
 from celery import Task
 
-from querist.engine.prediction_task import Pin, PredictRequest
+from querist.engine.prediction_task import Pin, PredictRequest, TableRequest
 from querist.errors import QueristError
 from querist.runtime.task_messages import pack_error, pack_result, unpack_arguments
 from querist.store import search
@@ -20,7 +20,7 @@ from querist.store.calls import PeerGone
 from querist.store.connection import RedisError, explain
 from querist.store.lease import LeaseLost
 from querist.store.purge import purge as purge_deleted_text
-from querist_workers import assessing, features, predicting, rounds, syncing, versions
+from querist_workers import assessing, features, predicting, rounds, syncing, tables, versions
 from querist_workers.app import app
 from querist_workers.cache import session_cache
 from querist_workers.context import context
@@ -133,6 +133,14 @@ def predict(session: str, version: str, request: object, pin: object, hold: bool
 def predict_saved(session: str, saved: versions.Saved, request: object) -> dict[str, Any]:
     _, model = versions.load(context(), session, saved)
     return predicting.predict(context(), session, model, PredictRequest.model_validate(request)).model_dump()
+
+
+@with_result
+def label_rows(session: str, version: str, request: object) -> dict[str, Any]:
+    """The outcomes of rows of the table, which is kept for the download's further calls."""
+    wanted = TableRequest.model_validate(request)
+    snapshot = session_cache().pinned(session, version, wanted.pin, hold=True)
+    return tables.label_rows(context(), snapshot, wanted).model_dump()
 
 
 @with_result

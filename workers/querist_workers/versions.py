@@ -15,13 +15,13 @@ from querist.errors import Conflict
 from querist.features.arrays import Ids, Mask
 from querist.features.encoder_spec import EncoderSpec
 from querist.learners.model import decide
+from querist.quality.assess import assess
 from querist.quality.evidence.heldout import refit
 from querist.runtime.celery_app import NotWarm
 from querist.schemas.models import LATEST, StoredVersion
 from querist.store import endpoints, models
 from querist.store.sessions import Once
 from querist.store.store import Stale
-from querist_workers.assessing import quality_at
 from querist_workers.context import Context
 from querist_workers.inputs import read_inputs
 from querist_workers.snapshot import Snapshot
@@ -73,7 +73,7 @@ def save(
             classes=model.classifier.classes,
             encoders=[EncoderSpec.parse(each).source for each in model.classifier.encoders],
             bytes=len(file),
-            quality=quality_at(snapshot, seq),
+            quality=assess(snapshot.state, seq, snapshot.test_set()),
             class_keys=snapshot.definition.keys,
             token=once[0],
             size=len(file) + len(labels),

@@ -8,6 +8,7 @@ import orjson
 from fastapi import BackgroundTasks, Response
 from fastapi.responses import StreamingResponse
 
+from querist import limits
 from querist.engine.prediction_task import Details, PredictRequest
 from querist.errors import Forbidden, Invalid
 from querist.formats.exports import PredictionFormat, prediction_export
@@ -18,7 +19,7 @@ from querist.sessions.documents import Document
 from querist.store import documents, drift, kept, uploads
 from querist.store.store import Session
 from querist_api.auth import Caller, Predicting, SessionId, Writer, make_router
-from querist_api.predictor import Predictor, until_learnt
+from querist_api.predictor import Predictor, Provisional, ReadyWait, until_learnt, until_ready
 from querist_api.streams import documented, download
 
 router = make_router("/v1/sessions/{session}", "results")
@@ -34,7 +35,7 @@ async def predict(
     serving = found.definition.settings.serving
     request = await _request(caller, found, body)
     waits = body.wait and (body.model or serving) == LATEST
-    awaited = await until_learnt(services, session, body.wait) if waits else None
+    awaited = await until_learnt(services, session, body.wait, encoded=True) if waits else None
     started = perf_counter()
     predictor = Predictor(services, found, body.model)
     predictions = (await predictor.predict(request)).as_dicts()
@@ -42,9 +43,10 @@ async def predict(
     services.recorder.observe(PREDICT_SECONDS, perf_counter() - started, size)
     if predictor.model == serving and predictions and not request.rows:
         afterwards.add_task(drift.count, caller.store, found.keys, _counts(predictions))
+    learnt = predictor.covered >= (predictor.logged if awaited is None else awaited)
     reply = {
         "predictions": predictions,
-        "fresh": predictor.covered >= (predictor.logged if awaited is None else awaited),
+        "fresh": learnt and not predictor.provisional,
         "model": predictor.model,
         "seq": predictor.seq,
         "kept": await _keep(caller, found, body, predictions) if body.keep else 0,
@@ -107,9 +109,13 @@ async def export_predictions(
     caller: Writer,
     format: PredictionFormat = "jsonl",
     model: ModelName | None = None,
+    wait: ReadyWait = limits.WAIT_SECONDS,
+    provisional: Provisional = False,
 ) -> StreamingResponse:
     """For every pool document, from one model: by default, the one that is served as the download begins."""
     found = await caller.session(session)
+    if (model or found.definition.settings.serving) == LATEST:
+        await until_ready(caller.services, session, wait, insist=not provisional)
     predictor = await Predictor.pinned(caller.services, found, model)
 
     async def pages() -> AsyncIterator[list[dict[str, Any]]]:

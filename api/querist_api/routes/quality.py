@@ -6,7 +6,7 @@ from fastapi import Query
 
 from querist.errors import NoModel
 from querist.quality.assess import NO_MODEL
-from querist.schemas.quality import QualityReport, Review
+from querist.schemas.quality import QualityReport, Review, TableQuality
 from querist.store import documents, labelling, quality, sessions
 from querist_api.auth import Observer, SessionId, Writer, make_router
 
@@ -23,7 +23,8 @@ async def get_quality(session: SessionId, caller: Observer) -> QualityReport:
             (await caller.services.tasks.call("report_quality", session)).value
         )
     except NoModel:
-        return QualityReport(labels=status.counters["labelled"], curve=[], stop=NO_MODEL)
+        table = TableQuality(accuracy=None, rows=status.counters["pool"], model=None)
+        return QualityReport(labels=status.counters["labelled"], curve=[], table=table, stop=NO_MODEL)
 
 
 @router.get("/review")

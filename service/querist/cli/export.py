@@ -18,6 +18,11 @@ _SUFFIXES = {
     "labels": (".csv", ".jsonl", ".parquet"),
     "predictions": (".csv", ".jsonl"),
 }
+_EXPORTS_WITH = {
+    "weak": ["labels"],
+    "split": ["labels"],
+    "provisional": ["table", "predictions"],
+}  # else table
 
 
 @click.command()
@@ -39,6 +44,18 @@ _SUFFIXES = {
     "--split", type=click.Choice(["train", "test"]), help="With labels: the audit sample (test), or the rest."
 )
 @click.option("--finds", is_flag=True, default=None, help="With the table of a search: only the finds.")
+@click.option(
+    "--precision",
+    type=click.FloatRange(0, 1, min_open=True),
+    help="With the table: mark the rows that meet it.",
+)
+@click.option("--accepted", is_flag=True, default=None, help="With --precision: only those rows.")
+@click.option(
+    "--provisional",
+    is_flag=True,
+    default=None,
+    help="Do not wait until the encoders have read every document.",
+)
 @json_option
 @with_client
 def export(
@@ -50,14 +67,24 @@ def export(
     weak: bool | None,
     split: str | None,
     finds: bool | None,
+    precision: float | None,
+    accepted: bool | None,
+    provisional: bool | None,
     as_json: bool,
 ) -> None:
     """Export your table with a label on every row, the labels, predictions for the pool, or the model."""
     target = client.session(session)
-    params = {"weak": weak, "split": split, "finds": finds}
-    for name, export_of in (("weak", "labels"), ("split", "labels"), ("finds", "table")):
-        if params[name] and what != export_of:
-            raise click.UsageError(f"--{name} is for the export of {export_of}.")
+    params = {
+        "weak": weak,
+        "split": split,
+        "finds": finds,
+        "precision": precision,
+        "accepted": accepted,
+        "provisional": provisional,
+    }
+    for name, value in params.items():
+        if value and what not in (exports := _EXPORTS_WITH.get(name, ["table"])):
+            raise click.UsageError(f"--{name} is for the export of {' or '.join(exports)}.")
     if what == "model" and (format or not output):
         raise click.UsageError("The model is a binary file: give --output, and no --format.")
     if output and str(output) != "-":

@@ -44,9 +44,7 @@ def compare(
 
     predictions, scores = [], []
     for contender, (own, classes) in zip(contenders, found, strict=True):
-        today = np.eye(len(definition.keys), dtype=np.bool_)[
-            [definition.decode(str(key))[0] for key in contender.keys]
-        ]
+        today = carried_over(definition, contender.keys)
         classes = classes[np.isin(own, rows)]
         right = int(all_right(_unseen(contender.model, rows[audited], classes[audited]) @ today, truth).sum())
         accuracy = right / len(truth) if len(truth) else None
@@ -65,6 +63,11 @@ def compare(
         audits=len(truth),
         models=scores,
     )
+
+
+def carried_over(definition: Definition, keys: Sequence[int]) -> Mask:
+    """(keys, classes): today's class for each of a saved version's."""
+    return np.eye(len(definition.keys), dtype=np.bool_)[[definition.decode(str(key))[0] for key in keys]]
 
 
 def _unseen(model: ServedModel, rows: Ids, classes: Mask) -> Mask:

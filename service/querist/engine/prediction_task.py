@@ -17,6 +17,7 @@ class Pin(Message):
     basis: str  # the settings and the feature epoch that it was made with
     seq: int  # log events that it has learnt
     training_rows: int
+    certificate: int = 0  # which of the session's certificates holds; 0 for none
 
 
 class Details(Message):
@@ -71,3 +72,20 @@ class LatestReply(Message):
     pin: Pin
     seq: int  # the point of the log at which the model was fitted
     covered: int  # log events whose labels it has all learnt
+    provisional: bool  # whether better features are still to come
+
+
+class TableRequest(Message):
+    """Asks for the outcomes of distinct rows of the table."""
+
+    rows: list[int] = []
+    pin: Pin | None = None  # from the download's first reply
+    saved: tuple[int, str] | None = None  # the number and token of the version that is served
+    precision: float | None = None
+
+
+class TableReply(Message):
+    pin: Pin
+    labels: bytes  # (rows, classes) booleans
+    proba: bytes  # (rows, classes) little-endian 32-bit floats
+    accepted: bytes  # (rows,) booleans; all false without a precision

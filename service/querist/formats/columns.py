@@ -60,14 +60,11 @@ _UNDER_A_TITLE: Groups = (
     ("summary",),
 )
 UNNAMED = "unnamed column "  # followed by its number
-DUPLICATE_OF = "querist_duplicate_of"
-ADDED = (
-    "querist_label",
-    "querist_source",
-    "querist_probability",
-    "querist_screening",
-    DUPLICATE_OF,
-)  # by Querist, to a table that it writes
+# The columns that Querist adds to a table that it writes.
+OUTCOME = LABEL, SOURCE, PROBABILITY = "querist_label", "querist_source", "querist_probability"
+SCREENING, ANNOTATORS, ACCEPTED = "querist_screening", "querist_annotators", "querist_accepted"
+NOTES, DUPLICATE_OF = "querist_notes", "querist_duplicate_of"
+ADDED = *OUTCOME, SCREENING, ANNOTATORS, ACCEPTED, NOTES, DUPLICATE_OF
 YES, NO = {"1", "1.0", "true", "yes", "y", "x"}, {"0", "0.0", "false", "no", "n"}
 _SAMPLE = 200  # rows that show what a column holds
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from querist.formats.columns import ADDED
+from querist.formats.columns import ACCEPTED, ADDED, LABEL, OUTCOME, PROBABILITY
 from querist.formats.label_columns import LabelColumns, renamed
 from querist.formats.records import Record, Records
 from querist.formats.writers import STRINGS, WRITERS, CellType, type_of
@@ -20,7 +20,7 @@ _PAGE = 5_000
 
 
 class Outcome(NamedTuple):
-    """The cells that Querist adds to a row."""
+    """The cells that Querist adds to a row of a file that it predicts."""
 
     label: Label | None = None
     source: str | None = None  # person, import, model or weak
@@ -41,14 +41,14 @@ class Outcome(NamedTuple):
 
 def added_types(multi_label: bool) -> dict[str, set[CellType]]:
     """The types of the columns that Querist adds, where they are not text."""
-    return {"querist_label": {STRINGS if multi_label else str}, "querist_probability": {float}}
+    return {LABEL: {STRINGS if multi_label else str}, PROBABILITY: {float}, ACCEPTED: {bool}}
 
 
 def file_with_labels(records: Records, outcomes: Sequence[Outcome], format: str) -> Iterator[bytes]:
     columns = [name for name in records.columns if name not in ADDED]
     types = {name: set(map(type_of, records.values(name))) for name in columns}
     types |= added_types(any(isinstance(each.label, list) for each in outcomes))
-    writer = WRITERS[format]([*columns, *ADDED[: len(Outcome._fields)]], types)
+    writer = WRITERS[format]([*columns, *OUTCOME], types)
     writer.check(len(outcomes), 0)
     for start in range(0, len(outcomes), _PAGE):
         page = zip(records.numbered[start : start + _PAGE], outcomes[start : start + _PAGE], strict=True)

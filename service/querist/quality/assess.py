@@ -74,12 +74,10 @@ def assess(state: SessionState, seq: int, test: tuple[Features, Mask] | None = N
 
 def with_table(quality: Quality, table: LabelledTable) -> Quality:
     """Adds the figures of the table. With `finish`, the advice is about it too."""
-    settings, samples = table.state.settings, Samples.at(table.state, table.seq)
-    figures = TableQuality(
-        accuracy=table_accuracy(table, samples), rows=table.lines.sum(), model=table.model.name
-    )
+    settings, samples = table.state.settings, table.samples
+    figures = TableQuality(accuracy=table_accuracy(table), rows=table.lines.sum(), model=table.model.name)
     if figures.rows:
-        precision = Precision(table, samples)
+        precision = Precision(table)
         figures.accepted = [Automation(precision=each, share=precision.share(each)) for each in PRECISIONS]
     quality = quality.model_copy(update={"table": figures})
     if settings.finish:
@@ -93,3 +91,9 @@ def with_table(quality: Quality, table: LabelledTable) -> Quality:
         note = f"The table comes from version {table.model.name}. This advice is about the newest model:"
         quality.stop = quality.stop.model_copy(update={"reason": f"{note} {quality.stop.reason}"})
     return quality
+
+
+def without_model(state: SessionState) -> TableQuality:
+    """Of a table that has no labels yet."""
+    repeats = sum(state.line_counts.values()) - len(state.line_counts)
+    return TableQuality(accuracy=None, rows=state.size - len(state.label_log.deleted) + repeats, model=None)

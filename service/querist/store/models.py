@@ -74,6 +74,12 @@ async def time_after(store: Store, session: Session, seq: int) -> datetime | Non
     return datetime.fromtimestamp(Entry.parse(line).milliseconds / 1000, UTC) if line else None
 
 
+def token_of(store: WorkerStore, session: str, version: int) -> str:
+    if stored := store.redis.hget(Keys(session).models, version):
+        return parse(version, stored).token
+    raise no_version(version)
+
+
 def load(store: WorkerStore, session: str, version: int, token: str) -> tuple[StoredVersion, bytes]:
     """`token` tells it from a version of that number in a later session of the same id."""
     keys = Keys(session)

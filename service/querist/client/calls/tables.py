@@ -20,9 +20,12 @@ if TYPE_CHECKING:
 
 
 class TableCalls(PredictionCalls):
-    def table(self) -> Iterator[dict[str, Any]]:
-        """Every document in upload order, as the row that it was, with its label and who gave it."""
-        return map(orjson.loads, lines(self.stream("table", "jsonl")))
+    def table(self, precision: float | None = None, **params: Any) -> Iterator[dict[str, Any]]:
+        """Every document in upload order, as the row that it was, with its label and who gave it.
+
+        `precision` adds `querist_accepted`. `params` are those of the HTTP call, such as `accepted=True`.
+        """
+        return map(orjson.loads, lines(self.stream("table", "jsonl", precision=precision, **params)))
 
     def predict_file(
         self,

@@ -4,7 +4,6 @@ import numpy as np
 
 from querist.features.arrays import Floats, Ids, Mask
 from querist.quality.evidence.intervals import is_measurable, share_interval
-from querist.quality.evidence.sample import Samples
 from querist.quality.evidence.scores import all_right
 from querist.quality.table.labelled import LabelledTable
 from querist.schemas.quality import Accuracy
@@ -13,8 +12,8 @@ from querist.sessions.timeline import Flag
 STRATA = 0.25, 0.5, 0.75, 0.9, 0.97, 1  # their upper ends, as quantiles of the unchecked rows' doubt
 
 
-def table_accuracy(table: LabelledTable, samples: Samples) -> Accuracy | None:
-    lines, unchecked = table.lines, table.unchecked
+def table_accuracy(table: LabelledTable) -> Accuracy | None:
+    lines, unchecked, samples = table.lines, table.unchecked, table.samples
     total, checks, certificate = int(lines.sum()), table.checks, table.certificate
     if not unchecked.any():
         return Accuracy(estimate=1, low=1, high=1) if total else None
@@ -29,8 +28,8 @@ def table_accuracy(table: LabelledTable, samples: Samples) -> Accuracy | None:
         unknown = int((table.standing.has(Flag.SKIPPED) & table.standing.has(Flag.AUDIT)).sum())
         measured = rest
     else:
-        rows, rest, wrong = checks.rows, samples.rest[unchecked[samples.rest]], checks.wrong
-        doubts = checks.outcomes.doubt, table.predicted(rest).doubt
+        rows, (rest, outcomes), wrong = checks.rows, table.rest, checks.wrong
+        doubts = checks.outcomes.doubt, outcomes.doubt
         chances, rest_chances = map(table.error_curve.chances, doubts)
         measured = np.flatnonzero(unchecked)
     if not is_measurable(int(audits.sum()), int((~unchecked).sum()), int(unchecked.sum())):

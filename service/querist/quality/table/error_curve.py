@@ -11,7 +11,7 @@ from querist.learners.newton import fit_logistic
 
 # Prior means and standard deviations of the level and the slope, in log-odds, and of how both differ for rows
 # that were not drawn at random. Looser ones trust the doubt less, and need more audits.
-PRIOR = np.array([(0, 0.7), (1, 0.25), (0, 0.7), (0, 0.25)]).T
+PRIOR = np.array([(0, 0.7), (1, 0.25), (0, 0.2), (0, 0.07)]).T
 SUREST = 1e-5  # doubt
 
 

@@ -20,7 +20,7 @@ from querist.strategies.window import WINDOW, shuffled
 
 # The labels are frozen once the rows beyond the cut are likely to be at most this share of all the others.
 # Those rows teach the table nothing; waiting longer risks labelling rows that the sample would have spared.
-BEYOND = 0.15
+BEYOND = 0.25
 RESERVE = 0.02  # of the errors allowed, kept back for skips and deletions that nothing foretold
 RESTART = 2  # a certificate is given up when it needs so many times the labels of a new one
 PART = 8192  # rows that are frozen at a time

@@ -13,6 +13,7 @@ import numpy as np
 
 from querist.features.arrays import Floats, Ids, Mask
 from querist.quality.evidence.heldout import unseen
+from querist.quality.evidence.sample import Samples
 from querist.quality.evidence.scores import all_right
 from querist.quality.table.answers import Answers, answers_at
 from querist.quality.table.certificate import Certificate
@@ -75,6 +76,17 @@ class LabelledTable:
     def unchecked(self) -> Mask:
         """By pool row: it is in the table, and no person has labelled it."""
         return ~self.standing.has(Flag.HUMAN | Flag.DELETED)
+
+    @cached_property
+    def samples(self) -> Samples:
+        return Samples.at(self.state, self.seq)
+
+    @cached_property
+    def rest(self) -> tuple[Ids, Outcomes]:
+        """A uniform sample of the unchecked rows that have features, with their outcomes."""
+        rows = self.samples.rest[self.samples.rest < self.size]
+        rows = rows[self.unchecked[rows]]
+        return rows, self.outcomes(rows)
 
     @cached_property
     def checks(self) -> Checks:

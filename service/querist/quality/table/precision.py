@@ -3,7 +3,6 @@
 import numpy as np
 
 from querist.features.arrays import Floats, Ids, Mask
-from querist.quality.evidence.sample import Samples
 from querist.quality.predictions.acceptance import Acceptance, log_odds
 from querist.quality.table.combination import Outcomes
 from querist.quality.table.labelled import LabelledTable
@@ -13,9 +12,9 @@ from querist.sessions.timeline import Flag
 class Precision:
     """The thresholds are set on the rows without a person's label, so those alone meet the precision."""
 
-    def __init__(self, table: LabelledTable, samples: Samples) -> None:
-        self._table, self._rest = table, samples.rest[table.unchecked[samples.rest]]
-        self._odds, checks = _odds(table.outcomes(self._rest)), table.checks
+    def __init__(self, table: LabelledTable) -> None:
+        self._table, (self._rest, outcomes), checks = table, table.rest, table.checks
+        self._odds = _odds(outcomes)
         right = checks.outcomes.labels == checks.truth if checks.outcomes.multi_label else ~checks.wrong
         chosen = table.standing.has(Flag.SERVED)[checks.rows] & ~checks.audits
         self._acceptance = Acceptance.fit(self._odds, _odds(checks.outcomes), right, chosen)
