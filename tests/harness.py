@@ -59,7 +59,8 @@ def environment(**settings):
 
 
 class Service:
-    def __init__(self, data_dir, workers=1, log=None, **settings):
+    def __init__(self, data_dir, workers=1, log=None, python=sys.executable, **settings):
+        self.python = python
         self.log = log  # an open file for its output
         self.data_dir, self.key, port = data_dir, KEY, free_port()
         self.url = f"http://127.0.0.1:{port}"
@@ -72,7 +73,7 @@ class Service:
         return httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
 
     def __enter__(self):
-        command = [sys.executable, "-m", "querist", "serve"]
+        command = [self.python, "-m", "querist", "serve"]
         self.process = subprocess.Popen(command, env=self.env, stdout=self.log, stderr=self.log)
         eventually(self.is_ready)
         return self

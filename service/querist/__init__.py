@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from querist.errors import MODEL_INSTALL, needs
+
 if TYPE_CHECKING:
     from querist.client import Client
     from querist.engine.model_file import load_model
@@ -15,4 +17,5 @@ def __getattr__(name: str) -> Any:
     """Imports on first use, so that the client does not pay for NumPy."""
     if name not in _HOMES:
         raise AttributeError(f"module 'querist' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    with needs(MODEL_INSTALL):
+        return getattr(import_module(_HOMES[name]), name)

@@ -1,5 +1,8 @@
 """What can go wrong, in the user's terms. Each message names the value and the way out."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class QueristError(Exception):
     """Base of every error that is safe to show to a user."""
@@ -59,6 +62,24 @@ class Refitting(Unavailable):
     def __init__(self, message: str = "") -> None:
         cause = "The features are being fitted again, so that the model holds nothing of deleted documents."
         super().__init__(message or f"{cause} Try again when the session is ready.")
+
+
+class NotInstalled(QueristError, ImportError):
+    """A package that the light install (deploy/lite) leaves out."""
+
+
+FULL_INSTALL = "`pip install .` in Querist's source folder, in place of querist-lite"
+MODEL_INSTALL = "`pip install './deploy/lite[model]'` in Querist's source folder"
+
+
+@contextmanager
+def needs(install: str) -> Iterator[None]:
+    """A block or a function whose imports the light install may lack. `install` is the command that helps."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        message = f"This needs the module {error.name!r}, which is not installed. Run {install}."
+        raise NotInstalled(message, name=error.name) from error
 
 
 class Full(QueristError):

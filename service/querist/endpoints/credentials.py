@@ -2,13 +2,14 @@
 
 from base64 import urlsafe_b64encode
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import httpx
-from cryptography.fernet import Fernet, InvalidToken
-from cryptography.hazmat.primitives.hashes import SHA256
-from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from querist.errors import Invalid
+
+if TYPE_CHECKING:  # a loaded model imports this module, and the light install has no cryptography
+    from cryptography.fernet import Fernet
 
 
 def plain_address(given: str, setting: str) -> str:
@@ -21,8 +22,12 @@ def plain_address(given: str, setting: str) -> str:
     raise Invalid(f"`{setting}` must be like https://host:8080, with no user, password or query.")
 
 
-def _cipher(secret: str, url: str) -> Fernet:
+def _cipher(secret: str, url: str) -> "Fernet":
     """It depends on the address too, so that changing that in Redis cannot send the key elsewhere."""
+    from cryptography.fernet import Fernet
+    from cryptography.hazmat.primitives.hashes import SHA256
+    from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+
     return Fernet(urlsafe_b64encode(HKDF(SHA256(), 32, salt=None, info=url.encode()).derive(secret.encode())))
 
 
@@ -32,6 +37,8 @@ def encrypt(key: str, secret: str, url: str) -> str:
 
 def decrypt(encrypted: str, secret: str, url: str, what: str, remedy: str) -> str:
     """For the error, `what` names the key, and `remedy` says how to store it anew."""
+    from cryptography.fernet import InvalidToken
+
     try:
         return _cipher(secret, url).decrypt(encrypted).decode()
     except InvalidToken:

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ValidationError
 
-from querist.errors import Unavailable
+from querist.errors import Unavailable, needs
 
 if TYPE_CHECKING:
     from openai import APIStatusError, OpenAI
@@ -70,7 +70,8 @@ class Server:
 
     def post(self, path: str, body: dict[str, Any], shape: type[Shape], seconds: float) -> Shape:
         """One attempt. Whoever pays for the call decides on another."""
-        import openai  # takes most of a second
+        with needs("`pip install openai`"):
+            import openai  # takes most of a second
 
         options: openai.RequestOptions = {"timeout": openai.Timeout(seconds, connect=CONNECT_SECONDS)}
         try:

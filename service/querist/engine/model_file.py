@@ -18,7 +18,7 @@ from querist.engine.methods import resolve
 from querist.engine.migrations import FORMAT_VERSION
 from querist.engine.pipeline import as_inputs
 from querist.engine.predictions import as_predictions
-from querist.errors import Invalid
+from querist.errors import Invalid, needs
 from querist.features.arrays import Arrays, Floats, Mask, nest, pack, unnest, unpack
 from querist.features.encoder_choice import relocate
 from querist.features.matrix import Features
@@ -67,6 +67,7 @@ class Classifier:
         features = self.transform.transform(self._inputs(texts, vectors))
         return self.model.probabilities(self.model.scores(features))
 
+    @needs("`pip install scikit-learn`")
     def as_sklearn(self) -> "SklearnClassifier":
         """The model as a fitted scikit-learn classifier."""
         from querist.engine.sklearn_classifier import SklearnClassifier

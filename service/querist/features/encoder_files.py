@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from querist.errors import Unavailable
+from querist.errors import MODEL_INSTALL, NotInstalled, Unavailable, needs
 
 # Both libraries read these when they are imported, which this package does only after this module.
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -103,8 +103,9 @@ def _weights(folder: Path, files: Collection[str], onnx_only: bool) -> str:
 def loading(source: str) -> Iterator[None]:
     """Turns whatever the hub, the tokenizer or ONNX Runtime raise into an error that names the way out."""
     try:
-        yield
-    except Unavailable:
+        with needs(MODEL_INSTALL):
+            yield
+    except (Unavailable, NotInstalled):
         raise
     except Exception as error:
         raise Unavailable(

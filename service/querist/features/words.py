@@ -14,6 +14,8 @@ import regex
 from scipy.sparse import csr_array
 from Stemmer import Stemmer
 
+from querist.features.stop_words import ENGLISH_STOP_WORDS
+
 HASHES = 2**31 - 1
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = regex.compile(rf"(?V1)[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]{{2,}}|\p{{So}}")
@@ -46,8 +48,6 @@ class TermHashes(dict[str, int]):
     """Word -> hash of its Porter stem, or -1 for an English stop word. For one thread."""
 
     def __init__(self, english: bool) -> None:
-        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
         super().__init__(dict.fromkeys(ENGLISH_STOP_WORDS if english else (), -1))
         self._stem = Stemmer("porter", 0).stemWord if english else str
 

@@ -3,7 +3,7 @@
 import io
 from contextlib import closing
 
-from querist.errors import Invalid
+from querist.errors import Invalid, needs
 from querist.formats.options import ReadOptions
 from querist.formats.records import Records, check_size
 
@@ -13,6 +13,7 @@ def one_document(text: str) -> Records:
     return Records([(1, {"text": text})], ["text"], text=["text"], verbatim=True)
 
 
+@needs("`pip install pypdfium2`")
 def read_pdf(data: bytes, options: ReadOptions) -> Records:
     import pypdfium2
 
@@ -34,6 +35,7 @@ def read_pdf(data: bytes, options: ReadOptions) -> Records:
     return records
 
 
+@needs("`pip install python-docx`")
 def read_word(data: bytes, options: ReadOptions) -> Records:
     """The paragraphs of the body, its tables and its text boxes, with tracked changes accepted."""
     import docx

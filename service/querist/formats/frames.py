@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from querist.errors import Invalid, QueristError
+from querist.errors import Invalid, QueristError, needs
 from querist.formats.options import ReadOptions
 from querist.formats.records import Record, Records, check_counts, check_size, limited
 
@@ -43,6 +43,7 @@ def read_frame(frame: Any, options: ReadOptions) -> Records:
     return _records(frame, {name: names for name, names in coded.items() if names}, options)
 
 
+@needs("`pip install pyarrow`")
 def read_parquet(data: bytes, options: ReadOptions) -> Records:
     import pyarrow
     from pyarrow import parquet

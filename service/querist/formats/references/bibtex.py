@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
-from querist.errors import Invalid
+from querist.errors import Invalid, needs
 from querist.formats.references.names import Fields
 
 _VERBATIM = {"url", "doi", "file", "eprint"}  # fields that hold no LaTeX
@@ -16,9 +16,10 @@ _FORMULA_OR_SPECIAL = re.compile(r"\\.|\$(?=\S)[^$]+(?<=[^\s\\])\$(?![0-9])|([$%
 
 
 def parse(text: str) -> Iterator[Fields]:
-    from bibtexparser.entrypoint import parse_string
-    from bibtexparser.middlewares import RemoveEnclosingMiddleware
-    from bibtexparser.model import Entry, ParsingFailedBlock
+    with needs("`pip install bibtexparser pylatexenc`"):
+        from bibtexparser.entrypoint import parse_string
+        from bibtexparser.middlewares import RemoveEnclosingMiddleware
+        from bibtexparser.model import Entry, ParsingFailedBlock
 
     for name in ("bibtexparser", "pylatexenc"):  # their warnings quote the file
         logging.getLogger(name).setLevel(logging.ERROR)
@@ -46,6 +47,7 @@ def _plain(name: str, value: str) -> str:
 
 
 @cache
+@needs("`pip install pylatexenc`")
 def _converter() -> Callable[[str], str]:
     from pylatexenc.latex2text import LatexNodes2Text
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import orjson
 
+from querist.errors import needs
 from querist.formats.writers.base import STRINGS, CellType, ClassLabel, Rows, Types, Writer, as_string
 
 
@@ -15,6 +16,7 @@ class Parquet(Writer):
     media_type, suffix = "application/vnd.apache.parquet", ".parquet"
     measures = True
 
+    @needs("`pip install pyarrow`")
     def __init__(self, columns: Sequence[str], types: Types) -> None:
         import pyarrow
         from pyarrow import parquet

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 
-from querist.errors import Invalid
+from querist.errors import Invalid, needs
 from querist.formats.writers.base import Rows, Types, Writer, as_string
 
 
@@ -13,6 +13,7 @@ class Xlsx(Writer):
     measures = True
     ROWS, COLUMNS, CHARACTERS = 2**20, 2**14, 32_767  # Excel's limits
 
+    @needs("`pip install xlsxwriter`")
     def __init__(self, columns: Sequence[str], types: Types) -> None:
         from xlsxwriter import Workbook
 
