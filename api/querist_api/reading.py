@@ -7,20 +7,36 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from querist import limits
+from querist.errors import Invalid
 from querist.formats import ReadOptions, isolated
 from querist.formats.bodies import Body
 from querist.formats.unpack import is_packed
 from querist.schemas.uploads import FileOptions
+from querist.sessions.votes import IMPORT, WEAK_IMPORT, UploadKind, is_reserved
 from querist.store import uploads
 from querist.store.store import Session
 from querist_api.auth import Caller
 
 T = TypeVar("T")
+KINDS: dict[str, UploadKind] = {"verified": "verified", "weak": "weak"}
 # Up to here a body is read in a thread, as the client's chunks are. Starting a process takes about 0.3 s;
 # a thread shares the GIL with every other request.
 SMALL_BYTES, SMALL_VALUES = 10 * 2**20, 1_000_000
 _PROCESSES = ThreadPoolExecutor(1, "reader")  # one at a time, so that their memory does not add up
 _THREADS = ThreadPoolExecutor(2, "small-reader")
+
+
+def label_source(caller: Caller, query: FileOptions) -> tuple[UploadKind, str]:
+    """The kind of the upload's labels, and the name of their source."""
+    kind = KINDS.get(query.labels, "import")
+    source = (query.source or WEAK_IMPORT) if kind == "weak" else IMPORT
+    if query.source and kind != "weak":
+        raise Invalid("Only weak labels have a source. Add `labels=weak`, or leave `source` out.")
+    if query.source and is_reserved(source):
+        raise Invalid(f"The name {source!r} stands for labels that came with documents. Use another.")
+    if kind == "weak":
+        caller.check_annotator(source)
+    return kind, source
 
 
 async def read_options(caller: Caller, query: FileOptions, session: Session | None) -> ReadOptions:
@@ -39,6 +55,7 @@ async def read_options(caller: Caller, query: FileOptions, session: Session | No
     return replace(
         options,
         classes=settings.class_names,
+        former_classes=session.definition.former_names,
         sought=None if settings.sought is None else settings.class_names[settings.sought],
         multi_label=settings.multi_label,
         vectors=session.definition.recipe.featurizer.vectors,

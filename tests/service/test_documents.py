@@ -8,7 +8,16 @@ from harness import corpus, ok, refusal, unlabelled
 
 
 def counts(**some):
-    return {"added": 0, "labelled": 0, "updated": 0, "unchanged": 0, "empty": 0, "notes": []} | some
+    return {
+        "added": 0,
+        "labelled": 0,
+        "updated": 0,
+        "unchanged": 0,
+        "empty": 0,
+        "duplicates": 0,
+        "doubtful_pairs": 0,
+        "notes": [],
+    } | some
 
 
 def test_posting_again_changes_nothing_and_undoes_no_correction(new_session):

@@ -59,6 +59,8 @@ def catch_up(
     state.size, state.kept = changes.rows, changes.kept
     if definition.settings.find:  # a copy, as the last snapshot may still be assessed
         state = replace(state, unanswered=unanswered(store, session, changes.seq))
+    if state.cache.get("revision") != changes.revision:
+        state.line_counts, state.cache["revision"] = rounds.line_counts(store, session), changes.revision
     if _transform_labelled(state, features, entries):
         covered = changes.seq
     point = point_of(version, changes.seq, changes.rows, changes.epoch, changes.blocks)

@@ -32,7 +32,10 @@ router = make_router("/v1/sessions/{session}/documents", "documents")
 async def find_documents(
     session: SessionId, caller: Labeller, filters: Annotated[Filters, Query()]
 ) -> DocumentPage:
-    """Pool documents that pass every filter given, in order of arrival unless `like` is."""
+    """Pool documents that pass every filter given, in order of arrival unless `like` is.
+
+    Without a filter, each is followed by its duplicates, which do not count towards `limit`.
+    """
     found, permissions = await caller.session(session), caller.permissions
     reader = permissions.annotator if permissions.role == "annotator" else None
     if reader and filters.annotator:
@@ -43,6 +46,8 @@ async def find_documents(
         await _by_model(caller, found, filters, bool(reader)) if filters.like or filters.predicted else None
     )
     page, next = await Search(caller.store, found, filters, reader).page(among, filters.after, filters.limit)
+    if not filters.model_dump(exclude={"after", "limit"}, exclude_defaults=True):
+        page = [record for document in page for record in documents.with_duplicates(document)]
     return DocumentPage.model_validate({"documents": page, "next": next})
 
 

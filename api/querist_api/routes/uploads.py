@@ -7,13 +7,11 @@ from fastapi import Query
 from querist.errors import Invalid
 from querist.formats.bodies import read_upload
 from querist.schemas.uploads import Added, FileOptions, Layouts
-from querist.sessions.votes import IMPORT, WEAK_IMPORT, UploadKind, is_reserved
 from querist.store import uploads
 from querist_api.auth import Predicting, SessionId, Writer, make_router
-from querist_api.reading import read_body, read_options
+from querist_api.reading import label_source, read_body, read_options
 
 router = make_router("/v1/sessions/{session}", "documents")
-KINDS: dict[str, UploadKind] = {"verified": "verified", "weak": "weak"}
 BODY = {
     "required": True,
     "content": {
@@ -26,22 +24,17 @@ BODY = {
 @router.post("/documents", openapi_extra={"requestBody": BODY})
 async def add_documents(session: SessionId, caller: Writer, query: Annotated[FileOptions, Query()]) -> Added:
     """`{documents: [...]}`, or a file as the raw body. Known documents get its labels and metadata."""
-    kind = KINDS.get(query.labels, "import")
-    source = (query.source or WEAK_IMPORT) if kind == "weak" else IMPORT
-    if query.source and kind != "weak":
-        raise Invalid("Only weak labels have a source. Add `labels=weak`, or leave `source` out.")
-    if query.source and is_reserved(source):
-        raise Invalid(f"The name {source!r} stands for labels that came with documents. Use another.")
-    if kind == "weak":
-        caller.check_annotator(source)
+    kind, source = label_source(caller, query)
     found = await caller.session(session)
     upload = await read_body(caller, query.filename, read_upload, await read_options(caller, query, found))
     if kind == "verified" and any(entry.confidence is not None for entry in upload.entries):
         raise Invalid("Only weak and unverified labels have a confidence. Leave it out of verified ones.")
-    return await uploads.add(caller.store, found, upload, kind, source)
+    return await uploads.add(caller.store, found, upload, kind, source, query.doubtful)
 
 
 @router.get("/layouts")
 async def list_layouts(session: SessionId, caller: Predicting) -> Layouts:
     """The columns of the session's files, by which a further file is read."""
-    return Layouts(layouts=await uploads.remembered(caller.store, await caller.session(session)))
+    found = await caller.session(session)
+    layouts = await uploads.remembered(caller.store, found)
+    return Layouts(layouts=layouts, former_classes=found.definition.former_names)

@@ -79,6 +79,11 @@ def create(
 @click.argument("files", metavar="FILE...", type=FILE, nargs=-1, required=True)
 @file_options
 @label_options
+@click.option(
+    "--doubtful",
+    type=click.Choice(["add", "update"]),
+    help="Rows that the session may have already are new ones, or update those. [default: refuse the file]",
+)
 @wait_option
 @json_option
 @with_client
@@ -264,6 +269,10 @@ def _counts(added: "Added") -> str:
         parts.append(f"updated {added.updated:,}")
     if added.unchanged:
         parts.append(f"{added.unchanged:,} already there")
+    if added.duplicates:
+        parts.append(f"joined {counted(added.duplicates, 'duplicate')}")
+    if added.doubtful_pairs:
+        parts.append(f"`querist duplicates` lists {counted(added.doubtful_pairs, 'doubtful pair')}")
     if added.empty:
         parts.append(f"{counted(added.empty, 'row')} had no text")
     return "\n".join(["; ".join(parts) + ".", *map(one_line, added.notes)])

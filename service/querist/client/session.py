@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from querist.client.calls.documents import DocumentCalls
+from querist.client.calls.duplicates import DuplicateCalls
 from querist.client.calls.label_studio import LabelStudioCalls
 from querist.client.calls.labelling import LabellingCalls
 from querist.client.calls.models import ModelCalls
@@ -24,7 +25,14 @@ _RESETTABLE = [name for name, field in SessionSettings.model_fields.items() if f
 
 
 class Session(
-    UploadCalls, DocumentCalls, LabellingCalls, TableCalls, ModelCalls, QualityCalls, LabelStudioCalls
+    UploadCalls,
+    DocumentCalls,
+    DuplicateCalls,
+    LabellingCalls,
+    TableCalls,
+    ModelCalls,
+    QualityCalls,
+    LabelStudioCalls,
 ):
     """A handle: it holds no state, and making one sends nothing."""
 

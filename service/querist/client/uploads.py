@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from orjson import Fragment
@@ -11,6 +12,7 @@ from querist.client.connection import to_json
 from querist.errors import Invalid, QueristError
 from querist.faults import describe
 from querist.sessions.documents import Document, Placement
+from querist.sessions.references import holds_references
 from querist.sessions.uploads import comparable
 
 if TYPE_CHECKING:
@@ -21,8 +23,8 @@ NewDocument = Document | Mapping[str, Any] | str
 FIRST_CHUNK = 500  # documents: labelling can start while the rest is on its way
 CHUNK = 5_000
 CHUNK_BYTES = 8 * 2**20
-# A further file goes in chunks this many times as large. The service tells a fresh export from new rows
-# by the share of a request that it knows, so it should see as much of the file as it can at once.
+# A further file, and one of references, goes in chunks this many times as large. The service matches rows by
+# what a request has in common with the session, so it should see as much of the file as it can at once.
 FURTHER_FILE = 20
 BATCH = 256
 _DOCUMENT = TypeAdapter(Document)
@@ -49,7 +51,8 @@ def explained(error: QueristError, rows: Sequence[int], first: bool) -> QueristE
     """The refusal of a chunk with these rows, in terms of the whole upload."""
     message = re.sub(r"^documents\.(\d+)", lambda at: f"row {rows[int(at[1])]}", str(error))
     if not first:
-        message += f" The rows before row {rows[0]} are stored; send the same again to add the rest."
+        stored = f"The rows before row {rows[0]}" if rows else "The rows with text"
+        message += f" {stored} are stored; send the same again to add the rest."
     return type(error)(message)
 
 
@@ -60,13 +63,23 @@ def chunks(file: "ReadFile", further: bool = False) -> Iterator[Chunk]:
         alike = "" if document.id else comparable(document.text) or repr(document.vector)
         twins.setdefault((document.id, alike), []).append((position, document, placement))
     groups = ([(at, _document_json(each, placed)) for at, each, placed in group] for group in twins.values())
-    layout = b',"layout":%b' % file.layout.model_dump_json().encode() if file.layout else b""
+    rest = b""
+    if file.layout:
+        rest = b',"layout":%b,"filename":%b' % (
+            file.layout.model_dump_json().encode(),
+            to_json(file.name[:255]),
+        )
+        further |= holds_references(file.layout)
+    count = len(file.documents)
+    blanks = ([(count + at, each.model_dump_json().encode())] for at, each in enumerate(file.blanks))
     scale = FURTHER_FILE if further else 1
-    first = CHUNK * scale if further or len(file.documents) <= CHUNK else FIRST_CHUNK
-    for chunk in _cut(groups, first, CHUNK * scale, CHUNK_BYTES * scale):
-        chunk.sort()
-        body = b'{"documents":[%b]%b}' % (b",".join(each for _, each in chunk), layout)
-        yield Chunk([file.rows[position] for position, _ in chunk], body)
+    first = CHUNK * scale if further or count + len(file.blanks) <= CHUNK else FIRST_CHUNK
+    for chunk in _cut(chain(groups, blanks), first, CHUNK * scale, CHUNK_BYTES * scale):
+        documents = sorted(each for each in chunk if each[0] < count)
+        body = b'{"documents":[%b]%b' % (b",".join(each for _, each in documents), rest)
+        if len(documents) < len(chunk):
+            body += b',"blank_rows":[%b]' % b",".join(each for at, each in chunk if at >= count)
+        yield Chunk([file.rows[position] for position, _ in documents], body + b"}")
 
 
 def batches(items: Iterable[Any]) -> Iterator[list[Fragment]]:

@@ -1,7 +1,7 @@
 """A session's backup: gzipped JSON Lines that hold the user's data and nothing derived.
 
-In order: the header, every row, the log, the pool state that the log does not hold, the saved versions of the
-model, and the end.
+In order: the header, the rows without text, every row, the log, the pool state that the log does not hold,
+the saved versions of the model, and the end.
 """
 
 import zlib
@@ -17,7 +17,7 @@ from querist.engine.definition import Definition
 from querist.engine.migrations import FORMAT_VERSION
 from querist.errors import Invalid, TooLarge
 from querist.schemas.models import StoredVersion
-from querist.sessions.documents import Confidence, DocumentId, FileDocument, Layout
+from querist.sessions.documents import BlankRow, Confidence, DocumentId, FileDocument, Layout
 from querist.sessions.settings import ENDPOINT_NAME, Strict
 from querist.sessions.votes import LABEL_KINDS, EventKind
 
@@ -38,6 +38,7 @@ class Header(Strict):
     queried: bool
     encoders: tuple[str, ...] = ()  # pinned
     layouts: list[Layout] = Field(default_factory=list)  # of its files, newest first
+    files: dict[str, str] = Field(default_factory=dict)  # their names, by checksum
     versions: Count = 0  # of the model that were ever saved
 
     @model_validator(mode="after")
@@ -49,12 +50,28 @@ class Header(Strict):
         return self
 
 
+class StoredRecord(FileDocument):
+    id: DocumentId
+    arrived: Count | None = None  # how many pool rows there were, if it did not take the next
+
+
+class StoredPaper(StoredRecord):
+    duplicates: list[StoredRecord] = Field(default_factory=list)
+    maybe: list[DocumentId] = Field(default_factory=list)  # documents that may be the same paper
+
+
+class Blank(Strict):
+    type: Literal["blank"] = "blank"
+    arrived: Count
+    content: BlankRow
+
+
 class Row(Strict):
     """Pool rows count up from 0, and test rows down from -1."""
 
     type: Literal["row"] = "row"
     row: int
-    document: FileDocument | None  # None if it was deleted
+    document: StoredPaper | None  # None if it was deleted
 
 
 class Event(Strict):
@@ -122,7 +139,7 @@ class End(Strict):
     lines: int  # before this one
 
 
-Record = Row | Event | Served | Kept | Sent | Usage | Model | ModelPiece
+Record = Row | Blank | Event | Served | Kept | Sent | Usage | Model | ModelPiece
 _LINE: TypeAdapter[Record | End] = TypeAdapter(Annotated[Record | End, Field(discriminator="type")])
 
 
@@ -231,7 +248,7 @@ class Reader:
             return self._take_row(record)
         if isinstance(record, Model):
             return self._take_model(record.record, definition)
-        if isinstance(record, Usage):
+        if isinstance(record, Usage | Blank):
             return True
         if isinstance(record, ModelPiece):
             left = self._missing.get(record.version, 0)
@@ -247,7 +264,7 @@ class Reader:
         self.tests += record.row < 0
         if not record.document:
             self._gone[record.row] = False
-        return record.row in expected and (not record.document or bool(record.document.id))
+        return record.row in expected
 
     def _take_model(self, saved: StoredVersion, definition: Definition) -> bool:
         assert self.header

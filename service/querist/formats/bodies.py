@@ -1,11 +1,12 @@
 """The body of an upload or a preview, read and checked. These functions may run in a process of their own."""
 
 import re
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
+import orjson
 from pydantic import BaseModel, ValidationError
 
 from querist import limits
@@ -18,10 +19,12 @@ from querist.formats.options import ReadOptions
 from querist.formats.reader import open_bytes, require_rows
 from querist.formats.records import Records, drained
 from querist.formats.tools import from_tools
-from querist.schemas.uploads import Excerpt, FoundClass, Preview, Upload
+from querist.schemas.uploads import FILE_NAME_CHARACTERS, Excerpt, FoundClass, Preview, Upload
 from querist.sessions.documents import FileDocument, names_in
+from querist.sessions.joining import join
+from querist.sessions.references import Reference, holds_references
 from querist.sessions.settings import fold
-from querist.sessions.uploads import Checked, Placed
+from querist.sessions.uploads import Checked, Names, Placed
 
 Model = TypeVar("Model", bound=BaseModel)
 SHOWN_DOCUMENTS, SHOWN_ROWS, SHOWN_COLUMNS, SHOWN_CHARACTERS = 3, 5, 1_000, 300
@@ -39,7 +42,7 @@ class Body(NamedTuple):
 
 def read_upload(body: Body, options: ReadOptions) -> Checked:
     """JSON that is neither a list nor lines of objects was meant to be `{documents}`, and gets its errors."""
-    read = ReadFile()
+    read = ReadFile(name=(body.filename or "")[:FILE_NAME_CHARACTERS])
     said_json = (body.content_type or "").partition(";")[0] == "application/json"
     if not body.filename and (_ENVELOPE.match(body.data) or (said_json and not _JSON_FILE.match(body.data))):
         rows, place = _envelope_rows(body.data, options, read), "documents.{}"
@@ -59,9 +62,12 @@ def _envelope_rows(data: bytes, options: ReadOptions, read: ReadFile) -> Iterato
     sent = envelope.get("documents") if isinstance(envelope, dict) else None
     if not isinstance(sent, list) or len(sent) > limits.DOCUMENTS_PER_REQUEST:
         _validated(Upload, envelope)  # raises
-    read.layout = _validated(Upload, envelope | {"documents": []}).layout
+    rest = _validated(Upload, envelope | {"documents": []})
+    read.layout, read.name, read.blanks = rest.layout, rest.filename, rest.blank_rows if rest.layout else []
     for index, fields in enumerate(drained(envelope["documents"])):
         document = _validated(FileDocument, fields, "documents", index)
+        if read.layout and not document.placement:
+            raise Invalid(f"documents.{index} has no `placement`, which goes with a `layout`.")
         names_another = bool(options.text_optional and document.id and not document.text)
         names_another &= "text" not in fields or document.placement is not None
         if not (options.vectors or names_another or "text" in fields):
@@ -81,8 +87,11 @@ def _validated(model: type[Model], value: object, *place: str | int) -> Model:
         raise Invalid(describe([each | {"loc": place + each["loc"]} for each in error.errors()])) from None
 
 
-def preview(body: Body, options: ReadOptions, lenient: bool) -> Preview:
-    """Without classes in `options`, as an upload to a session that has the file's labels as its classes."""
+def preview(body: Body, options: ReadOptions, lenient: bool) -> tuple[Preview, Checked | None]:
+    """What the file holds, and its upload unless that has a problem.
+
+    Without classes in `options`, it is read for a session that has the file's labels as its classes.
+    """
     records = open_bytes(*body, options)
     shown = Preview(
         sheets=records.sheets,
@@ -101,12 +110,12 @@ def preview(body: Body, options: ReadOptions, lenient: bool) -> Preview:
             )
             raise
         _show_table(records, shown)
-        _show_documents(records, options, shown)
+        return shown, _show_documents(records, options, shown)
     except (Invalid, Conflict) as error:
         if not lenient:
             raise
         shown.problem = str(error)
-    return shown
+    return shown, None
 
 
 def _show_table(records: Records, shown: Preview) -> None:
@@ -116,7 +125,7 @@ def _show_table(records: Records, shown: Preview) -> None:
     ]
 
 
-def _show_documents(records: Records, options: ReadOptions, shown: Preview) -> None:
+def _show_documents(records: Records, options: ReadOptions, shown: Preview) -> Checked:
     columns = find_columns(records, options)
     shown.text_columns, shown.id_column, shown.label_columns = columns.text, columns.id, columns.labels
     read, spellings, counts = ReadFile(), dict[str, str](), Counter[str]()
@@ -134,7 +143,8 @@ def _show_documents(records: Records, options: ReadOptions, shown: Preview) -> N
 
     rows = counted()
     try:  # the reader has seen to it that a single-label file has no lists
-        shown.notes = read.check(options.classes or None, True, options.vectors, "Row {}", rows).notes
+        checked = read.check(options.classes or None, True, options.vectors, "Row {}", rows)
+        counts = _count_documents(checked, shown, spellings)
     finally:
         deque(rows, 0)  # the counts help to mend a problem too
         shown.empty = read.empty
@@ -145,6 +155,29 @@ def _show_documents(records: Records, options: ReadOptions, shown: Preview) -> N
             f"{limits.CLASSES:,} classes, of {limits.NAME_CHARACTERS} characters each. "
             "Choose another label column, or none."
         )
+    return checked
+
+
+def _count_documents(upload: Checked, shown: Preview, spellings: dict[str, str]) -> Counter[str]:
+    """Counts repeated rows, and the records of one paper, as one. Returns the counts by class."""
+    entries = upload.entries
+    heads = list(range(len(entries)))
+    if upload.layout and holds_references(upload.layout):
+        pool = [at for at, entry in enumerate(entries) if entry.role != "test"]
+        joined = join([Reference.of(orjson.loads(entries[at].stored)) for at in pool]).heads
+        for at, head in zip(pool, joined, strict=True):
+            heads[at] = pool[head]
+    labels: dict[int, list[Names]] = defaultdict(list)
+    for head, entry in zip(heads, entries, strict=True):
+        if entry.labels:
+            labels[head] += entry.labels
+    shown.duplicates = shown.documents - len(set(heads))
+    shown.documents, shown.labelled, shown.notes = len(set(heads)), len(labels), upload.notes
+    commonest = (
+        each[0] if len(each) == 1 else Counter(reversed(each)).most_common(1)[0][0]
+        for each in labels.values()
+    )
+    return Counter(spellings[name] for label in commonest for name in label)
 
 
 def _cell(value: object) -> str:

@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any
 
@@ -27,7 +27,7 @@ from querist.formats.records import (
 )
 from querist.formats.references.standard import COLUMNS, StandardFields
 from querist.formats.vectors import numeric_columns
-from querist.sessions.documents import JOINER, Document, Layout, Placement, names_in
+from querist.sessions.documents import JOINER, BlankRow, Document, Layout, Placement, names_in
 from querist.sessions.markup import plain_text
 from querist.sessions.settings import fold
 from querist.sessions.uploads import Checked, Placed, check, refusable
@@ -44,6 +44,8 @@ class ReadFile:
     notes: list[str] = field(default_factory=list)  # what was left out or is in doubt, for the user
     layout: Layout | None = None
     placements: list[Placement | None] = field(default_factory=list)  # of each document, if there is a layout
+    blanks: list[BlankRow] = field(default_factory=list)  # the rows without text, if there is a layout
+    name: str = ""  # of the file
 
     def placed(self) -> Iterator[Placed]:
         return zip(self.rows, self.documents, self.placements or repeat(None), strict=False)
@@ -63,7 +65,9 @@ class ReadFile:
     ) -> Checked:
         """Checks the documents for a session, or else `rows`, which are not all kept in memory."""
         checked = check(rows or self.placed(), classes, multi_label, vectors, place)
-        return replace(checked, layout=self.layout, empty=self.empty, notes=self.notes + checked.notes)
+        checked.layout, checked.name, checked.notes = self.layout, self.name, self.notes + checked.notes
+        checked.empty, checked.blanks = self.empty, {each.key: each.stored() for each in self.blanks}
+        return checked
 
     def check_ahead(self, classes: Sequence[str], multi_label: bool, vectors: bool) -> None:
         """Raises what `check` would, but looks only at the rows that could be refused."""
@@ -82,7 +86,7 @@ def documents_of(records: Records, options: ReadOptions) -> ReadFile:
 def rows_of(records: Records, options: ReadOptions, read: ReadFile) -> Iterator[Placed]:
     """Yields each row's document, and empties `records` as it goes to free their memory.
 
-    The layout, the notes and the count of empty rows are written to `read`.
+    The layout, the notes and the rows without text are written to `read`.
     """
     columns = find_columns(records, options)
     others = [name for name in records.columns if name not in columns.used and name not in ADDED]
@@ -95,6 +99,7 @@ def rows_of(records: Records, options: ReadOptions, read: ReadFile) -> Iterator[
         labels=columns.labels,
         vector=[columns.vector] if columns.vector else list(numeric),
         derived=[name for name in COLUMNS if records.references and name not in records.columns],
+        label_map={} if options.ignore_labels else dict(options.label_map or {}),
     )
     standard = StandardFields(records.columns) if records.references else None
     labels = LabelReader(records, [] if options.ignore_labels else columns.labels, options)
@@ -113,6 +118,12 @@ def rows_of(records: Records, options: ReadOptions, read: ReadFile) -> Iterator[
             only_a_label = not columns.text and not options.vectors and id
             if vector is None and not any(parts) and not only_a_label:
                 read.empty += 1
+                if columns.text:
+                    apart = {*columns.text, *columns.labels, columns.confidence}
+                    own = {k: v for k, v in record.items() if k in apart and v not in (None, "")}
+                    blank = Placement(file=file, layout=key, rows={str(position): own})
+                    rest = _metadata(record, columns, others, True, records.cells) or {}
+                    read.blanks.append(BlankRow(id=id or "", metadata=rest, placement=blank))
                 continue
             if vector is None and options.vectors:
                 raise ValueError("the vector is missing; the session needs one for every document")
@@ -133,10 +144,11 @@ def rows_of(records: Records, options: ReadOptions, read: ReadFile) -> Iterator[
             raise at_row(row, f"{first['loc'][0]} {shown(first['input'])}: {reason(first)}") from error
         except ValueError as error:
             raise at_row(row, error) from error
-        apart = filter(None, [*columns.labels, columns.confidence, role and columns.role])
-        cells = {name: record[name] for name in apart if record.get(name) not in (None, "")}
+        used = filter(None, [*columns.labels, columns.confidence, role and columns.role])
+        cells = {name: record[name] for name in used if record.get(name) not in (None, "")}
         # The table returns the cells as they were: with their markup, and empty where a field was derived.
         cells |= {name: None for name in derived if name not in layout.derived}
+        cells |= {columns.id: None} if columns.id and not id else {}
         for name, part in zip(columns.text, parts, strict=True):
             if part and part != record[name] and isinstance(record[name], str | list | dict):
                 cells[name] = record[name]
@@ -207,12 +219,11 @@ def _comes_back(name: str, records: Records, columns: Columns) -> bool:
 
 
 def _checksum(records: Records, columns: Columns) -> str:
-    """Identifies the file, by a checksum of the start of each text and id."""
-    checksum = len(records.numbered)
-    for name in [*columns.text, columns.id] if columns.text else records.columns:
-        for _, record in records.numbered:
-            checksum = zlib.crc32(str(_get(record, name))[:200].encode(errors="replace"), checksum)
-    return f"{checksum:08x}"
+    """Tells one upload's rows from another's, by their cells and the columns that were used."""
+    checksum = zlib.crc32(repr((records.columns, columns.text, columns.id)).encode(errors="replace"))
+    for _, record in records.numbered:
+        checksum = zlib.crc32("\0".join(map(str, record.values())).encode(errors="replace"), checksum)
+    return f"{len(records.numbered):x}-{checksum:08x}"
 
 
 def _column_notes(records: Records, columns: Columns, others: list[str], options: ReadOptions) -> list[str]:

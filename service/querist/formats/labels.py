@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from querist.formats.columns import NO, YES, mark
+from querist.formats.columns import NO, YES, mark, plain
 from querist.formats.options import ReadOptions
 from querist.formats.records import SPREADSHEET_ERRORS, Record, Records, as_text, embedded, shown
 from querist.sessions.documents import Label
@@ -23,7 +23,9 @@ class LabelReader:
         self._columns, self._cells = columns, records.cells
         self._classes = set(map(fold, options.classes))
         self._numbers = {_whole(name): name for name in options.classes}
-        self._map = dict(records.label_map) if columns == [records.label] else {}
+        self._map: dict[str, str | None] = dict(options.former_classes)
+        self._map |= records.label_map if columns == [records.label] else {}
+        self._map |= _remembered(columns, options)
         self._map |= {fold(old): new for old, new in (options.label_map or {}).items()}
         values = records.values(columns[0]) if len(columns) == 1 else ()
         self._written = {fold(value) for value in values if isinstance(value, str)}
@@ -119,6 +121,18 @@ class LabelReader:
         if self._classes:
             return name
         return bare if bare not in (name, "") and fold(bare) in self._written else _whole(name)
+
+
+def _remembered(columns: Sequence[str], options: ReadOptions) -> dict[str, str | None]:
+    """The classes that the user gave for the labels in these columns of earlier files, as now named."""
+    classes, found = set(map(fold, options.classes)), {}
+    for layout in reversed(options.layouts):
+        if list(map(plain, layout.labels)) == list(map(plain, columns)):
+            for old, new in layout.label_map.items():
+                found[fold(old)] = new and options.former_classes.get(fold(new), new)
+    return {
+        old: new for old, new in found.items() if old not in classes and (not new or fold(new) in classes)
+    }
 
 
 def _whole(name: str) -> str:

@@ -1,7 +1,7 @@
 """What a user may say about a file, and what its session tells."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from querist.sessions.documents import Layout
 
@@ -22,6 +22,7 @@ class ReadOptions:
     label_map: Mapping[str, str | None] | None = None  # a label of the file -> its class, or None to drop it
     # From the session
     classes: Sequence[str] = ()
+    former_classes: Mapping[str, str] = field(default_factory=dict)  # a folded earlier name -> the class
     sought: str | None = None  # the class that the `find` setting looks for
     multi_label: bool | None = None  # None: true if any row has several labels
     vectors: bool = False  # read a `vector` field, or else the numeric columns; text is then optional

@@ -50,7 +50,10 @@ _FENCED = re.compile(rb"```\w*(\r?\n.*\n)```\s*", re.DOTALL)  # as a table is pa
 
 
 def read_file(path: Paths, options: ReadOptions = _DEFAULTS) -> ReadFile:
-    return read_records(open_file(path, options), options)
+    read = read_records(open_file(path, options), options)
+    paths = [path] if isinstance(path, str | os.PathLike) else path
+    read.name = Path(paths[0]).name if len(paths) == 1 else ""
+    return read
 
 
 def read_bytes(

@@ -96,10 +96,11 @@ class Table:
             self.has_duplicates = True
             self._survey(duplicate, Line(arrived, 0, row, duplicate["id"], document["id"]))
 
-    def survey_blank(self, key: str, record: Record) -> None:
-        """Takes a row without text."""
-        self._blanks[key] = record
-        self._survey(record, Line(0, 0, None, key))
+    def survey_blanks(self, blanks: dict[str, Record]) -> None:
+        """Takes the rows without text, by their keys."""
+        self._blanks = blanks
+        for key in sorted(blanks):
+            self._survey(blanks[key], Line(0, 0, None, key))
 
     def close(self) -> None:
         """Ends the survey. A file stands where its earliest record arrived."""
@@ -160,7 +161,7 @@ class Table:
     def _cells(self, document: Record, position: int) -> Record:
         placement = document.get("placement") or {}
         layout = self._layouts.get(placement.get("layout", ""), _NO_FILE)
-        cells: Record = {layout.id: document["id"]} if layout.id else {}
+        cells: Record = {layout.id: document["id"] or None} if layout.id else {}
         text, start = document["text"], 0
         if len(layout.text) > 1 and "lengths" in placement:
             for name, length in zip(layout.text, placement["lengths"], strict=False):

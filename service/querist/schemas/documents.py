@@ -37,6 +37,7 @@ class StoredDocument(Reply):
     votes: dict[str, Label]
     weak: dict[str, Label] = Field(description="By source")
     final: Decision | None
+    duplicate_of: str | None = Field(None, description="The id of the record that is screened in its place")
     notes: dict[str, str] = Field(default_factory=dict, description="By annotator")
 
 

@@ -6,15 +6,24 @@ from pydantic import Field, Json
 
 from querist import limits
 from querist.schemas.base import Reply
-from querist.sessions.documents import FileDocument, Label, Layout
+from querist.sessions.documents import BlankRow, FileDocument, Label, Layout
+from querist.sessions.matching import Doubtful
 from querist.sessions.settings import Name, Strict
 
+FILE_NAME_CHARACTERS = 255
 LabelsAre = Literal["keep", "ignore", "verified", "weak"]
 
 
 class Upload(Strict):
     documents: list[FileDocument] = Field(max_length=limits.DOCUMENTS_PER_REQUEST, fail_fast=True)
     layout: Layout | None = Field(None, description="Set by the client for the rows of a file")
+    blank_rows: list[BlankRow] = Field(
+        [],
+        max_length=limits.DOCUMENTS_PER_REQUEST,
+        fail_fast=True,
+        description="Likewise: its rows without text",
+    )
+    filename: str = Field("", max_length=FILE_NAME_CHARACTERS, description="Likewise")
 
 
 class FileOptions(Strict):
@@ -29,6 +38,7 @@ class FileOptions(Strict):
     labels: LabelsAre = Field(
         "keep", description="`verified` if people gave them, `weak` if a rule or a model did"
     )
+    doubtful: Doubtful | None = Field(None, description="What to do with rows that the session may have")
     source: Name | None = Field(None, description="The rule or model behind weak labels")
     label_map: Annotated[
         Json[dict[str, str | None]] | None, Field(description="The file's labels to classes")
@@ -40,7 +50,9 @@ class Added(Reply):
     labelled: int = Field(0, description="Documents that were there already, and got a label")
     updated: int = Field(0, description="Documents that were there already, and whose metadata changed")
     unchanged: int = Field(0, description="The other rows, repeats among them")
-    empty: int = Field(0, description="Documents without text, which are not stored")
+    duplicates: int = Field(0, description="References that were joined to another record of their paper")
+    doubtful_pairs: int = Field(0, description="Pairs of references that may be one paper")
+    empty: int = Field(0, description="Rows without text, which are no documents")
     notes: list[str] = Field([], description="What was left out or is in doubt")
 
     def __add__(self, other: "Added") -> "Added":
@@ -51,6 +63,7 @@ class Added(Reply):
 
 class Layouts(Reply):
     layouts: list[Layout] = Field(description="Of the session's files, newest first")
+    former_classes: dict[str, str] = Field({}, description="The class that each earlier name now stands for")
 
 
 class PreviewOptions(FileOptions):
@@ -72,6 +85,9 @@ class Excerpt(Reply):
 class Preview(Reply):
     documents: int = 0
     labelled: int = 0
+    duplicates: int = Field(0, description="Rows that repeat a document, or are further records of a paper")
+    outcome: Added | None = Field(None, description="With `session`: the reply that the upload would get")
+    doubtful: int = Field(0, description="With `session`: rows that it may have; see the option `doubtful`")
     empty: int = Field(0, description="Rows without text")
     multi_label: bool = False
     classes: list[FoundClass] = Field([], description=f"The {limits.CLASSES:,} commonest, commonest first")

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from typing import Annotated, Any, Literal, NotRequired, Self
 
 import orjson
@@ -84,9 +85,12 @@ class Layout(Strict):
     # Metadata that the reader added, such as `doi` beside a column `DOI`. The table leaves it out.
     derived: list[str] = Field(default_factory=list, exclude_if=lambda names: not names)
 
+    # The classes that the user gave for the file's labels, or None to drop one
+    label_map: dict[str, str | None] = Field(default_factory=dict, exclude_if=lambda names: not names)
+
     @property
     def key(self) -> str:
-        return digest(self.model_dump_json().encode())[:8]
+        return digest(self.model_dump_json(exclude={"label_map"}).encode())[:8]
 
 
 class Placement(TypedDict):
@@ -103,6 +107,33 @@ class FileDocument(Document):
     placement: Placement | None = Field(None, description="Set by the client for a row of a file")
 
 
+class BlankRow(Strict):
+    """A file's row without text. It is no document, and is kept only for the table."""
+
+    id: Annotated[str, Field(max_length=limits.ID_CHARACTERS)] = ""
+    metadata: Fields = Field(default_factory=dict)
+    placement: Placement
+
+    @model_validator(mode="after")
+    def _is_one_row(self) -> Self:
+        if len(self.placement["rows"]) != 1:
+            raise ValueError("its placement must have one row")
+        return self
+
+    @property
+    def key(self) -> str:
+        return f"{self.placement['file']}:{next(iter(self.placement['rows']))}"
+
+    def stored(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "text": "",
+            "metadata": self.metadata,
+            "vector": None,
+            "placement": self.placement,
+        }
+
+
 def names_in(label: Label | None) -> list[str]:
     return [label] if isinstance(label, str) else label or []
 
@@ -110,3 +141,8 @@ def names_in(label: Label | None) -> list[str]:
 def digest(content: bytes) -> str:
     """Also the id of a document that comes without one."""
     return hashlib.sha256(content).hexdigest()[:24]
+
+
+def is_hash(id: str) -> bool:
+    """Whether the id looks like one that `digest` made."""
+    return bool(re.fullmatch("[0-9a-f]{24}", id))

@@ -1,98 +1,161 @@
-"""Which of a session's documents the rows of a later upload stand for, and what they change in them."""
+"""Which stored rows the rows of a further file stand for, when no id says so.
 
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import Any
+Equal texts are common ("Good"), so a row is matched only on evidence, strongest first:
 
-import orjson
+1. It has the same place in the same file, or the same value in a column that identifies rows.
+2. It is equal in every cell, and its file repeats the earlier one, or overlaps it and the row is not common.
+3. Its text is distinctive and occurs once, or the file repeats the whole of the earlier one.
 
-from querist.sessions.documents import Layout
-from querist.sessions.uploads import Checked, Entry, comparable
+A row is new if no stored row has its text, or an identifying column tells it from those that do.
+What is left is in doubt.
+"""
 
-Stored = dict[str, Any]  # id, text, metadata, vector, and perhaps placement
-_HASH = re.compile("[0-9a-f]{24}")  # the id of a document that came without one
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, Literal, NamedTuple
+
+from querist.sessions.census import Census, Row
+
+Doubtful = Literal["add", "update"]  # what the user says that rows in doubt are
+
+# Each of these asks the user less often when lowered, at the risk of taking two rows for one.
+DISTINCTIVE_WORDS = 6  # two people seldom write the same text of this length
+UNCOMMON_WORDS = 4  # nor `COINCIDENCES` texts of this length
+COINCIDENCES = 3
 
 
-def may_match_by_text(entry: Entry, upload: Checked) -> bool:
-    """A file's rows may. A document sent as JSON is a new one, unless it has a label and no id."""
-    if entry.checksum is None:
-        return False
-    return upload.layout is not None or (bool(entry.labels) and not entry.own_id)
+class Matches(NamedTuple):
+    pairs: dict[Row, Row]  # sent -> stored
+    doubtful: list[Row]  # sent rows; each is paired or not, as the user said
 
 
-def match_by_text(
-    entries: Iterable[Entry], found: Mapping[int, bytes], upload: Checked, by_id: int, size: int
-) -> dict[str, list[int]]:
-    """By an entry's id, the rows of the `found` documents that it stands for.
+def match_rows(census: Census, doubtful: Doubtful | None = None) -> Matches:
+    return _Matcher(census).run(doubtful)
 
-    Equal texts are common in real data ("Thanks!"), so a row with other metadata or a new id is the same
-    document only in a fresh export: a file of which half is known, or that covers half of the session.
-    `by_id` entries were found by their id, and the session has `size` documents.
+
+def match_references(census: Census, labelled: bool) -> Matches:
+    """Another database's record of a paper is a record of its own, so only equal records match.
+
+    A file of labels may also have fewer or more columns.
     """
-    candidates: dict[int, Stored] = {row: orjson.loads(each) for row, each in found.items()}
-    stored, sent = defaultdict(list), defaultdict(list)
-    for row, document in sorted(candidates.items(), key=lambda each: abs(each[0])):
-        stored[_content(document)].append(row)
-    for entry in entries:
-        document = orjson.loads(entry.stored)
-        if (content := _content(document)) in stored:
-            sent[content].append((entry, document["metadata"]))
-    known = by_id + sum(min(len(sent[content]), len(stored[content])) for content in sent)
-    fresh_export = upload.layout is not None and 2 * known >= min(len(upload.entries), size)
-
-    def fits(entry: Entry, row: int) -> bool:
-        return _same_role(entry, row) and (not entry.own_id or bool(_HASH.fullmatch(candidates[row]["id"])))
-
-    matches = {}
-    for content, twins in sent.items():
-        free = dict.fromkeys(stored[content])
-        by_metadata = defaultdict(list)
-        for row in reversed(free):
-            by_metadata[_canonical(candidates[row]["metadata"])].append(row)
-
-        changed = []
-        for entry, metadata in twins:
-            equal = by_metadata[_canonical(metadata)]
-            if len(twins) == 1 and not entry.own_id and not metadata:  # a label for every such text
-                matches[entry.id] = [row for row in free if fits(entry, row)]
-            elif equal and fits(entry, equal[-1]) and (fresh_export or not entry.own_id):
-                del free[equal[-1]]
-                matches[entry.id] = [equal.pop()]
-            elif fresh_export:
-                changed.append(entry)
-        left = iter(free)
-        for entry in changed:
-            if (match := next((row for row in left if fits(entry, row)), None)) is not None:
-                matches[entry.id] = [match]
-    return {id: rows for id, rows in matches.items() if rows}
+    pairs = dict(census.same_place)
+    for content, sent in _grouped(row for row in census.sent if row not in pairs).items():
+        free = list(census.alike.get(content, ()))
+        for loose in (False, True)[: 1 + labelled]:
+            for row in (each for each in sent if each not in pairs):
+                fits = (each for each in free if row.equals(each, loose) and not (row.own_id and each.own_id))
+                if stored := next(fits, None):
+                    free.remove(pairs.setdefault(row, stored))
+    return Matches(pairs, [])
 
 
-def is_same(entry: Entry, sent: Stored, row: int, stored: Stored) -> bool:
-    """Whether an entry is the stored document of its id, metadata aside."""
-    return _same_role(entry, row) and (entry.checksum is None or _content(sent) == _content(stored))
+class _Matcher:
+    def __init__(self, census: Census) -> None:
+        self.census, self.pairs = census, dict(census.same_place)
+        self.taken: set[Row] = set()  # stored rows
+        self.sent = _grouped(row for row in census.sent if row not in self.pairs)
+        self.repeated = census.repeated_files(DISTINCTIVE_WORDS)
+        self.overlapping: set[str] = set()  # earlier files that this one has rows of, for certain
+        self.telling: list[str] = []  # columns in which another value means another row
+        self.named: list[str] = []  # those of them that are named as ids
+
+    def run(self, answer: Doubtful | None) -> Matches:
+        self._match_by_columns()
+        unsure = self._match_equal_rows()
+        for content, sent in self.sent.items():
+            if content in self.census.alike:
+                unsure += self._match_changed_rows(self._free(sent), self._free(self.census.alike[content]))
+        if answer == "update":
+            self.pairs |= unsure
+        return Matches(self.pairs, [sent for sent, _ in unsure])
+
+    def _free(self, rows: Iterable[Row]) -> list[Row]:
+        return [row for row in rows if row not in self.pairs and row not in self.taken]
+
+    def _pair(self, sent: Row, stored: Row) -> None:
+        if self._free((sent, stored)) == [sent, stored] and not (sent.own_id and stored.own_id):
+            self.pairs[sent] = stored
+            self.taken.add(stored)
+
+    def _is_distinctive(self, row: Row, words: int = DISTINCTIVE_WORDS) -> bool:
+        """Whether its text is long, and occurs once in the file and once in the session."""
+        once = len(self.sent.get(row.content, ())) == len(self.census.alike.get(row.content, ())) == 1
+        return once and row.has_words(words)
+
+    def _match_by_columns(self) -> None:
+        columns = self.census.unique_columns()
+        for column in columns:
+            for sent, stored in column.agreeing if column.identifies(DISTINCTIVE_WORDS) else ():
+                self._pair(sent, stored)
+        distinctive = [
+            (rows[0], self.census.alike[content][0])
+            for content, rows in self.sent.items()
+            if self._is_distinctive(rows[0])
+        ]
+        for column in columns:  # one that changes in known rows, such as a score, tells nothing
+            changes = sum(sent.differs(stored, column.name) for sent, stored in distinctive)
+            if changes >= COINCIDENCES and not column.is_named_as_id:
+                continue
+            if column.tells_apart and not any(a.differs(b, column.name) for a, b in self.pairs.items()):
+                self.telling.append(column.name)
+        self.named = [each.name for each in columns if each.is_named_as_id and each.name in self.telling]
+        known = [
+            (sent, stored) for sent, stored in distinctive if self._untold([sent], [stored], self.telling)
+        ]
+        self.overlapping = {stored.file for _, stored in (*self.pairs.items(), *known)}
+
+    def _match_equal_rows(self) -> list[tuple[Row, Row]]:
+        """Returns the pairs that are in doubt."""
+        columns = self.census.shared_columns()
+        stored = _grouped((row for rows in self.census.alike.values() for row in self._free(rows)), columns)
+        sent = _grouped((row for rows in self.sent.values() for row in self._free(rows)), columns)
+        equal = [(rows, stored[key]) for key, rows in sent.items() if key in stored]
+        uncommon = Counter(old[0].file for new, old in equal if self._is_distinctive(new[0], UNCOMMON_WORDS))
+        self.overlapping |= {file for file, count in uncommon.items() if count >= COINCIDENCES}
+        nothing_new = len(equal) == len(sent) and all(len(rows) == 1 for rows in sent.values())
+        varied = list(filter(self.census.is_varied, columns))
+        unsure = []
+        for new, old in equal:
+            old.sort(key=lambda row: row.file not in self.repeated)
+            identified = any(new[0].value(name) for name in self.telling)
+            rare = new[0].has_words(UNCOMMON_WORDS) or any(new[0].value(name) for name in varied)
+            for one, other in zip(new, old, strict=False):
+                overlaps = other.file in self.overlapping and (
+                    not one.content or (rare and len(new) == len(old))
+                )
+                if nothing_new or identified or overlaps or other.file in self.repeated:
+                    self._pair(one, other)
+                elif not (one.own_id and other.own_id):
+                    unsure.append((one, other))
+        self.taken.update(row for pair in unsure for row in pair)
+        return unsure
+
+    @staticmethod
+    def _untold(sent: list[Row], stored: list[Row], columns: list[str]) -> list[Row]:
+        """The sent rows that none of the columns tells from all the stored ones."""
+        for name in columns:
+            if "" not in (values := {row.value(name) for row in stored}):
+                sent = [row for row in sent if row.value(name) in values or not row.value(name)]
+        return [row for row in sent if not row.own_id] if all(row.own_id for row in stored) else sent
+
+    def _match_changed_rows(self, sent: list[Row], stored: list[Row]) -> list[tuple[Row, Row]]:
+        """Rows of one text that differ in other cells. Returns the pairs that are in doubt."""
+        if not stored or not (sent := self._untold(sent, stored, self.named)):
+            return []
+        sure = len(sent) == len(stored) and all(self.repeated.get(row.file) for row in stored)
+        if self._is_distinctive(sent[0]):
+            sure = sure or bool(self._untold(sent, stored, self.telling))
+        elif not sure:
+            sent = self._untold(sent, stored, self.telling)
+        pairs = [pair for pair in zip(sent, stored, strict=False) if not all(each.own_id for each in pair)]
+        for pair in pairs if sure else ():
+            self._pair(*pair)
+        return [] if sure else pairs
 
 
-def refreshed(stored: Stored, sent: Stored, layout: Layout | None) -> Stored:
-    """With the metadata that was sent. A cell that a file leaves blank is removed; other fields stay."""
-    blank = set(layout.columns) - {*layout.text, layout.id, *layout.labels} if layout else set()
-    metadata = {name: value for name, value in stored["metadata"].items() if name not in blank}
-    document = stored | {"metadata": metadata | sent["metadata"]}
-    old, new = stored.get("placement"), sent.get("placement")
-    if old and new and old["layout"] == new["layout"]:  # it keeps its place, with the new cells
-        document["placement"] = old | {
-            "rows": old["rows"] | dict(zip(old["rows"], new["rows"].values(), strict=False))
-        }
-    return document
-
-
-def _same_role(entry: Entry, row: int) -> bool:
-    return entry.role is None or (entry.role == "test") == (row < 0)
-
-
-def _content(document: Stored) -> tuple[str, bytes]:
-    return comparable(document["text"]), orjson.dumps(document["vector"])
-
-
-def _canonical(metadata: dict[str, Any]) -> bytes:
-    return orjson.dumps(metadata, option=orjson.OPT_SORT_KEYS)
+def _grouped(rows: Iterable[Row], columns: Sequence[str] | None = None) -> dict[Any, list[Row]]:
+    """By content, and by the values in `columns` if they are given."""
+    groups: dict[Hashable, list[Row]] = defaultdict(list)
+    for row in rows:
+        groups[row.content if columns is None else (row.content, *map(row.value, columns))].append(row)
+    return dict(groups)

@@ -4,6 +4,8 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 import orjson
@@ -19,6 +21,7 @@ from querist.sessions.documents import (
     digest,
     names_in,
 )
+from querist.sessions.markup import plain_text
 from querist.sessions.settings import fold
 
 MOST_VOTES = 10  # that one upload casts on a document; more repeats than these only decide the majority
@@ -39,6 +42,10 @@ class Entry(NamedTuple):
     rows: int = 1
     confidence: float | None = None  # in its label, if it has just one
 
+    def fits(self, row: int) -> bool:
+        """Whether the document in that row has the role that the upload gives this one."""
+        return self.role is None or (self.role == "test") == (row < 0)
+
 
 @dataclass
 class Checked:
@@ -50,6 +57,14 @@ class Checked:
     layout: Layout | None = None
     empty: int = 0
     notes: list[str] = field(default_factory=list)
+    blanks: dict[str, dict[str, Any]] = field(default_factory=dict)  # a file's rows without text, by key
+    name: str = ""  # of the file
+
+    @cached_property
+    def file(self) -> str:
+        """The file's checksum; empty for JSON."""
+        records = chain((orjson.loads(entry.stored) for entry in self.entries), self.blanks.values())
+        return str(next(records, {}).get("placement", {}).get("file", ""))
 
 
 @dataclass(slots=True)
@@ -131,8 +146,17 @@ def comparable(text: str) -> str:
     return text.replace("\r\n", "\n").strip()
 
 
+def file_text(text: str) -> str:
+    """Without markup and blank lines, which a file's reader may take out and a JSON document keeps."""
+    for _ in range(2):  # for `&amp;lt;`, of which the reader leaves `&lt;`
+        if "<" in text or "&" in text:
+            text = plain_text(text)
+    text = comparable(text)
+    return "\n".join(filter(None, map(str.strip, text.split("\n")))) if "\n" in text else text
+
+
 def text_checksum(text: str) -> int:
-    return zlib.crc32(comparable(text).encode())
+    return zlib.crc32(file_text(text).encode())
 
 
 def vector_kind(vector: Vector | None) -> str:

@@ -8,10 +8,12 @@ from contextlib import suppress
 from typing import Any
 
 import orjson
+from more_itertools import chunked
 
 from querist.engine.methods import check_size
 from querist.errors import Conflict, NotFound, Unavailable
 from querist.formats.archive import (
+    Blank,
     Event,
     Header,
     Kept,
@@ -22,24 +24,26 @@ from querist.formats.archive import (
     Row,
     Sent,
     Served,
+    StoredRecord,
     Usage,
     Writer,
     damaged,
     line,
     row_line,
 )
+from querist.sessions.documents import BlankRow
+from querist.sessions.duplicates import lines_of, paper_of, records_in
 from querist.sessions.uploads import stored_form, vector_kind
-from querist.store import batches, llm_archive, models
+from querist.store import batches, finding, llm_archive, models
 from querist.store.connection import RedisError, flat
 from querist.store.endpoints import RESTORED
 from querist.store.labelling import with_notes
 from querist.store.layout import Keys
-from querist.store.records import Entry, parse_definition, script_answer
+from querist.store.records import Entry, Stored, parse_definition, script_answer
 from querist.store.rounds import rows_in
 from querist.store.sessions import definition_fields
 from querist.store.status import parse_encoders
 from querist.store.store import Store, no_session
-from querist.store.uploads import layouts
 
 PAGE = 1_000
 DRAFT_MILLISECONDS = 120_000  # that the keys of a restore outlive its last write
@@ -55,6 +59,7 @@ async def back_up(store: Store, id: str) -> AsyncIterator[bytes]:
 
 async def _lines(store: Store, id: str) -> AsyncIterator[list[bytes]]:
     keys = Keys(id)
+    regroups = await store.redis.hget(keys.session, "regroups")
     while not (snapshot := await store.script("snapshot", keys)):
         await batches.wait(store, keys)
     fields, seq, served, kept, saved = snapshot
@@ -69,10 +74,13 @@ async def _lines(store: Store, id: str) -> AsyncIterator[list[bytes]]:
         fitted=fitted,
         queried=bool(queried),
         encoders=parse_encoders(encoders),
-        layouts=await layouts(store, keys),
+        layouts=await finding.layouts(store, keys),
+        files=await finding.file_names(store, keys),
         versions=versions,
     )
     yield [line(header)]
+    for blanks in chunked((await finding.blanks(store, keys)).values(), PAGE):
+        yield [line(_blank(each)) for each in blanks]
 
     gone: set[int] = set()
     for span in (range(rows), range(-1, -1 - tests, -1)):
@@ -81,6 +89,8 @@ async def _lines(store: Store, id: str) -> AsyncIterator[list[bytes]]:
             documents = dict(zip(page, await store.redis.hmget(keys.documents, page), strict=True))
             gone.update(row for row, document in documents.items() if not document)
             yield [row_line(*each) for each in documents.items()]
+    if await store.redis.hget(keys.session, "regroups") != regroups:  # a record may have changed rows
+        raise Conflict(f"Duplicates of session {id!r} were changed during its backup. Start it again.")
 
     async for entries in _log(store, keys, 0, seq):
         yield [line(Event(**entry._asdict())) for entry in entries]
@@ -92,8 +102,8 @@ async def _lines(store: Store, id: str) -> AsyncIterator[list[bytes]]:
     state: list[Served | Kept] = [Served(row=row, reason=reason) for row, reason in _pairs(served)]
     state += [Kept(row=row) for row in rows_in(kept or b"").tolist()]
     yield [line(each) for each in state if each.row not in gone]
-    async for page in llm_archive.sent(store, keys):
-        yield [line(each) for each in page if each.row < rows and each.row not in gone]
+    async for sent in llm_archive.sent(store, keys):
+        yield [line(each) for each in sent if each.row < rows and each.row not in gone]
     yield [line(each) for each in await llm_archive.usage(store, keys)]
     try:
         for version, stored in _pairs(saved):
@@ -107,6 +117,11 @@ async def _lines(store: Store, id: str) -> AsyncIterator[list[bytes]]:
         ) from None
     if await store.redis.hget(keys.session, "origin") != origin:
         raise Conflict(f"Session {id!r} was deleted during its backup.")
+
+
+def _blank(stored: Stored) -> Blank:
+    content = BlankRow(id=stored["id"], metadata=stored["metadata"], placement=stored["placement"])
+    return Blank(arrived=stored["arrived"], content=content)
 
 
 async def _log(store: Store, keys: Keys, start: int, stop: int) -> AsyncIterator[list[Entry]]:
@@ -172,6 +187,8 @@ class Draft:
                 for part in ("layout", -age, each.model_dump_json())
             ]
             await self._write(header, listed)
+        for names in chunked(header.files.items(), PAGE):
+            await self._write(header, [part for each in names for part in ("file", *each)])
         fields = definition_fields(header.definition) | {
             "origin": secrets.token_hex(8),
             "rows": rows,
@@ -205,6 +222,9 @@ def _arguments(header: Header, records: list[Record]) -> list[Any]:
     for record in records:
         if isinstance(record, Row):
             arguments += _document(header, record)
+        elif isinstance(record, Blank):
+            stored = record.content.stored() | {"arrived": record.arrived}
+            arguments += record.type, record.content.key, orjson.dumps(stored)
         elif isinstance(record, Event):
             arguments += event_arguments(record)
         elif isinstance(record, Model):
@@ -234,14 +254,19 @@ def event_arguments(event: Event) -> list[Any]:
     ]
 
 
-def _document(header: Header, record: Row) -> list[Any]:
-    if not (document := record.document):
+def _document(header: Header, row: Row) -> list[Any]:
+    if not (document := row.document):
         return []
-    assert document.id
-    if (kind := vector_kind(document.vector)) != header.width or bool(
-        kind
-    ) != header.definition.recipe.featurizer.vectors:
-        raise damaged(
-            f"the vector of row {record.row} is {kind or 'missing'}, which does not fit the session"
-        )
-    return [record.type, record.row, document.id, stored_form(document.id, document, document.placement)]
+
+    def stored(record: StoredRecord) -> Stored:
+        kind = vector_kind(record.vector)
+        if kind != header.width or bool(kind) != header.definition.recipe.featurizer.vectors:
+            raise damaged(
+                f"the vector of row {row.row} is {kind or 'missing'}, which does not fit the session"
+            )
+        fields: Stored = orjson.loads(stored_form(record.id, record, record.placement))
+        return fields if record.arrived is None else fields | {"arrived": record.arrived}
+
+    paper = paper_of(list(map(stored, [document, *document.duplicates])), document.maybe)
+    ids = [record["id"] for record in records_in(paper)]
+    return [row.type, row.row, orjson.dumps(ids), orjson.dumps(paper), lines_of(paper)]

@@ -60,7 +60,7 @@ async def write(
     try:
         for action, part in zip(actions, parts, strict=True):
             while (reply := await store.run(script, keys, action, *shared, part.items))[0] == "busy":
-                await _give_way(store, keys, *reply[1])
+                await give_way(store, keys, *reply[1])
             outcome, details = reply
             if outcome == "expired":
                 raise Unavailable("The request stalled, and nothing of it was stored. Send it again.")
@@ -82,7 +82,7 @@ async def write(
 async def wait(store: Store, keys: Keys) -> None:
     """Return when no committed batch of the session is half applied."""
     while (reply := await store.run("batch_status", keys))[0] == "busy":
-        await _give_way(store, keys, *reply[1])
+        await give_way(store, keys, *reply[1])
 
 
 async def finish_abandoned(store: Store) -> None:
@@ -91,7 +91,7 @@ async def finish_abandoned(store: Store) -> None:
         keys = Keys(id.decode())
         _, abandoned = await store.run("batch_status", keys)
         if abandoned:
-            await _give_way(store, keys, *abandoned)
+            await give_way(store, keys, *abandoned)
 
 
 def _split(items: Sequence[Item]) -> Iterator[_Part]:
@@ -104,7 +104,7 @@ def _split(items: Sequence[Item]) -> Iterator[_Part]:
         yield _Part(0, b"[]")
 
 
-async def _give_way(store: Store, keys: Keys, script: bytes = b"", token: bytes = b"") -> None:
+async def give_way(store: Store, keys: Keys, script: bytes = b"", token: bytes = b"") -> None:
     """Wait for another caller's batch, or apply an abandoned one, whose script and token are given."""
     if script:
         await _apply(store, keys, script.decode(), token.decode())

@@ -5,6 +5,7 @@ from typing import Any
 
 import orjson
 
+from querist.store import regrouping
 from querist.store.layout import Keys
 from querist.store.records import Stored, embedding_field, label_fields, read_votes
 from querist.store.store import Session, Store, no_document
@@ -46,9 +47,17 @@ async def with_texts(
     return [{"id": each["id"], "text": each["text"][:characters]} | entry for each, entry in found]
 
 
+def with_duplicates(document: Stored) -> list[Stored]:
+    """A document as `read` gives it, then each of its duplicates with the same labels."""
+    duplicates = document.get("duplicates", ())
+    return [document, *(document | each | {"duplicate_of": document["id"]} for each in duplicates)]
+
+
 async def get(store: Store, session: Session, id: str) -> Stored:
     for document in await read(store, session, await rows_of(store, session, [id])):
-        return document
+        for record in with_duplicates(document):
+            if record["id"] == id:
+                return record
     raise no_document(id)
 
 
@@ -68,5 +77,12 @@ async def open_audits(store: Store, session: Session) -> list[int]:
 
 
 async def remove(store: Store, session: Session, id: str) -> None:
+    """Deletes one record. If it was screened in place of others, one of those takes over."""
+    if not await store.redis.hexists(session.keys.ids, id) and await regrouping.delete_blanks(
+        store, session, id
+    ):
+        return
     text = (await get(store, session, id))["text"]
-    await store.run("remove", session.keys, id, embedding_field(text))
+    outcome, _ = await store.run("remove", session.keys, id, embedding_field(text))
+    if outcome == "joined":
+        await regrouping.take_out(store, session.id, id)

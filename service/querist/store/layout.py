@@ -33,7 +33,7 @@ class Keys:
         self.prefix = prefix = f"querist:{{{session}}}:"
         # The user's data, and the pool state that changes in the same scripts
         self.session = prefix + "session"  # definition, version, counters
-        self.documents = prefix + "documents"  # row -> {id, text, metadata, vector}
+        self.documents = prefix + "documents"  # row -> {id, text, metadata, vector, duplicates?}
         self.ids = prefix + "ids"  # id -> "row digest"
         self.log = prefix + "log"  # events, as `records.Entry` describes them
         self.served = prefix + "served"  # row -> reason, until it is answered and the log holds that
@@ -50,6 +50,9 @@ class Keys:
         self.batch = prefix + "batch"  # the large write in progress: its token, script, header and state
         self.batch_parts = prefix + "batch:parts"  # its parts that are not applied yet
         self.layouts = prefix + "layouts"  # which columns each kind of file had, and which were used
+        self.files = prefix + "files"  # a file's checksum -> its name
+        self.blanks = prefix + "blanks"  # "checksum:position" -> a file's row without text
+        self.lines = prefix + "lines"  # row -> how many rows of the table it stands for, if several
         self.models = prefix + "models"  # saved version -> its record
         self.model_parts = prefix + "models:parts"  # + ":" + a version: its bytes, as a list of pieces
         self.kept = prefix + "kept"  # bitmap of the rows that `keep` added

@@ -23,6 +23,7 @@ class Changes:
     version: str
     tick: int  # counts the requests for a round
     rows: int
+    revision: int  # counts the uploads of files and the changes to duplicates
     epoch: str | None
     features: str | None  # `Definition.features` of that epoch
     blocks: int
@@ -44,7 +45,7 @@ def begin(lease: Lease, seq: int) -> Changes:
         raise LeaseLost
     (
         now,
-        (version, tick, rows),
+        (version, tick, rows, revision),
         (epoch, features, blocks, encoders),
         length,
         entries,
@@ -58,6 +59,7 @@ def begin(lease: Lease, seq: int) -> Changes:
         version=version.decode(),
         tick=int(tick or 0),
         rows=int(rows or 0),
+        revision=int(revision or 0),
         epoch=None if encoders is None else epoch.decode(),
         features=features and features.decode(),
         blocks=int(blocks or 0),
@@ -102,6 +104,12 @@ def publish(
     if again is None:
         raise LeaseLost
     return bool(again)
+
+
+def line_counts(store: WorkerStore, session: str) -> dict[int, int]:
+    """For each pool row that stands for several rows of the table, how many."""
+    stored = store.redis.hscan_iter(Keys(session).lines, count=1_000)
+    return {int(row): int(count) for row, count in stored if int(row) >= 0}
 
 
 def stored_model(store: WorkerStore, session: str, basis: str, seq: int, labels: int) -> Arrays | None:

@@ -4,11 +4,12 @@ from collections.abc import AsyncIterator
 from typing import Any, Literal
 
 import numpy as np
+import orjson
 
 from querist.features.arrays import lottery
 from querist.sessions.label_log import AUDIT
 from querist.sessions.votes import HUMAN
-from querist.store import labelling, table
+from querist.store import finding, labelling
 from querist.store.store import Session, Store
 
 Split = Literal["train", "test"]
@@ -27,10 +28,9 @@ async def audit_sample(store: Store, session: Session) -> set[str]:
         return set()
     size = int(await store.redis.hget(session.keys.session, "rows") or 0)
     tickets = lottery(session.definition.settings.seed, AUDIT, size)
-    ids: set[str] = set()
-    for rows in table.pages(np.flatnonzero(tickets <= tickets[audits].max()).tolist()):
-        ids.update(document["id"] for document in (await table.read(store, session, rows)).values())
-    return ids
+    rows = np.flatnonzero(tickets <= tickets[audits].max()).tolist()
+    stored = await finding.fields(store, session.keys.documents, rows)
+    return {orjson.loads(document)["id"] for document in stored.values()}
 
 
 async def only(split: Split, pages: Pages, sample: set[str]) -> Pages:

@@ -8,7 +8,7 @@ import orjson
 
 from querist.formats.table import Line, Table
 from querist.sessions.votes import Votes
-from querist.store import batches, uploads
+from querist.store import batches, finding
 from querist.store.records import Stored, read_votes
 from querist.store.store import Session, Store
 
@@ -19,16 +19,10 @@ T = TypeVar("T")
 async def survey(store: Store, session: Session, measure: bool) -> Table:
     """The columns and the order of the documents that the session has now."""
     await batches.wait(store, session.keys)
-    pool, tests = (int(each or 0) for each in await store.redis.hmget(session.keys.session, "rows", "tests"))
-    table = Table(await uploads.layouts(store, session.keys), measure, session.definition.former_names)
-
-    def take(rows: Sequence[int], page: list[bytes | None]) -> None:
-        for row, stored in zip(rows, page, strict=True):
-            if stored:
-                table.survey(row, orjson.loads(stored))
-
-    for rows in pages([*range(pool), *range(-1, -1 - tests, -1)]):
-        await asyncio.to_thread(take, rows, await store.redis.hmget(session.keys.documents, rows))
+    table = Table(await finding.layouts(store, session.keys), measure, session.definition.former_names)
+    await finding.visit_documents(store, session.keys, table.survey)
+    blanks = await finding.blanks(store, session.keys)
+    await asyncio.to_thread(table.survey_blanks, blanks)
     await asyncio.to_thread(table.close)
     return table
 

@@ -17,6 +17,7 @@ from querist.engine.definition import Definition
 from querist.engine.migrations import FORMAT_VERSION
 from querist.errors import Unavailable
 from querist.formats.archive import Event
+from querist.sessions.duplicates import lines_of
 from querist.sessions.votes import IMPORT, UploadKind
 from querist.store.archives import DRAFT_MILLISECONDS, PAGE, event_arguments
 from querist.store.connection import Scripts, flat
@@ -45,12 +46,20 @@ def _upgrade_session(redis: Any, keys: Keys, definition: Definition) -> None:
         events = (part for event in page for part in event_arguments(Event(**event)))
         run("restore", draft, parts, DRAFT_MILLISECONDS, definition.settings.seed, *events, allow_oom=True)
         parts += 1
+    _count_lines(redis, keys)
+    redis.unlink(keys.texts)  # its checksums were of texts with their markup
     fields = orjson.dumps(list(map(str, flat(definition_fields(definition)))))
     batch = _committed_batch(redis, keys, draft, definition)
     outcome = run("upgrade", keys, FORMAT_VERSION, draft.prefix, parts, fields, *map(orjson.dumps, batch))
     redis.unlink(*draft.all())
     if outcome == b"expired":
         raise Unavailable("The upgrade of a session stalled, and left it as it was.")
+
+
+def _count_lines(redis: Any, keys: Keys) -> None:
+    for page in chunked(redis.hscan_iter(keys.documents, count=PAGE), PAGE):
+        if several := {row: count for row, stored in page if (count := lines_of(orjson.loads(stored))) > 1}:
+            redis.hset(keys.lines, mapping=several)
 
 
 def _events(redis: Any, keys: Keys) -> Iterator[dict[str, Any]]:
@@ -83,4 +92,7 @@ def _committed_batch(redis: Any, keys: Keys, draft: Keys, definition: Definition
         answers = (script_answer(kind, definition.encode(definition.name(label))) for label in news)
         return [id, row, document, 0, *answers]
 
-    return [[vectors, kind, source, layout], *([item(*each) for each in part] for part in parts)]
+    return [
+        [vectors, kind, source, layout, "", "", -1, 0],
+        *([item(*each) for each in part] for part in parts),
+    ]

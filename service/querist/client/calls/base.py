@@ -61,13 +61,14 @@ class SessionCalls:
         """With what the session tells: its classes, and the columns of its earlier files."""
         from querist.formats import ReadOptions
 
-        status = self.status()
+        status, remembered = self.status(), Layouts(**self._get("/layouts"))
         return ReadOptions(
             classes=status.class_names,
             sought=None if status.sought is None else status.class_names[status.sought],
             multi_label=status.multi_label,
             vectors=status.uses_vectors,
-            layouts=Layouts(**self._get("/layouts")).layouts,
+            layouts=remembered.layouts,
+            former_classes=remembered.former_classes,
             text_optional=status.documents > 0,
             **options,
         )

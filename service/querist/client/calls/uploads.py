@@ -8,6 +8,7 @@ from querist.client.calls.base import FileOptions, SessionCalls
 from querist.client.transfer import Location, Progress, unwatched
 from querist.errors import Invalid, QueristError
 from querist.schemas.uploads import Added
+from querist.sessions.matching import Doubtful
 
 if TYPE_CHECKING:
     from querist.formats import ReadFile
@@ -23,6 +24,7 @@ class UploadCalls(SessionCalls):
         *,
         labels: MadeBy = None,
         source: str | None = None,
+        doubtful: Doubtful | None = None,
         **options: Unpack[FileOptions],
     ) -> Added:
         """Adds a list of documents, or a data frame, whose columns `options` may name.
@@ -41,7 +43,7 @@ class UploadCalls(SessionCalls):
         else:
             listed = uploads.as_documents(documents)
             file = ReadFile(listed, list(range(1, len(listed) + 1)))
-        return self.add_file(file, progress, labels=labels, source=source)
+        return self.add_file(file, progress, labels=labels, source=source, doubtful=doubtful)
 
     def upload(
         self,
@@ -50,16 +52,22 @@ class UploadCalls(SessionCalls):
         *,
         labels: MadeBy = None,
         source: str | None = None,
+        doubtful: Doubtful | None = None,
         **options: Unpack[FileOptions],
     ) -> Added:
         """Adds a file's new documents, and updates and labels those that are there.
 
         The file may have any size. A folder, or a list of files and folders, is read as one table.
+        `doubtful` says whether rows that the session may have are to be added, or to update those.
         """
         from querist.formats import read_file
 
         return self.add_file(
-            read_file(path, self._read_options(options)), progress, labels=labels, source=source
+            read_file(path, self._read_options(options)),
+            progress,
+            labels=labels,
+            source=source,
+            doubtful=doubtful,
         )
 
     def add_file(
@@ -69,6 +77,7 @@ class UploadCalls(SessionCalls):
         *,
         labels: MadeBy = None,
         source: str | None = None,
+        doubtful: Doubtful | None = None,
     ) -> Added:
         """Adds a file that `querist.formats` has read."""
         status = self.status()
@@ -79,7 +88,7 @@ class UploadCalls(SessionCalls):
                 reply = self._connection.call(
                     "POST",
                     self._path + "/documents",
-                    params={"labels": labels, "source": source},
+                    params={"labels": labels, "source": source, "doubtful": doubtful},
                     content=body,
                 )
             except QueristError as error:

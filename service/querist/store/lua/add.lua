@@ -1,8 +1,14 @@
 #!lua
--- Adds documents, and updates and labels those that are there. store/uploads.py has decided which is which.
--- Header: the kind of vectors, the kind of labels, their source, the file's layout as JSON or ''.
--- Items: id, row ('pool' or 'test' for a new one), JSON or '' to keep it, how many labels of this kind and source
--- the document had when its new ones were worked out, then those, as `record` takes them.
+-- Adds documents, and updates and labels those that are there. store/planning.py has decided which is which.
+-- Header: the kind of vectors, the kind of labels, their source, the file's layout as JSON or '', its checksum,
+-- its name, the revision that it was matched with or -1, how many duplicates it brings.
+-- Items, in which labels are as `record` takes them:
+--   id, 'pool' or 'test', JSON, 0, labels...         a new document
+--   id, row, JSON, SHA-1 of the JSON it replaces     a changed one
+--   id, row, '', count, labels...                    new labels, worked out when this source had given `count`
+--   id, 'duplicate', its paper's id, 0, labels...    a record that the paper's JSON has just got
+--   id, 'lines', count                               how many rows of the table a document stands for
+--   key, 'blank', JSON or '' to delete it            a row without text
 -- include: batch, pool, tasks
 local LAYOUTS_KEPT = 200
 local FIRST_LABEL = 5
@@ -23,14 +29,21 @@ local function drop_signatures()
   call('HDEL', WORK_LEASES, 'index_texts')
 end
 
+-- Whether the item's document is as it was when the item was worked out.
+local function still_holds(header, item)
+  if item[2] == 'lines' or item[2] == 'blank' then return true end
+  local row = row_of(item[1])
+  if is_new(item) or item[2] == 'duplicate' then return not row end
+  if row ~= item[2] then return false end
+  if item[3] ~= '' then return redis.sha1hex(call('HGET', DOCUMENTS, row)) == item[4] end
+  return count_labels(row, header[2], header[3]) == item[4]
+end
+
 local function check(header, items)
   if header[1] ~= '-' and (field('width') or header[1]) ~= header[1] then return { 'width', 0, field('width') } end
+  if header[7] >= 0 and header[7] ~= counter('revision') then return { 'raced', 0 } end
   for index, item in ipairs(items) do
-    local row = row_of(item[1])
-    local moved = row ~= (not is_new(item) and item[2] or nil)
-    if moved or (row and item[FIRST_LABEL] and count_labels(row, header[2], header[3]) ~= item[4]) then
-      return { 'raced', index - 1 }
-    end
+    if not still_holds(header, item) then return { 'raced', index - 1 } end
   end
   return { 'ok' }
 end
@@ -39,18 +52,22 @@ local function apply(header, items, step)
   local rows, tests, seed = counter('rows'), counter('tests'), field('seed')
   local rows_before, tests_before = rows, tests
   for _, item in ipairs(items) do
-    local id, row = item[1], item[2]
-    if row == 'pool' then
+    local id, kind, row = item[1], item[2], nil
+    if kind == 'pool' then
       row, rows = tostring(rows), rows + 1
       call('ZADD', OPEN, shuffled(row, seed), row)
-    elseif row == 'test' then
+    elseif kind == 'test' then
       tests = tests + 1
       row = tostring(-tests)
-    elseif row_of(id) ~= row then row = nil end -- deleted since its check
+    elseif kind == 'duplicate' then row = row_of(item[3])
+    elseif kind == 'lines' then
+      if row_of(id) then set_lines(row_of(id), item[3]) end
+    elseif kind == 'blank' then
+      if item[3] == '' then call('HDEL', BLANKS, id) else call('HSET', BLANKS, id, item[3]) end
+    elseif row_of(id) == kind then row = kind end -- else it was deleted since its check
     if row then
-      if is_new(item) then call('HSET', IDS, id, row) end
-      if not is_new(item) and string.find(item[3], '"keywords":', 1, true) then drop_signatures() end
-      if item[3] ~= '' then call('HSET', DOCUMENTS, row, item[3]) end
+      if row ~= kind then call('HSET', IDS, id, row) end
+      if item[3] ~= '' and kind ~= 'duplicate' then call('HSET', DOCUMENTS, row, item[3]) end
       for at = FIRST_LABEL, #item do record(step, row, id, header[3], item[at]) end
       if item[FIRST_LABEL] and not is_new(item) then end_needless_lease(row) end
     end
@@ -66,10 +83,12 @@ local function finish(header, start)
   if header[4] ~= '' then
     call('ZADD', LAYOUTS, NOW, header[4])
     call('ZREMRANGEBYRANK', LAYOUTS, 0, -1 - LAYOUTS_KEPT)
+    call('HINCRBY', SESSION, 'revision', 1)
   end
+  if header[6] ~= '' then call('HSET', FILES, header[5], header[6]) end
   if counter('rows') > start.rows or counter('tests') > start.tests then
     pool_grew(start.rows)
-  elseif call('LLEN', LOG) > start.log then
+  elseif call('LLEN', LOG) > start.log or header[8] > 0 then
     announce()
     unsettle()
   end

@@ -1,15 +1,15 @@
 #!lua flags=allow-oom
--- Deletes a document. ARGV: id, the field of its embedding.
+-- Deletes a document, unless it has duplicates or may be getting some. ARGV: id, the field of its embedding.
 -- include: pool, tasks
-local entry = call('HGET', IDS, ARGV[1])
-if not entry then return { 'missing', ARGV[1] } end
-local row = string.match(entry, '%S+')
-record(call('LLEN', LOG), row, ARGV[1], '', { 'delete', '' })
-end_lease(row)
+local row = row_of(ARGV[1])
+if not row then return { 'missing', ARGV[1] } end
+local document, adding = call('HGET', DOCUMENTS, row), call('HGET', BATCH, 'script') == 'add' and call('HGET', BATCH, 'header')
+if string.find(document, '"duplicates":', 1, true) or (adding and cjson.decode(adding)[8] > 0) then
+  return { 'joined' }
+end
+retire(call('LLEN', LOG), row, ARGV[1])
 call('HDEL', IDS, ARGV[1])
-call('HDEL', DOCUMENTS, row)
 call('HDEL', EMBEDDINGS, ARGV[2])
-call('HINCRBY', SESSION, tonumber(row) < 0 and 'test' or 'pool', -1)
 call('INCR', REWRITE_DUE)
 wake()
 return { 'ok' }

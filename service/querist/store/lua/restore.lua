@@ -8,12 +8,18 @@ call('HSET', SESSION, 'parts', ARGV[1] + 1, 'version', 'draft', 'seed', ARGV[3])
 local i, outcome = 4, { 'ok' }
 while i <= #ARGV do
   local what, row = ARGV[i], ARGV[i + 1]
-  if what == 'row' then -- id, JSON
-    if call('HSETNX', IDS, ARGV[i + 2], row) == 0 then outcome = { 'twice', ARGV[i + 2] } end
+  if what == 'row' then -- its records' ids as JSON, its JSON, its lines in the table
+    for _, id in ipairs(cjson.decode(ARGV[i + 2])) do
+      if call('HSETNX', IDS, id, row) == 0 then outcome = { 'twice', id } end
+    end
+    set_lines(row, tonumber(ARGV[i + 4]))
     call('HSET', DOCUMENTS, row, ARGV[i + 3])
     call('HINCRBY', SESSION, tonumber(row) < 0 and 'test' or 'pool', 1)
     if tonumber(row) >= 0 then call('ZADD', OPEN, shuffled(row, ARGV[3]), row) end
-    i = i + 4
+    i = i + 5
+  elseif what == 'blank' or what == 'file' then -- its field in place of a row, then its value
+    call('HSET', what == 'blank' and BLANKS or FILES, row, ARGV[i + 2])
+    i = i + 3
   elseif what == 'event' then -- step, id, annotator, the answer as JSON, time, reason
     if ARGV[i + 7] ~= '' then call('HSET', SERVED, row, ARGV[i + 7]) end
     record(tonumber(ARGV[i + 2]), row, ARGV[i + 3], ARGV[i + 4], cjson.decode(ARGV[i + 5]), tonumber(ARGV[i + 6]))
@@ -40,7 +46,7 @@ while i <= #ARGV do
   end
 end
 for _, key in ipairs({ SESSION, DOCUMENTS, IDS, LOG, SERVED, VOTES, OPEN, VOTED, LAYOUTS, KEPT, LLM, LLM_SENT, LLM_ANSWERS,
-  unpack(model_keys(P)) }) do
+  FILES, BLANKS, LINES, unpack(model_keys(P)) }) do
   call('PEXPIREAT', key, NOW + ARGV[2])
 end
 return outcome

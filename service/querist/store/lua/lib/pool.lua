@@ -130,3 +130,17 @@ local function record(step, row, id, annotator, answer, time)
   if answers.voters == 0 or is_settled(answers) then call('ZREM', VOTED, row)
   else call('ZADD', VOTED, voted_score(answers.voters, cursor), row) end
 end
+
+-- Notes how many rows of the table a document stands for.
+local function set_lines(row, count)
+  if count > 1 then call('HSET', LINES, row, count) else call('HDEL', LINES, row) end
+end
+
+-- Takes a document out of its row, which stays empty.
+local function retire(step, row, id)
+  record(step, row, id, '', { 'delete', '' })
+  end_lease(row)
+  call('HDEL', DOCUMENTS, row)
+  call('HDEL', LINES, row)
+  call('HINCRBY', SESSION, tonumber(row) < 0 and 'test' or 'pool', -1)
+end
