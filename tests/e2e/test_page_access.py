@@ -31,7 +31,7 @@ def test_an_invited_annotator_labels_under_their_own_name(page, open_session):
     expect(page.locator(".entry")).to_have_count(1)
     assert {event["annotator"] for event in session.events()} == {"second"}
     click(page, "Progress", "link")
-    expect(page.get_by_text("Estimated accuracy")).to_be_visible()
+    expect(page.get_by_text("The newest model on new texts")).to_be_visible()
     assert not refused
     page.goto(link)
     expect(page.get_by_text("was used already")).to_be_visible()

@@ -48,7 +48,7 @@ def test_from_file_drop_to_download(page, api):
             assert page.locator(".document :is(img, script, b, i)").count() == 0
         page.keyboard.press(str(CLASSES.index(truth[seen[-1]]) + 1))
     assert sorted(seen) == sorted(truth)
-    expect(page.get_by_text("All done")).to_be_visible()
+    expect(page.get_by_text("Nothing is left to ask")).to_be_visible()
     kinds = [event["kind"] for event in ok(api.get("/v1/sessions/my-texts/events"))["events"]]
     assert kinds == ["skip", "label", "retract", "retract", *["label"] * 8]
 
@@ -161,4 +161,4 @@ def test_a_search_goes_from_a_file_to_its_finds(page, api):
     found = page.locator(".figure", has_text="In 13 documents read").locator(".value")
     expect(found).to_have_text(str(sum(truth[id] for id in read)))
     expect(page.get_by_role("img", name="Finds by number of documents read")).to_be_visible()
-    expect(page.get_by_text("Estimated accuracy")).to_be_hidden()
+    expect(page.get_by_text("The newest model on new texts")).to_be_hidden()

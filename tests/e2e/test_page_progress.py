@@ -17,7 +17,13 @@ def test_progress_shows_the_estimates_and_what_stopping_lacks(page, open_session
     session.poll()
     quality = eventually(lambda: (report := ok(session.get("/quality")))["confusions"] and report)
     click(page, "Progress", "link")
-    expect(page.get_by_text(f"95% interval: {percent(quality['accuracy']['low'])} to")).to_be_visible()
+    for title, accuracy in (
+        ("Your table", quality["table"]["accuracy"]),
+        ("newest model on", quality["accuracy"]),
+    ):
+        expect(page.locator(".figure", has_text=title)).to_contain_text(
+            f"95% interval: {percent(accuracy['low'])} to"
+        )
     expect(page.locator(".plot polygon")).to_be_attached()
     expect(page.get_by_role("row", name="ann 40 0")).to_be_visible()
     recall = quality["classes"][0]["intervals"]["recall"]
@@ -25,7 +31,7 @@ def test_progress_shows_the_estimates_and_what_stopping_lacks(page, open_session
     expect(page.get_by_role("row", name="food and space")).to_be_visible()
     expect(page.locator(".points li")).to_have_text([each["message"] for each in quality["stop"]["missing"]])
     click(page, "Ask for 50 more audits")
-    eventually(lambda: session.status()["extra_audits"] == 50)
+    eventually(lambda: session.status()["extra_audits"] == 40)  # as many as are left
 
 
 def test_a_version_is_saved_used_compared_and_deleted(page, open_session):

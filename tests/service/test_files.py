@@ -102,7 +102,7 @@ def test_excel_is_not_given_a_text_that_it_would_cut(new_session):
 
 def test_finds_come_first(new_session):
     session = new_session(find="food")
-    ok(send(session, "text,label\ngoal,sport\nmatch,\nsoup,food\n", verified=True))
+    ok(send(session, "text,label\ngoal,sport\nmatch,\nsoup,food\n", labels="verified"))
     assert [(row[0], row[-2]) for row in table(session)[1:]] == [
         ("soup", "found"),
         ("goal", "excluded"),

@@ -6,7 +6,7 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any
 
-from querist.quality.assess import assess, with_table, without_model
+from querist.quality.assess import assess, with_table, without_table
 from querist.quality.labels.review import review_page
 from querist.quality.model.curve import by_labels, checkpoints, point_of
 from querist.runtime.celery_app import NotWarm
@@ -79,7 +79,7 @@ def _with_served_table(context: Context, snapshot: Snapshot, latest: Quality) ->
         saved = settings.serving, models.token_of(context.store, snapshot.session, settings.serving)
     if table := served_table(context, snapshot, saved):
         return with_table(latest, table)
-    return latest.model_copy(update={"table": without_model(snapshot.state)})
+    return without_table(latest, snapshot.state)
 
 
 def review(snapshot: Snapshot, count: int, offset: int) -> dict[str, Any]:

@@ -23,7 +23,8 @@ async def get_quality(session: SessionId, caller: Observer) -> QualityReport:
             (await caller.services.tasks.call("report_quality", session)).value
         )
     except NoModel:
-        table = TableQuality(accuracy=None, rows=status.counters["pool"], model=None)
+        pool = status.counters["pool"]
+        table = TableQuality(accuracy=None, rows=pool, unchecked=pool, model=None)
         return QualityReport(labels=status.counters["labelled"], curve=[], table=table, stop=NO_MODEL)
 
 

@@ -51,6 +51,14 @@ def name_or_json(context: click.Context, option: click.Parameter, value: str | N
         ) from error
 
 
+def finish_target(context: click.Context, option: click.Parameter, value: str | None) -> Any:
+    target = name_or_json(context, option, value)
+    return {"accuracy": target} if isinstance(target, str) else target
+
+
+FINISH_HELP = (
+    'Label until this share of the table is sure to be right: 0.95, or {"accuracy": 0.9, "confidence": 0.99}.'
+)
 _HOW = 'A name, or JSON with "name" and parameters.'
 setting_options = together(
     click.option("--strategy", callback=name_or_json, help=f"How to choose queries. {_HOW}"),
@@ -68,4 +76,5 @@ setting_options = together(
         callback=name_or_json,
         help='Find every document of this class. A name, or JSON such as {"class": "spam", "recall": 0.9}.',
     ),
+    click.option("--finish", callback=finish_target, metavar="SHARE", help=FINISH_HELP),
 )

@@ -21,7 +21,7 @@ CONFUSIONS = 5  # pairs that are printed
 @json_option
 @with_client
 def quality(client: "Client", session: str, as_json: bool) -> None:
-    """Show the estimated accuracy, and whether to stop labelling."""
+    """Show how right the table and the model are, and whether to stop labelling."""
     figures = client.session(session).quality()
     tables = [
         table(_summary(figures)),
@@ -37,13 +37,16 @@ def quality(client: "Client", session: str, as_json: bool) -> None:
 
 
 def _summary(figures: "Quality") -> Iterator[tuple[str, str]]:
+    if (rows := figures.table) and rows.model and not figures.find:
+        model = "the newest model" if rows.model == "latest" else f"version {rows.model}"
+        yield "table", f"{_accuracy(rows.accuracy)}, of {counted(rows.rows, 'row')} from people and {model}"
     if find := figures.find:
         yield "found", f"{find.found:,} in {find.read:,} read, {find.unread:,} unread"
         if recall := find.recall:
             yield "recall", f"about {recall.estimate:.1%}, at least {recall.low:.1%}"
     else:
         yield "labels", f"{figures.labels:,}, with {counted(figures.audits, 'audit')}"
-        yield "accuracy", _accuracy(figures.accuracy)
+        yield "accuracy", f"{_accuracy(figures.accuracy)}, of the newest model on new texts"
     if test := figures.test:
         scores = f"accuracy {test.accuracy:.1%}, macro F1 {test.macro_f1:.1%}"
         yield "test", f"{scores} on {test.documents:,} documents"

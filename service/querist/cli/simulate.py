@@ -1,16 +1,18 @@
 """`querist simulate`: compare strategies on a labelled file."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from querist.cli.options import FILE, name_or_json
+from querist.cli.options import FILE, FINISH_HELP, finish_target, name_or_json
 from querist.cli.output import say
 from querist.cli.reading import file_options
 
 NOT_WITH_FIND = {"folds", "test_share", "every", "one_against_rest", "stop_rule"}
+NOT_WITH_FINISH = {*NOT_WITH_FIND, "find", "description", "budget", "start", "strategy"}
 
 
 def _methods(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[Any]:
@@ -37,8 +39,9 @@ def _methods(context: click.Context, option: click.Parameter, values: tuple[str,
     "--find", callback=name_or_json, help="Search for this class, and count the documents read to its recall."
 )
 @click.option("--description", help="Of the class to find.")
+@click.option("--finish", callback=finish_target, metavar="SHARE", help=FINISH_HELP)
 @click.option("--budget", type=int, help="Labels a trial. [default: 200; with --find, until the stop]")
-@click.option("--batch", type=int, help="Labels a round. [default: 5; with --find, 10]")
+@click.option("--batch", type=int, help="Labels a round. [default: 5; with --find, 10; with --finish, 20]")
 @click.option("--trials", type=int, help="Trials, or repeats of the folds. [default: 5, or 1 with --folds]")
 @click.option("--seed", type=int, help="The first trial's seed. [default: 0]")
 @click.option("--folds", type=int, help="Cross-validate instead of holding documents out.")
@@ -72,10 +75,14 @@ def simulate(
         name: options.pop(name) for name in ("text_column", "id_column", "sheet", "header", "encoding")
     }
     given = {name: value for name, value in options.items() if value is not None}
-    searching = "find" in given
-    if misplaced := sorted(given.keys() & (NOT_WITH_FIND if searching else {"description"})):
-        option = "--" + misplaced[0].replace("_", "-")
-        raise click.UsageError(f"{option} does not apply {'with' if searching else 'without'} --find.")
+    run: Callable[..., None]
+    run, unfit, because = _compare, {"description"}, "without --find"
+    if "finish" in given:
+        run, unfit, because = _finish, NOT_WITH_FINISH, "with --finish"
+    elif "find" in given:
+        run, unfit, because = _search, NOT_WITH_FIND, "with --find"
+    if misplaced := sorted({*given, *(["strategy"] if strategies else [])} & unfit):
+        raise click.UsageError(f"--{misplaced[0].replace('_', '-')} does not apply {because}.")
     if "folds" in given:
         given.setdefault("trials", 1)
     vectors = (features.get("name") if isinstance(features, dict) else features) == "vectors"
@@ -88,7 +95,7 @@ def simulate(
         if 0 < (unlabelled := sum(document.label is None for document in documents)) < len(documents):
             click.echo(f"Leaving out {unlabelled:,} documents that have no label.", err=True)
         given |= {"strategies": strategies or ["auto"], "features": features, "progress": True}
-        (_search if searching else _compare)(documents, out, file.name, **given)
+        run(documents, out, file.name, **given)
     except OSError as error:
         raise click.ClickException(str(error)) from error
     say(f"Report: {out / 'report.html'}")
@@ -118,3 +125,12 @@ def _search(documents: list[Any], out: Path, title: str, **options: Any) -> None
         say(f"Strategy {name}")
         for heading, figure in results.figures(name).items():
             say(f"  {heading}: {figure}")
+
+
+def _finish(documents: list[Any], out: Path, title: str, strategies: list[Any], **options: Any) -> None:
+    from querist.lab.finishing import simulate_finish
+
+    results = simulate_finish(documents, **options)
+    results.save(out, title)
+    for heading, figure in results.figures().items():
+        say(f"{heading}: {figure}")

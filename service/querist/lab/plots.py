@@ -53,3 +53,11 @@ def recall_curves(axes: Axes, recalls: Mapping[str, Sequence[Floats]], pool: int
             axes.plot(trial, color=colour, linewidth=1, alpha=0.5)
     axes.axhline(target, color="black", linestyle=":", linewidth=1.2)
     axes.set(xlabel="Documents read", ylabel="Recall")
+
+
+def table_curves(axes: Axes, curves: Sequence[Mapping[int, float]], target: float) -> None:
+    """Each trial's accuracy by its number of labels, beside the target."""
+    for place, curve in enumerate(curves):
+        _line(axes, list(curve), np.array(list(curve.values())), 1, "_" if place else "a trial")
+    axes.axhline(target, color="black", linestyle=":", linewidth=1.2)
+    axes.set(ylabel="Accuracy of the table")

@@ -27,6 +27,10 @@ from querist.strategies.measures import cem
 
 _UNLEARNT = Missing(kind="labels", message="There is no model yet.")
 NO_MODEL = Advice(advised=False, reason=_UNLEARNT.message, missing=[_UNLEARNT])
+_UNCHECKED = Missing(
+    kind="labels", message="The model has only weak labels. People's answers will check them."
+)
+UNCHECKED = Advice(advised=False, reason=_UNCHECKED.message, missing=[_UNCHECKED])
 
 
 def assess(state: SessionState, seq: int, test: tuple[Features, Mask] | None = None) -> Quality:
@@ -44,7 +48,7 @@ def assess(state: SessionState, seq: int, test: tuple[Features, Mask] | None = N
         classes=[ClassScores(name=name, labels=count) for name, count in zip(names, labels, strict=True)],
         sources=sources(log, seq, samples),
         find=found,
-        stop=settled or NO_MODEL,
+        stop=settled or (UNCHECKED if fit.trained else NO_MODEL),
     )
     if not len(fit.training.rows) or not len(samples.pool):
         return quality
@@ -75,7 +79,12 @@ def assess(state: SessionState, seq: int, test: tuple[Features, Mask] | None = N
 def with_table(quality: Quality, table: LabelledTable) -> Quality:
     """Adds the figures of the table. With `finish`, the advice is about it too."""
     settings, samples = table.state.settings, table.samples
-    figures = TableQuality(accuracy=table_accuracy(table), rows=table.lines.sum(), model=table.model.name)
+    figures = TableQuality(
+        accuracy=table_accuracy(table),
+        rows=table.lines.sum(),
+        unchecked=(table.unchecked & ~table.standing.has(Flag.SKIPPED)).sum(),
+        model=table.model.name,
+    )
     if figures.rows:
         precision = Precision(table)
         figures.accepted = [Automation(precision=each, share=precision.share(each)) for each in PRECISIONS]
@@ -93,7 +102,12 @@ def with_table(quality: Quality, table: LabelledTable) -> Quality:
     return quality
 
 
-def without_model(state: SessionState) -> TableQuality:
-    """Of a table that has no labels yet."""
-    repeats = sum(state.line_counts.values()) - len(state.line_counts)
-    return TableQuality(accuracy=None, rows=state.size - len(state.label_log.deleted) + repeats, model=None)
+def without_table(quality: Quality, state: SessionState) -> Quality:
+    """As `with_table`, while there is no model."""
+    log, repeats = state.label_log, sum(state.line_counts.values()) - len(state.line_counts)
+    documents = state.size - len(log.deleted)
+    unchecked = documents - len(log.human) - len(log.skipped)
+    table = TableQuality(accuracy=None, rows=documents + repeats, unchecked=unchecked, model=None)
+    return quality.model_copy(
+        update={"table": table, "stop": NO_MODEL if state.settings.finish else quality.stop}
+    )

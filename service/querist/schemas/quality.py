@@ -85,6 +85,7 @@ class TableQuality(Figures):
 
     accuracy: Accuracy | None = Field(description="The share of its rows that are right")
     rows: int = Field(description="Those of pool documents, with their repeats")
+    unchecked: int = Field(description="Documents that no person has labelled or skipped")
     model: int | Literal["latest"] | None = Field(description="Behind the labels that no person gave")
     accepted: list[Automation] = Field(default_factory=list, description="The rows that meet each precision")
 

@@ -9,6 +9,7 @@ const GLANCE = 200; // milliseconds: a key pressed sooner was not meant for this
 const LONG_TEXT = 400; // characters: a longer text gets smaller type and more of the screen
 const REASONS = new Map([
   ["audit", "Random audit"],
+  ["doubtful", "In doubt"],
   ["overlap", "Second opinion"],
 ]);
 const EMPTY = {
@@ -18,7 +19,7 @@ const EMPTY = {
     "manage",
     "Add a file",
   ],
-  all_labelled: ["All done", "Every document has been answered.", "progress", "See the results"],
+  all_labelled: ["Nothing is left to ask", "Every document has a label.", "progress", "See the results"],
   all_leased: ["Others have the rest", "A document will appear here if another annotator gives it back."],
   only_skipped: ["Only skipped documents are left", "You can still label them.", "find/skipped", "Find them"],
   stopped: [

@@ -1,9 +1,11 @@
 // The results as files.
 
 import { download } from "../api.js";
-import { button, card, h } from "../dom.js";
+import { button, card, fill, h, table } from "../dom.js";
 import { outcome } from "../forms.js";
+import { percent } from "../format.js";
 import * as outbox from "../outbox.js";
+import { modelName } from "./finish.js";
 
 const PLAIN = { CSV: "csv", "JSON Lines": "jsonl" };
 const TABLE = { Excel: "xlsx", ...PLAIN, Parquet: "parquet", RIS: "ris" };
@@ -17,24 +19,53 @@ const FILES = [
 
 const style = (format, query) => (format === "xlsx" && !query ? "primary" : "plain");
 
+const saving = (session, path, query) => async () => {
+  await outbox.drained();
+  return `Downloaded ${await download(`${session.path}/${path}`, query)}.`;
+};
+
+/** The rows of the table that meet each precision, with a download of them. */
+export function acceptedRows({ table: { accepted, model } }, session) {
+  const { line, run } = outcome("Preparing the file…");
+  const row = ({ precision, share }) => [
+    `At least ${percent(precision)} right`,
+    `About ${percent(share)}`,
+    ["Excel", "CSV"].map((title) =>
+      button(title, () => run(saving(session, "table", { format: TABLE[title], precision, accepted: true }))),
+    ),
+  ];
+  return (
+    accepted.length > 0 && [
+      table(["Rows of your table", "Share", "Download"], accepted.map(row)),
+      h("p.muted", `They are people's rows, and the surest of those that ${modelName(model)} labelled.`),
+      line,
+    ]
+  );
+}
+
 export function downloadsCard(session) {
   const { line, run } = outcome("Preparing the file…");
-  const save = (path, query) => async () => {
-    await outbox.drained();
-    return `Downloaded ${await download(`${session.path}/${path}`, query)}.`;
-  };
   const group = ([kind, path, formats, query]) =>
     h(
       "div.row.downloads",
       { role: "group", "aria-label": kind },
       h("span", kind),
       Object.entries(formats).map(([title, format]) =>
-        button(title, () => run(save(path, { format, ...query })), style(format, query)),
+        button(title, () => run(saving(session, path, { format, ...query })), style(format, query)),
       ),
     );
-  const about = session.state.find
-    ? "Your table lists the finds first, and marks the rows that nobody read."
-    : "Your table comes back with a label on every row: a person's where there is one, or else the model's.";
+  const about = h("p.muted");
+  session.watch(
+    ({ serving, finish }) => [serving, finish],
+    ({ find, finish, serving }) =>
+      fill(
+        about,
+        find
+          ? "Your table lists the finds first, and marks the rows that nobody read."
+          : `Your table has a label on every row: a person's, or else the likeliest by ${modelName(finish ? "latest" : serving)} and your file.`,
+        ` Predictions and the model file are those of ${modelName(serving)}.`,
+      ),
+  );
   const offered = FILES.filter(([, , , query]) => session.state.find || !query?.finds);
-  return card("Downloads", h("p.muted", about), offered.map(group), line);
+  return card("Downloads", about, offered.map(group), line);
 }

@@ -12,10 +12,10 @@ const estimate = (share, bounds) => [
   bounds && h("small.line", `${Math.round(100 * bounds.low)}–${percent(bounds.high)}`),
 ];
 
-export function accuracyTiles({ labels, audits, accuracy, test, stop }, { pool }) {
+export function accuracyTiles({ labels, audits, accuracy, test }, { pool }) {
   return [
     tile(
-      "Estimated accuracy",
+      "The newest model on new texts",
       percent(accuracy?.estimate),
       accuracy ? `95% interval: ${interval(accuracy)}` : "It needs a few labelled audits.",
     ),
@@ -26,17 +26,16 @@ export function accuracyTiles({ labels, audits, accuracy, test, stop }, { pool }
         `On ${count(test.documents, "document")}; macro-F1 ${percent(test.macro_f1)}`,
       ),
     tile("Labelled", number(labels), `Of ${count(pool, "document")}, with ${count(audits, "audit")}`),
-    adviceTile(stop, "Keep labelling"),
   ];
 }
 
-export function adviceTile({ advised, reason, missing, gain }, otherwise) {
+export function adviceTile({ advised, reason, missing, gain }, otherwise, note) {
   if (advised) return tile("Advice", "You can stop", plain(reason), "good");
   const points = (share) => (100 * share).toFixed(1);
   const outlook =
     gain &&
     `Twice the labels are likely to add ${points(gain.estimate)} points of accuracy, and hardly more than ${points(gain.high)}.`;
-  return tile("Advice", otherwise, missing.length ? outlook : plain(reason));
+  return tile("Advice", otherwise, note || (missing.length ? outlook : plain(reason)));
 }
 
 export function classTable({ classes }) {

@@ -5,11 +5,13 @@ import { card, field, h, radios } from "../dom.js";
 import { form } from "../forms.js";
 import { notify } from "../notices.js";
 import { filePicker } from "../parts/file-picker.js";
+import { finishSettings } from "../parts/finish.js";
 import { findingGoal, sortingGoal } from "../parts/goals.js";
 import { teamSettings } from "../parts/settings.js";
 
 const GOALS = {
-  sort: ["Sort into classes", "You label some texts, and a model labels the rest."],
+  finish: ["Label all my rows", "You label as few as it takes, and get them all back at a proven accuracy."],
+  train: ["Train a model for new texts", "You label until the model stops improving."],
   find: ["Find all of one kind", "You read the likeliest first, and stop when nearly all are found."],
 };
 
@@ -26,10 +28,12 @@ export async function createView() {
     },
   );
   const goals = { sort: sortingGoal(strategies, picker.read), find: findingGoal() };
+  const target = finishSettings(false);
   let goal;
 
   function choose(name) {
-    goal = goals[name];
+    goal = name === "find" ? goals.find : goals.sort;
+    target.element.hidden = name !== "finish";
     for (const { element } of Object.values(goals))
       element.hidden = element.disabled = element !== goal.element;
     picker.read();
@@ -38,6 +42,7 @@ export async function createView() {
   async function create() {
     const { settings, labels } = await goal.plan(await picker.preview());
     if (taken.has(id.value)) throw new Error(`There is a session named ${id.value} already.`);
+    if (!target.element.hidden) Object.assign(settings, target.values());
     const session = await post("sessions", { id: id.value, ...settings, ...team.values() });
     const path = `sessions/${session.id}`;
     try {
@@ -49,7 +54,7 @@ export async function createView() {
     }
   }
 
-  choose("sort");
+  choose("finish");
   return h(
     "div.column",
     h("h1", "New session"),
@@ -59,8 +64,9 @@ export async function createView() {
       create,
       card(
         "2. Goal",
-        radios("What do you want to do?", GOALS, "sort", choose).element,
+        radios("What do you want to do?", GOALS, "finish", choose).element,
         goals.sort.element,
+        target.element,
         goals.find.element,
       ),
       card("3. Settings", field("Session name", id), team.element),

@@ -3,8 +3,9 @@
 import { annotator, nameIsFixed, rename } from "../account.js";
 import { get } from "../api.js";
 import { check, checkbox, fill, h, keyHint, paragraphs } from "../dom.js";
+import { tableSummary } from "../parts/finish.js";
 import { Labeller } from "../parts/labeller.js";
-import { count, interval, number, percent, plain } from "../format.js";
+import { count, number, plain } from "../format.js";
 
 const HIDDEN = "querist.suggestions-hidden";
 const ADVICE_EVERY = 10_000;
@@ -43,25 +44,21 @@ export function labelView(session) {
 
 function advice(session) {
   const element = h("div", { role: "status" });
-  let quality = null;
-  async function load() {
-    const { labelled } = session.state;
-    if (labelled !== (quality?.labels ?? 0)) quality = await get(`${session.path}/quality`);
-    return quality;
-  }
-  function show() {
-    if (!quality) return;
-    const { accuracy, find, stop } = quality;
+  function show(quality) {
+    const { find, stop } = quality;
     const estimate = find
       ? `${number(find.found)} found in ${count(find.read, "document")} read.`
-      : accuracy && `Estimated accuracy: ${percent(accuracy.estimate)} (${interval(accuracy)}).`;
+      : tableSummary(quality) && `Your table: ${tableSummary(quality)}`;
     fill(
       element,
       stop.advised
-        ? h("p.notice.good", h("span", h("strong", "You can stop. "), plain(stop.reason), " ", estimate))
+        ? h(
+            "p.notice.good",
+            h("span", h("strong", "You can stop. "), plain(stop.reason), " ", !quality.finish && estimate),
+          )
         : estimate && h("p.muted", estimate),
     );
   }
-  session.follow(load, show, ADVICE_EVERY);
+  session.follow(() => get(`${session.path}/quality`), show, ADVICE_EVERY);
   return element;
 }

@@ -4,6 +4,7 @@ import { get, post } from "../api.js";
 import { card, field, h, panel, table } from "../dom.js";
 import { day, labelText, number, percent } from "../format.js";
 import { form } from "../forms.js";
+import { acceptedRows } from "../parts/downloads.js";
 import { versionsCard } from "../parts/versions.js";
 
 export function modelView(session) {
@@ -11,15 +12,16 @@ export function modelView(session) {
   session.follow(
     () => Promise.all([get(`${session.path}/quality`), get(`${session.path}/drift`)]),
     ([quality, usage]) => {
-      trade.show(tradeTable(quality));
+      trade.show([tradeTable(quality), acceptedRows(quality, session)]);
       drift.show(driftTable(usage));
     },
   );
   return [versionsCard(session), h("div.pair", trade.element, trialCard(session), drift.element)];
 }
 
-function tradeTable({ automation }) {
-  if (!automation.length) return h("p.muted", "There is no model yet.");
+function tradeTable({ automation, table: { model } }) {
+  if (!model) return h("p.muted", "There is no model yet.");
+  if (!automation.length) return h("p.muted", "People's answers will show how far the model can be trusted.");
   const row = ({ precision, share }) => [
     `${percent(precision)} of the time`,
     h("span.bar", h("progress", { value: share, "aria-hidden": "true" }), h("span", percent(share))),
@@ -28,7 +30,7 @@ function tradeTable({ automation }) {
     table(["To be right", "It can take"], automation.map(row)),
     h(
       "p.muted",
-      "The newest model takes the documents that it is surest of, and leaves the rest to people. More labels raise these shares.",
+      "The newest model takes the new texts that it is surest of, and leaves the rest to people. More labels raise these shares.",
     ),
   ];
 }

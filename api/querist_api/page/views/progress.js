@@ -3,17 +3,12 @@
 import { mayWrite } from "../account.js";
 import { get } from "../api.js";
 import { button, card, fill, h, panel } from "../dom.js";
-import { plain } from "../format.js";
+import { count, plain } from "../format.js";
 import { outcome } from "../forms.js";
 import { curvePanel, findsCurve, learningCurve } from "../parts/curves.js";
 import { downloadsCard } from "../parts/downloads.js";
-import {
-  accuracyTiles,
-  classTable,
-  confusionTable,
-  sourceTable,
-  teamTable,
-} from "../parts/figures.js";
+import { accuracyTiles, classTable, confusionTable, sourceTable, teamTable } from "../parts/figures.js";
+import { nextStepTile, tableTile } from "../parts/finish.js";
 import { searchTiles } from "../parts/search-progress.js";
 
 const MORE_AUDITS = 50;
@@ -37,7 +32,12 @@ export function progressView(session) {
       ]),
     ([quality, annotators]) => {
       const { stop } = quality;
-      fill(tiles, (finding ? searchTiles : accuracyTiles)(quality, session.state));
+      fill(
+        tiles,
+        finding
+          ? searchTiles(quality, session.state)
+          : [tableTile(quality), accuracyTiles(quality, session.state), nextStepTile(quality, session)],
+      );
       curve.show(quality);
       missing.show(
         !stop.advised &&
@@ -72,9 +72,12 @@ export function progressView(session) {
 function moreAudits(session) {
   const { line, run } = outcome();
   const ask = async () => {
-    await session.refresh();
-    await session.change({ extra_audits: session.state.extra_audits + MORE_AUDITS });
-    return `${MORE_AUDITS} random documents are next in line on the Label tab.`;
+    const [{ table, finish }] = await Promise.all([get(`${session.path}/quality`), session.refresh()]);
+    if (finish && finish.phase !== "learning") return "The table's own sample has taken the place of audits.";
+    const more = Math.min(MORE_AUDITS, table.unchecked);
+    if (!more) return "People have answered every document, so none is left to audit.";
+    await session.change({ extra_audits: session.state.extra_audits + more });
+    return `${count(more, "random document")} ${more === 1 ? "is" : "are"} next in line on the Label tab.`;
   };
   return [
     h("p.muted", "Audits are documents drawn at random. More of them make every estimate surer."),
