@@ -19,7 +19,6 @@ SESSION = {"id": "s", "classes": ["a", "b"]}
         (NewVersion, {"seq": "x"}, "The seq must be a whole number (got 'x')."),
         (NewVersion, {"nmae": "x"}, "'nmae' is not a known field (got 'x')."),
         (NewSession, SESSION | {"classes": ["a", ""]}, "The name cannot be empty. See `classes.1.name`."),
-        (NewSession, SESSION | {"classes": ["a"]}, "A single-label session needs at least two classes."),
         (NewSession, SESSION | {"overlap": 0}, "The overlap must be at least 1 (got 0)."),
         (NewSession, SESSION | {"serving": 0}, "The serving must be at least 1 (got 0)."),
         (

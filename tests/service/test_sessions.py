@@ -19,7 +19,6 @@ def test_creating_twice_is_harmless_and_another_session_conflicts(api, new_sessi
         ({"strategy": {"name": "husf", "deep": 3}}, "deep"),
         ({"strategy": "ers-us", "learner": "knn"}, "knn"),
         ({"classes": ["a", " A "]}, "twice"),
-        ({"classes": ["a"]}, "two classes"),
         ({"id": "a/b"}, "a/b"),
         ({"stratgy": "random"}, "stratgy"),
     ],

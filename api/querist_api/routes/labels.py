@@ -80,11 +80,14 @@ def _events(definition: Definition, entries: list[Entry], after: int) -> bytes:
             "annotator": entry.annotator,
             "kind": action_of(entry.kind),
             "origin": ORIGINS.get(entry.kind),
-            "label": definition.name(definition.decode(entry.classes)) if entry.kind in LABEL_KINDS else None,
+            "label": definition.logged_name(entry.classes)
+            if entry.classes or entry.kind in LABEL_KINDS
+            else None,
             "reason": entry.reason or None,
             "time": datetime.fromtimestamp(entry.milliseconds / 1000, UTC),
             "confidence": entry.confidence,
             "note": entry.note or None,
+            "none_of_these": entry.kind == "none",
         }
         for cursor, entry in enumerate(entries, after + 1)
     ]

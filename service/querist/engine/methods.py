@@ -11,6 +11,7 @@ from querist.errors import Invalid
 from querist.faults import reason
 from querist.features.transform import Featurizer
 from querist.learners.model import AnyLearner
+from querist.learners.splits import with_splits
 from querist.learners.weak import with_weak_labels
 from querist.sessions.settings import AUTO, Choice, SessionSettings
 from querist.strategies.compose import always, once_learnt, prefiltered
@@ -42,7 +43,7 @@ def resolve(settings: SessionSettings) -> Recipe:
     _check_needs(_needs(strategy) | _other_needs(strategy, settings), learner)
     return Recipe(
         FEATURES[features.name].build(**features.parameters),
-        with_weak_labels(LEARNERS[learner.name].build(**learner.parameters)),
+        with_weak_labels(with_splits(LEARNERS[learner.name].build(**learner.parameters))),
         _policy(strategy, learner),
         {"strategy": strategy, "learner": learner, "features": features},
     )

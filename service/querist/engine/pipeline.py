@@ -45,6 +45,8 @@ def fit_space(featurizer: Featurizer, sample: Inputs, seed: int) -> FeatureTrans
 
 def describe_classes(settings: SessionSettings, space: FeatureTransform) -> Features | None:
     """The class names as features. None if the features cannot, or the names differ only by a number."""
+    if not settings.has_choice:
+        return None
     texts = [
         f"{each.name}: {each.description}" if each.description else each.name for each in settings.classes
     ]

@@ -7,13 +7,16 @@ from time import perf_counter
 import numpy as np
 
 from querist.engine.state import RoundState
-from querist.features.arrays import NO_IDS, Floats, Ids, generator
+from querist.features.arrays import NO_IDS, Floats, Ids, generator, lottery
 from querist.quality.evidence.audits import AUDIT, with_audits
+from querist.quality.evidence.changes import CHANGED, to_ask_again
 from querist.quality.search.reading import without_answer
 from querist.quality.table.finish import Finishing
 from querist.quality.table.queries import finish_queries, has_doubts
 from querist.sessions.history import Fit
 from querist.sessions.timeline import Flag
+from querist.strategies.classic import at_random
+from querist.strategies.compose import RANDOM
 from querist.strategies.pool import Pool
 
 
@@ -39,11 +42,12 @@ def run_round(
     learnt = perf_counter()
 
     held, finishing = np.fromiter(pending, np.int64, len(pending)), _finishing(state)
-    if finishing and (finishing.tally or has_doubts(fit)):
-        queries = {**pending, **finish_queries(finishing, fit, pending, leased, count)}
-    else:
-        chosen, reason = _choose(state, fit, held, leased, count)
-        queries = {**pending, **with_audits(state, pending, chosen, reason, count, leased)}
+    queries = {**pending, **dict.fromkeys(again := _ask_again(state, held, leased)[:count].tolist(), CHANGED)}
+    if (left := count - len(again)) and finishing and (finishing.tally or has_doubts(fit)):
+        queries |= finish_queries(finishing, fit, queries, leased, left)
+    elif left:
+        chosen, reason = _choose(state, fit, np.fromiter(queries, np.int64), leased, left)
+        queries |= with_audits(state, queries, chosen, reason, left, leased)
     ranked, reasons = np.fromiter(queries, np.int64, len(queries)), list(queries.values())
     selected = perf_counter()
 
@@ -67,6 +71,14 @@ def _finishing(state: RoundState) -> Finishing | None:
     return finishing
 
 
+def _ask_again(state: RoundState, pending: Ids, leased: Ids) -> Ids:
+    """The free rows whose labels are outdated, in random order: so the first answers teach every part."""
+    due = to_ask_again(state.label_log.standings.now(state.size))
+    due[pending] = due[leased] = False
+    rows = np.flatnonzero(due)
+    return rows[np.argsort(lottery(state.settings.seed, CHANGED, state.size)[rows])] if len(rows) else rows
+
+
 def _choose(state: RoundState, fit: Fit, pending: Ids, leased: Ids, count: int) -> tuple[Ids, str]:
     rows = state.table.rows
     standing = state.label_log.standings.now(max(state.size, rows[-1] + 1 if len(rows) else 0))
@@ -78,6 +90,8 @@ def _choose(state: RoundState, fit: Fit, pending: Ids, leased: Ids, count: int) 
         return NO_IDS, ""
     pool = Pool(candidates, candidates, pending[state.table.has(pending)], fit, state.history, state.cache)
     rng = generator(state.settings.seed, "select", len(fit.training.rows))
+    if not state.settings.has_choice:
+        return at_random(pool, count, rng), RANDOM
     plan = state.recipe.policy.plan(pool, state.memory, rng)
     state.memory = plan.memory
     # Kept documents do not go first in a search, whose test for stopping relies on its own order.

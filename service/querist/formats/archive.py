@@ -43,9 +43,7 @@ class Header(Strict):
 
     @model_validator(mode="after")
     def _classes_have_keys(self) -> Self:
-        keys, merged = self.definition.keys, self.definition.merged
-        paired = len(keys) == len(set(keys) - set(merged)) == len(self.definition.settings.classes)
-        if not paired or min([*keys, *merged]) < 0 or not set(merged.values()) <= set(keys):
+        if not self.definition.is_consistent:
             raise ValueError("the classes and their keys do not pair up")
         return self
 
@@ -270,10 +268,7 @@ class Reader:
         assert self.header
         new = saved.version not in self._missing and 0 < saved.version <= self.header.versions
         self._missing[saved.version] = saved.size
-        known = len(saved.class_keys) == len(saved.classes) and set(saved.class_keys) <= {
-            *definition.keys,
-            *definition.merged,
-        }
+        known = len(saved.class_keys) == len(saved.classes) and set(saved.class_keys) <= definition.every_key
         return new and known and 0 < saved.bytes < saved.size and len(self._missing) <= limits.VERSIONS
 
     def _take_event(self, event: Event, definition: Definition) -> bool:
@@ -284,12 +279,11 @@ class Reader:
                 return False
             self._gone[event.row] = True
         try:
-            classes = definition.decode(event.classes)
+            definition.read(event.classes)
         except KeyError:
             return False
-        return in_order and (
-            event.kind not in LABEL_KINDS or definition.settings.multi_label or len(classes) == 1
-        )
+        one_class = event.classes.isdigit() or len(definition.decode(event.classes)) == 1
+        return in_order and (event.kind not in LABEL_KINDS or definition.settings.multi_label or one_class)
 
 
 def _header(fields: Any) -> Header:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from querist.engine.methods import Recipe, resolve
+from querist.errors import Invalid
 from querist.features.arrays import Mask
 from querist.lab.selections import SELECTIONS, selection
 from querist.sessions.settings import Choice, Class, SessionSettings
@@ -45,7 +46,10 @@ class Entry:
         if features.name in SELECTIONS:
             features = Choice(name="terms", **features.parameters)
         methods = {"strategy": self.strategy, "learner": self.learner, "features": features}
-        return SessionSettings.model_validate({"classes": classes, **methods, **options})
+        settings = SessionSettings.model_validate({"classes": classes, **methods, **options})
+        if not settings.has_choice:
+            raise Invalid(f"A simulation needs at least two classes, and the labels have {len(classes)}.")
+        return settings
 
     def recipe(self, targets: Mask) -> Recipe:
         """The resolved methods. Only the lab's own term selections read the pool's `targets`."""

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -21,6 +21,7 @@ __all__ = [
     "AnyLearner",
     "Learner",
     "Model",
+    "OutdatedLabels",
     "Posterior",
     "Training",
     "decide",
@@ -30,6 +31,14 @@ __all__ = [
 CHECKPOINT_EVERY = (
     256  # changes of labels; more makes a large fit's full solves rarer, and its updates dearer
 )
+
+
+class OutdatedLabels(NamedTuple):
+    """Labels of classes that have since been split."""
+
+    rows: Ids  # (m,), none of which has another label
+    possible: Mask  # (m, classes): what each may stand for
+    splits: frozenset[tuple[int, ...]]  # the parts of each of those classes
 
 
 @dataclass(frozen=True)
@@ -48,6 +57,7 @@ class Training:
     sources: tuple[Source, ...] = ()  # of weak labels
     overlap: float = 1.0  # the mean number of weak labels on a document that has any
     unverified: Ids = field(default_factory=lambda: NO_IDS)  # with sources: `rows` that no person labelled
+    outdated: OutdatedLabels | None = None
 
     @cached_property
     def features(self) -> Features:

@@ -39,6 +39,7 @@ class StoredDocument(Reply):
     final: Decision | None
     duplicate_of: str | None = Field(None, description="The id of the record that is screened in its place")
     notes: dict[str, str] = Field(default_factory=dict, description="By annotator")
+    none_of_these: list[str] = Field(default_factory=list, description="Who answered that no class fits")
 
 
 class DocumentPage(Reply):

@@ -38,6 +38,7 @@ class Given(Strict):
     id: DocumentId
     label: Label | None = None
     skip: bool = False
+    none_of_these: bool = Field(False, description="No class fits. It is asked again once a class is added")
     retract: bool = False
     final: bool = Field(False, description="A decision, which outranks votes; with `retract`, its withdrawal")
     confidence: Confidence | None = Field(None, description="A weak source's own, in this label")
@@ -45,15 +46,24 @@ class Given(Strict):
 
     @model_validator(mode="after")
     def _says_one_thing(self) -> Self:
-        if (self.label is not None) + self.skip + self.retract != 1:
-            raise ValueError(f"give {self.id!r} exactly one of `label`, `skip: true` and `retract: true`")
-        if self.final and self.skip:
+        if (self.label is not None) + self.is_skip + self.retract != 1:
+            raise ValueError(
+                f"give {self.id!r} exactly one of `label`, `skip: true`, `none_of_these: true` "
+                "and `retract: true`"
+            )
+        if self.final and self.is_skip:
             raise ValueError(f"a skip of {self.id!r} cannot be `final`")
         if self.retract and (self.note or self.confidence is not None):
             raise ValueError(f"the retraction of {self.id!r} takes no `note` and no `confidence`")
         return self
 
+    @property
+    def is_skip(self) -> bool:
+        return self.skip or self.none_of_these
+
     def kind(self, weak: bool) -> EventKind:
+        if self.none_of_these:
+            return "none"
         if self.retract:
             return "retract-weak" if weak else "retract-final" if self.final else "retract"
         return "weak" if weak else "final" if self.final else "skip" if self.skip else "label"
@@ -66,7 +76,7 @@ class Answers(Strict):
 
     @model_validator(mode="after")
     def _weak_labels_are_plain(self) -> Self:
-        if self.weak and (odd := next((each for each in self.labels if each.skip or each.final), None)):
+        if self.weak and (odd := next((each for each in self.labels if each.is_skip or each.final), None)):
             raise ValueError(f"with `weak: true`, {odd.id!r} can be neither `final` nor a `skip`")
         if not self.weak and (
             odd := next((each for each in self.labels if each.confidence is not None), None)

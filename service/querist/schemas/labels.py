@@ -15,12 +15,15 @@ class Event(Reply):
     id: str
     annotator: str
     kind: Action
-    origin: Origin | None = Field(description="Of the label that is given or retracted; null for a deletion")
+    origin: Origin | None = Field(
+        description="Of the label that is given or retracted; null for a deletion or a reopening"
+    )
     label: Label | None
     reason: str | None
     time: datetime
     confidence: float | None = None
     note: str | None = Field(None, description="Null again once its document is deleted")
+    none_of_these: bool = Field(False, description="The skip says that no class fits")
 
 
 class Events(Reply):

@@ -5,6 +5,7 @@ A class that is split or removed retires its key. So a part that keeps the old n
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
 from itertools import count
 from typing import Any, Self
 
@@ -51,6 +52,20 @@ class KeyedClasses(BaseModel, frozen=True, validate_by_name=True, serialize_by_a
     @property
     def every_key(self) -> set[int]:
         return {*self.keys, *self.merged, *self.retired}
+
+    @property
+    def is_consistent(self) -> bool:
+        """Whether each class has one key, and every other key leads to those or was removed."""
+        known, listed = self.every_key, [*self.keys, *self.merged, *self.retired]
+        leads_to = {key: [to] for key, to in self.merged.items()}
+        leads_to |= {key: each.parts for key, each in self.retired.items()}
+        try:
+            reached = set(TopologicalSorter(leads_to).static_order())
+        except CycleError:
+            return False
+        paired = len(self.keys) == len(self.settings.classes) and len(listed) == len(known)
+        direct = self.merged.keys().isdisjoint(self.merged.values())
+        return paired and direct and reached <= known and min(known, default=0) >= 0
 
     def retired_as(self, key: int) -> Retired | None:
         return self.retired.get(self.merged.get(key, key))

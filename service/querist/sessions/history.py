@@ -6,7 +6,7 @@ workers replaced. A stored model only saves the refit.
 
 from bisect import bisect_right
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -14,7 +14,8 @@ import numpy as np
 from querist.features.arrays import Arrays, Floats, Ids, Mask, generator, held_bytes
 from querist.features.matrix import Features
 from querist.features.table import FeatureTable
-from querist.learners.model import CHECKPOINT_EVERY, AnyLearner, Model, Training
+from querist.learners.indifferent import Indifferent
+from querist.learners.model import CHECKPOINT_EVERY, AnyLearner, Model, OutdatedLabels, Training
 from querist.sessions.label_log import LabelLog
 from querist.sessions.weak_sources import WeakSources
 
@@ -31,7 +32,7 @@ class Fit:
     @property
     def trained(self) -> bool:
         """Whether the model has learnt from any label, if only a weak one."""
-        return bool(len(self.training.rows) or self.training.sources)
+        return bool(len(self.training.rows) or self.training.sources or self.training.outdated)
 
     def proba(self, features: Features) -> Floats:
         return self.model.probabilities(self.model.scores(features))
@@ -83,12 +84,17 @@ class History:
         step = bisect_right(steps, seq)
         seq = steps[step - 1] if step else 0
         rows, targets = self.label_log.at(seq)
-        usable = self.table.has(rows)
+        if not self.label_log.has_choice:
+            multi_label = self.label_log.multi_label
+            nothing = Training(rows[:0], targets[:0], multi_label, self.table)
+            return Fit(seq, nothing, Indifferent(targets.shape[1], multi_label))
+        usable, outdated = self.table.has(rows), self._outdated(seq)
         fits = self._fits
         fit = fits.get(seq)
         current = (
             fit and len(fit.training.rows) == usable.sum() and self._weak.at(seq) == fit.training.sources
         )
+        current = current and fit and _size(fit.training.outdated) == _size(outdated)
         if fit and current and restore >= fit.restored:
             return fit
         multi_label, checkpoint = (
@@ -98,7 +104,7 @@ class History:
         training = Training(
             rows[usable], targets[usable], multi_label, self.table, self.names, self.sought, checkpoint
         )
-        training = self._weak.add_to(training, seq)
+        training = self._weak.add_to(replace(training, outdated=outdated), seq)
         if restore and (arrays := self.stored(seq, len(training.rows))):
             fit = Fit(seq, training, self.learner.expand(arrays, training), restored=True)
         else:
@@ -107,6 +113,19 @@ class History:
             fit = Fit(seq, training, self.learner.fit(training, rng, newest))
         self._fits = dict(sorted({**fits, seq: fit}.items())[-DEPTH:])
         return fit
+
+    def _outdated(self, seq: int) -> OutdatedLabels | None:
+        timeline = self.label_log.outdated
+        if not timeline.size_at(seq):
+            return None
+        rows, possible = timeline.at(seq)
+        usable = self.table.has(rows)
+        splits = frozenset(parts for parts in self.label_log.splits if possible[:, parts].all(axis=1).any())
+        return OutdatedLabels(rows[usable], possible[usable], splits) if usable.any() else None
+
+
+def _size(outdated: OutdatedLabels | None) -> int:
+    return len(outdated.rows) if outdated else 0
 
 
 def _checkpoint(label_log: LabelLog, table: FeatureTable, seq: int) -> tuple[Ids, Mask]:

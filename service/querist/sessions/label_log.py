@@ -42,6 +42,7 @@ class LabelLog:
 
     def __init__(self, classes: int, multi_label: bool) -> None:
         self.multi_label = multi_label
+        self.has_choice = classes + multi_label > 1  # without one, no model can be learnt
         self.events: list[Event] = []
         self.steps: list[int] = []  # the log's length after each request that changed a timeline
         self.labels = Timeline(classes)  # the training data: each document's label, unverified imports too

@@ -123,7 +123,7 @@ class Llm(Strict):
 
 
 class SessionSettings(Strict):
-    classes: list[Class] = Field(min_length=1, max_length=limits.CLASSES)
+    classes: list[Class] = Field(max_length=limits.CLASSES, description="There may be none yet")
     strategy: Choice = AUTO
     learner: Choice = AUTO
     features: Choice = AUTO
@@ -145,8 +145,6 @@ class SessionSettings(Strict):
 
     @model_validator(mode="after")
     def _classes_make_sense(self) -> Self:
-        if len(self.classes) < 2 and not self.multi_label:
-            raise ValueError("a single-label session needs at least two classes")
         seen: set[str] = set()
         for name in self.class_names:
             if fold(name) in seen:
@@ -161,6 +159,11 @@ class SessionSettings(Strict):
     @property
     def class_names(self) -> list[str]:
         return [each.name for each in self.classes]
+
+    @property
+    def has_choice(self) -> bool:
+        """Whether there is more than one label to give."""
+        return len(self.classes) + self.multi_label > 1
 
     @property
     def sought(self) -> int | None:

@@ -20,6 +20,8 @@ class SessionState:
     unanswered: dict[int, int] = field(default_factory=dict, kw_only=True)
     # The rows that have several lines in the table, since a file repeats them, each with their number.
     line_counts: dict[int, int] = field(default_factory=dict, kw_only=True)
+    # The classes that were added after some answers, each with the log's length at that time.
+    added_at: dict[int, int] = field(default_factory=dict, kw_only=True)
     cache: dict[str, Any] = field(default_factory=dict, kw_only=True)  # may only save time
 
     @property

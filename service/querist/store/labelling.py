@@ -117,6 +117,8 @@ def _items(definition: Definition, answers: Sequence[Answer]) -> list[tuple[Any,
     """The answers as label.lua takes them. Of two of one origin on one document, the later counts."""
     latest = {}
     for id, kind, label, confidence, note in answers:
+        if kind == "none" and definition.settings.multi_label:  # where that is a label like any other
+            kind, label = "label", []
         classes = "" if label is None else definition.encode(label)
         latest[id, ORIGINS[kind]] = id, *script_answer(kind, classes, confidence, note)
     return list(latest.values())

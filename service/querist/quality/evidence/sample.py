@@ -7,6 +7,7 @@ import numpy as np
 
 from querist.features.arrays import Ids, Mask
 from querist.quality.evidence.audits import audit_order
+from querist.quality.evidence.changes import to_review
 from querist.sessions.state import SessionState
 from querist.sessions.timeline import Flag, Standing
 
@@ -18,25 +19,30 @@ SEARCHED = 100_000  # places in the order to look for that many rows with featur
 class Samples:
     standing: Standing
     size: int  # pool documents that are not deleted
-    known: Mask  # by row: it has a person's label, and features
+    known: Mask  # by row: it has a person's label that is not in doubt, and features
     queries: Ids  # the known rows that were served, in the order of their answers
     pool: Ids  # a uniform sample of the rows with features, labelled or not
     rest: Ids  # likewise, of those that are not `known`
     audited: Ids  # the known rows of the audit sample
-    unknown: Ids  # its other rows: skipped, being labelled, or new to the pool
+    unknown: Ids  # its other rows: skipped, in doubt, being labelled, or new to the pool
 
     @classmethod
     def at(cls, state: SessionState, seq: int) -> Self:
         standing = state.label_log.standings.at(seq, state.size)
-        deleted, answered = standing.has(Flag.DELETED), standing.has(Flag.HUMAN | Flag.SKIPPED)
+        deleted, answered = (
+            standing.has(Flag.DELETED),
+            standing.has(Flag.HUMAN | Flag.SKIPPED | Flag.OUTDATED),
+        )
         featured = state.table.has(np.arange(len(deleted)))
-        known = standing.has(Flag.HUMAN) & featured
+        doubted = to_review(state, seq, standing)
+        known, skipped = standing.has(Flag.HUMAN) & featured, standing.has(Flag.SKIPPED | Flag.OUTDATED)
+        known[doubted], skipped[doubted] = False, True  # which labels these are depends on their values
         # A fixed length, so that the result does not depend on what the cache holds.
         length = 4 * int((answered | deleted).sum()) + (4 * POOL_SAMPLE if featured.all() else SEARCHED)
         order = audit_order(state, length)[:length]
         order = order[order < len(deleted)]  # another thread may have added rows
         order = order[~deleted[order]]
-        end = _sample_end(known[order], standing.has(Flag.SKIPPED)[order], standing.has(Flag.AUDIT)[order])
+        end = _sample_end(known[order], skipped[order], standing.has(Flag.AUDIT)[order])
         usable, front = order[featured[order]], order[:end]
         queries = np.flatnonzero(known & standing.has(Flag.SERVED))
         return cls(

@@ -1,4 +1,6 @@
-"""The labels that deserve a second look: those on which people differ, then those that the model doubts."""
+"""The labels that deserve a second look: those that a change of classes put in doubt, those on which
+people differ, then those that the model doubts.
+"""
 
 from typing import NamedTuple
 
@@ -7,13 +9,14 @@ from scipy.special import expit
 
 from querist.features.arrays import Floats, Ids, Mask
 from querist.learners.model import decide
+from querist.quality.evidence.changes import to_review
 from querist.quality.evidence.heldout import held_out
 from querist.schemas.quality import ReviewReason
 from querist.sessions.label_log import Classes, LabelLog
 from querist.sessions.state import SessionState
 from querist.sessions.timeline import Flag
 
-REASONS: tuple[ReviewReason, ...] = "tie", "disagreement", "doubted"  # in the order of the list
+REASONS: tuple[ReviewReason, ...] = "tie", "disagreement", "doubted", "changed"
 # Log-odds against a label from which the model disputes it. Queries are hard cases, so at even odds the
 # label is usually right and the model wrong. Lower finds more wrong labels among more right ones.
 DISPUTED = np.log(9)
@@ -30,7 +33,7 @@ class Doubt(NamedTuple):
 
 class ReviewPage(NamedTuple):
     doubts: list[Doubt]
-    total: int  # disagreements, and labels that the model disputes; the rest of the list is mildly doubted
+    total: int  # all but the labels that the model only mildly doubts, which end the list
     disagreements: int  # ties included
 
 
@@ -41,11 +44,16 @@ def review_page(state: SessionState, count: int, offset: int = 0) -> ReviewPage:
     rows, targets = log.at(seq)
     suggested, against = _second_opinion(state, seq, rows, targets)
     kind = np.select([np.isin(rows, list(log.tied)), np.isin(rows, list(log.disputed))], [0, 1], 2)
-    decided = np.flatnonzero(log.standings.at(seq, state.size).has(Flag.FINAL))
+    standing = log.standings.at(seq, state.size)
+    decided = np.flatnonzero(standing.has(Flag.FINAL))
     settled = np.isin(rows, decided) | np.isin(rows, list(log.reviewed - log.disputed))
     listed = np.flatnonzero(((kind < 2) | np.isfinite(against)) & ~settled)
     # Disagreements keep the order of labelling, so that a new model does not move them between pages.
     listed = listed[np.lexsort((np.where(kind == 2, -against, 0)[listed], kind[listed]))]
+    order = np.argsort(rows)
+    changed = order[np.searchsorted(rows, to_review(state, seq, standing), sorter=order)]
+    listed = np.append(changed, listed[~np.isin(listed, changed)])
+    kind[changed[(kind[changed] == 2) | settled[changed]]] = 3
     doubts = [
         Doubt(
             row := int(rows[place]),
@@ -58,7 +66,9 @@ def review_page(state: SessionState, count: int, offset: int = 0) -> ReviewPage:
         for place in listed[offset : offset + count]
     ]
     split = kind[listed] < 2
-    return ReviewPage(doubts, int((split | (against[listed] > DISPUTED)).sum()), int(split.sum()))
+    return ReviewPage(
+        doubts, int(((kind[listed] != 2) | (against[listed] > DISPUTED)).sum()), int(split.sum())
+    )
 
 
 def _second_opinion(state: SessionState, seq: int, rows: Ids, targets: Mask) -> tuple[Mask, Floats]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from querist.features.arrays import Floats, Ids, Mask, generator
+from querist.quality.evidence.changes import to_ask_again, to_review
 from querist.quality.evidence.scores import all_right
 from querist.quality.table.certificate import Certificate, bounds_up_to, risk_of, sampling_rate
 from querist.quality.table.combination import Outcomes
@@ -51,10 +52,19 @@ class Finishing:
 
     @cached_property
     def tied(self) -> Ids:
-        """Rows on which people are evenly split. Their labels count as wrong."""
+        """Rows on which people are evenly split, or that new classes put in doubt. They count as wrong."""
         rows = np.fromiter(self.table.state.label_log.tied.copy(), np.int64)
         rows = rows[rows < self.table.size]
-        return rows[self.table.standing.has(Flag.HUMAN)[rows]]
+        return np.union1d(rows[self.table.standing.has(Flag.HUMAN)[rows]], self._doubted)
+
+    @cached_property
+    def _doubted(self) -> Ids:
+        return to_review(self.table.state, self.table.seq, self.table.standing)
+
+    @cached_property
+    def _changing(self) -> bool:
+        """Whether any label waits for an answer since the classes changed."""
+        return bool(len(self._doubted) or to_ask_again(self.table.standing).any())
 
     @cached_property
     def unresolved(self) -> int:
@@ -71,7 +81,7 @@ class Finishing:
 
     @property
     def done(self) -> bool:
-        return self.errors <= self.allowed
+        return self.errors <= self.allowed and not self._changing
 
     @property
     def remaining(self) -> float:
@@ -110,7 +120,7 @@ class Finishing:
     def revised(self, may_freeze: bool) -> "Finishing":
         """Gives up a certificate that has become dearer than a new one, and draws one when it is time."""
         revised, tally = self, self.tally
-        if self.done or (tally and tally.remaining <= RESTART * self._least_sample):
+        if self.done or self._changing or (tally and tally.remaining <= RESTART * self._least_sample):
             return self
         if tally and tally.remaining > RESTART * self.plan.labels:
             revised = replace(self, table=replace(self.table, certificate=None))

@@ -16,7 +16,7 @@ local function changes_something(old, annotator, answer)
   local kind, classes, confidence, note = unpack(answer)
   if string.find(kind, '^retract') then return old end
   if not old or (note and note ~= old[6]) or (tonumber(confidence) and confidence ~= old[5]) then return true end
-  if kind == 'skip' then return old[3] == 'skip' end -- a skip takes no label back
+  if SKIPS[kind] then return SKIPS[old[3]] end -- a skip takes no label back
   return old[2] ~= annotator or old[3] ~= kind or old[4] ~= classes
 end
 
@@ -24,12 +24,12 @@ local function store(step, row, id, header, answer)
   local annotator, kind = header[1], answer[1]
   local own = holds(annotator, row)
   -- An answer to the review list is logged even if it only confirms, so that the document leaves the list.
-  local reviewing = header[2] == 1 and kind == 'label' and not own and call('SREM', LISTED, row) == 1
+  local reviewing = header[2] == 1 and (kind == 'label' or kind == 'final') and not own and call('SREM', LISTED, row) == 1
   if reviewing then call('HSETNX', SERVED, row, 'review') end
   if reviewing or changes_something(earlier(answers_on(row), annotator, kind), annotator, answer) then
     record(step, row, id, annotator, answer)
   end
-  if own and (kind == 'label' or kind == 'skip') then end_lease(row) else end_needless_lease(row) end
+  if own and (kind == 'label' or SKIPS[kind]) then end_lease(row) else end_needless_lease(row) end
 end
 
 -- The kinds of event that would take back all of an annotator's standing answers on a row.

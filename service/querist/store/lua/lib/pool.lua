@@ -53,19 +53,35 @@ end
 -- A row's entry in VOTES lists its events, each as { cursor, annotator, kind, class keys, confidence?, note? }.
 local function events_on(row) return cjson.decode(call('HGET', VOTES, row) or '[]') end
 
+local SKIPS = { skip = true, none = true }
+local TAKEN_BACK_BY = { label = 'retract', final = 'retract-final' }
+
+-- The labels that a 'reopen' event has named as outdated.
+local function outdated_labels(events)
+  local outdated = {}
+  for _, event in ipairs(events) do
+    if event[3] == 'reopen' and event[4] ~= '' then outdated[event[4]] = true end
+  end
+  return outdated
+end
+
 -- The latest answers among those events that are not taken back: `people` and `weak` by name, `import`, `verified`
 -- and `final`. `voters` counts the people whose answer is a label and not a skip.
 local function standing(events)
   local answers = { people = {}, weak = {}, voters = 0 }
+  local outdated = outdated_labels(events)
   for _, event in ipairs(events) do
     local name, kind = event[2], event[3]
+    if kind ~= 'reopen' and outdated[event[4]] then kind = TAKEN_BACK_BY[kind] or 'outdated' end
     if kind == 'label' or kind == 'retract' then answers.people[name] = kind == 'label' and event or nil
-    elseif kind == 'skip' then
-      if (answers.people[name] or event)[3] == 'skip' then answers.people[name] = event end
+    elseif SKIPS[kind] then
+      if SKIPS[(answers.people[name] or event)[3]] then answers.people[name] = event end
+    elseif kind == 'reopen' then
+      for person, answer in pairs(answers.people) do answers.people[person] = not SKIPS[answer[3]] and answer or nil end
     elseif kind == 'weak' or kind == 'retract-weak' then answers.weak[name] = kind == 'weak' and event or nil
     elseif kind == 'retract-import' then answers.import, answers.verified = nil, nil
     elseif kind == 'retract-final' then answers.final = nil
-    else answers[kind] = event end
+    elseif kind ~= 'outdated' then answers[kind] = event end
   end
   for _, event in pairs(answers.people) do
     if event[3] == 'label' then answers.voters = answers.voters + 1 end
@@ -77,7 +93,7 @@ local function answers_on(row) return standing(events_on(row)) end
 local function is_settled(answers) return answers.verified or answers.final end
 local function is_labelled(answers) return (answers.voters > 0 or answers.import or is_settled(answers)) ~= nil end
 
-local CHECKS = { audit = true, doubtful = true, find = true }
+local CHECKS = { audit = true, doubtful = true, find = true, changed = true }
 
 -- Whether a query with this reason checks the row's only label, an unverified import.
 local function checks_import(answers, reason)
@@ -99,7 +115,7 @@ local function shuffled(row, seed)
   return tonumber(string.sub(redis.sha1hex(seed .. ':' .. row), 1, 8), 16) / 2 ^ 32
 end
 
-local IN_PERSON = { label = true, skip = true, retract = true, final = true, ['retract-final'] = true, delete = true }
+local IN_PERSON = { label = true, skip = true, none = true, retract = true, final = true, ['retract-final'] = true, delete = true }
 
 -- Appends one event to the log and brings the pool state in line with it. `answer` is { kind, class keys,
 -- confidence?, note? }; the kinds are in sessions/votes.py. The log is never rewritten, so it only says that there
