@@ -93,11 +93,13 @@ class Tasks:
         self, name: str, session: str, queue: str, arguments: dict[str, Any], deadline: float
     ) -> Any:
         async with self._open_calls:
+            pool = self._store.redis.connection_pool
+            demotions = pool.demotions  # after a failover, the call listens to the wrong server
             running = asyncio.create_task(self._caller.call(name, session, queue, pack_arguments(arguments)))
             try:
                 while not (await asyncio.wait([running], timeout=RECHECK_SECONDS))[0]:
                     await self._check_patience(deadline)
-                    if queue not in await monitoring.round_queues(self._store):
+                    if queue not in await monitoring.round_queues(self._store) or pool.demotions != demotions:
                         raise PeerGone
                 return unpack_result(running.result())
             finally:

@@ -120,6 +120,30 @@ def test_the_published_acl_allows_all_that_the_service_does(tmp_path):
             redis_py.Redis.from_url(url).flushall()
 
 
+def test_a_call_that_is_under_way_survives_a_failover(tmp_path):
+    with (
+        Node(tmp_path / "old") as old,
+        Node(tmp_path / "new") as new,
+        Address(old.port) as address,
+        Service(tmp_path / "data", redis_url=address.url) as service,
+        ThreadPoolExecutor() as threads,
+    ):
+        new.follow(old)
+        session, (worker,) = Session(service.api, "moved", corpus(30)), service.children("rounds")
+        session.answer(1, count=6)
+        ok(session.post("/models"))
+        worker.send_signal(signal.SIGSTOP)
+        try:
+            call = threads.submit(session.post, "/predict", texts=["soup"], model=1)
+            eventually(lambda: old.client.pubsub_channels("querist:calls:*"))
+            new.client.replicaof("NO", "ONE")
+            address.port = new.port
+            old.client.replicaof("127.0.0.1", new.port)
+        finally:
+            worker.send_signal(signal.SIGCONT)
+        assert ok(call.result(60))["model"] == 1
+
+
 def test_a_worker_that_is_too_busy_for_its_heartbeat_is_waited_for(tmp_path):
     with Service(tmp_path) as service, ThreadPoolExecutor() as threads:
         session, workers = Session(service.api, "busy", corpus(30)), service.children("querist_workers")
