@@ -8,7 +8,7 @@ import numpy as np
 from querist.engine.definition import Definition
 from querist.engine.pipeline import describe_classes
 from querist.engine.state import RoundState
-from querist.store import rounds
+from querist.store import certificates, rounds
 from querist.store.epochs import Superseded
 from querist.store.records import Entry
 from querist.store.rounds import Changes
@@ -61,6 +61,9 @@ def catch_up(
         state = replace(state, unanswered=unanswered(store, session, changes.seq))
     if state.cache.get("revision") != changes.revision:
         state.line_counts, state.cache["revision"] = rounds.line_counts(store, session), changes.revision
+    if definition.settings.finish:
+        state.attempts, state.certificate = certificates.load(store, session, definition, state.certificate)
+        state.may_freeze = not features.provisional
     if _transform_labelled(state, features, entries):
         covered = changes.seq
     point = point_of(version, changes.seq, changes.rows, changes.epoch, changes.blocks)

@@ -15,7 +15,7 @@ from querist.engine.round import run_round
 from querist.features.arrays import Arrays
 from querist.quality.assess import assess
 from querist.runtime.metrics import LAG_SECONDS, ROUND_SECONDS
-from querist.store import rounds
+from querist.store import certificates, rounds
 from querist.store.connection import RedisError
 from querist.store.epochs import Superseded
 from querist.store.lease import Lease, LeaseLost
@@ -73,7 +73,10 @@ def _round(context: Context, cache: SessionCache, session: str, lease: Lease) ->
                 return rounds.publish(lease, changes.tick, {})
             snapshot, entries = loaded
             caught_up, state, count = perf_counter(), snapshot.state, max(RANKED, changes.demand)
+            certificate = state.certificate
             ranking = run_round(state, count, changes.pending, changes.leased)
+            if state.certificate is not certificate:
+                certificates.save(lease, snapshot.definition, state.attempts, state.certificate)
             stopped = state.settings.stop.automatic and (
                 ranking.finished
                 if state.settings.finish

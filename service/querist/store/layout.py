@@ -56,6 +56,7 @@ class Keys:
         self.models = prefix + "models"  # saved version -> its record
         self.model_parts = prefix + "models:parts"  # + ":" + a version: its bytes, as a list of pieces
         self.kept = prefix + "kept"  # bitmap of the rows that `keep` added
+        self.certificate = prefix + "certificate"  # of `finish`: the frozen labels and their sample
         self.label_studio = prefix + "label-studio"  # the link to a project, with its token
         self.label_studio_tasks = prefix + "label-studio:tasks"  # task id -> what was taken over from it
         self.llm = prefix + "llm"  # "endpoint:name of a count" -> documents, calls, tokens, failures

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from querist.client.connection import Connection, segment
 from querist.client.transfer import Location, Progress, save, unwatched
-from querist.errors import Invalid
+from querist.errors import Conflict, Invalid
 from querist.schemas.sessions import Status
 from querist.schemas.uploads import Layouts
 
@@ -44,7 +44,17 @@ class SessionCalls:
         return Status(**self._get(""))
 
     def stream(self, what: Download, format: str | None = None, **params: Any) -> Iterator[bytes]:
-        return self._connection.stream(f"{self._path}/{what}", format=format, **params)
+        """The table and the predictions wait until the session is ready, unless `wait` limits that."""
+        last = what not in ("table", "predictions") or "wait" in params
+        while True:
+            try:
+                yield from self._connection.stream(f"{self._path}/{what}", format=format, **params)
+                return
+            except Conflict:  # which comes before the first piece
+                if last:
+                    raise
+                status = self.status()
+                last = status.ready or bool({"features", "round"}.intersection(status.failing))
 
     def download(
         self,
