@@ -21,11 +21,6 @@ class LlmStatus(Reply):
     completion_tokens: int
     failures: dict[str, int] = Field(description="Calls that gave no label, by cause")
 
-    @property
-    def calls_to_come(self) -> bool:
-        """False also while a fault lasts that only an admin can cure."""
-        return self.state == "running" or self.cause in ("rate_limited", "overloaded")
-
 
 class PreviewedAnswer(Reply):
     id: str

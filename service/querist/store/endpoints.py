@@ -56,8 +56,9 @@ async def every(store: Store) -> list[Endpoint]:
 
 
 async def require(store: Store, name: str) -> None:
+    """For a setting that names it."""
     if not await store.redis.hexists(ENDPOINTS, name):
-        raise no_endpoint(name)
+        raise Invalid(str(no_endpoint(name)))
 
 
 def server(store: WorkerStore, name: str, secret: Callable[[], str]) -> Server:

@@ -13,7 +13,7 @@ WORK = "llm"  # its name among a session's errors and in the metrics
 FAILED = "failed:"  # + a cause: the name of a count
 
 
-def parse_llm_status(llm: Llm | None, reply: list[Any] | None, error: str | None) -> LlmStatus | None:
+def parse(llm: Llm | None, reply: list[Any] | None, error: str | None) -> LlmStatus | None:
     if not (llm and reply):
         return None
     fields, endpoint, pause, settled, *words = reply

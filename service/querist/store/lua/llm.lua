@@ -71,6 +71,7 @@ function actions.plan(token, version, seen, milliseconds, cause, message, ...)
   call('UNLINK', LLM_QUEUE)
   if size > 0 then call('RPUSH', LLM_QUEUE, ...) end
   if cause ~= '' then clear_error() end
+  if cause ~= '' and cause ~= call('HGET', LLM_PLAN, 'cause') then wake() end -- `finish` waits for the end of the calls
   call('HSET', LLM_PLAN, 'version', version, 'mark', seen, 'size', size, 'cause', cause, 'message', message,
     'rest', cause == '' and 0 or NOW + IDLE_FACTOR * milliseconds)
   call('HDEL', WORK_LEASES, 'plan_llm')
@@ -127,6 +128,7 @@ end
 function actions.done(token, fault)
   if not holds_lease('ask_llm', token) then return end
   call('HDEL', WORK_LEASES, 'ask_llm')
+  if fault ~= '' and fault ~= call('HGET', LLM_PLAN, 'fault') then wake() end -- `finish` goes on without it
   call('HSET', LLM_PLAN, 'fault', fault, 'changes', planned('changes') + 1)
 end
 
