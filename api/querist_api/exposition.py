@@ -46,9 +46,15 @@ GAUGES: dict[str, tuple[str, tuple[str, ...]]] = {
     "novel_share": ("Share of those that were novel.", ("session",)),
     "accepted_share": ("Share that were accepted, of those with a target precision.", ("session",)),
     "drifting": ("1 while too many recent predictions are novel.", ("session",)),
+    "llm_budget_left": ("Documents that the language model may still be sent.", ("session",)),
     "fpl_plays": ("Rounds credited to an arm.", ("session", "arm")),
     "fpl_reward": ("An arm's mean reward.", ("session", "arm")),
     "fpl_chosen": ("1 for the arm of the latest round.", ("session", "arm")),
+}
+LLM_COUNTERS = {
+    "calls": ("Calls to a session's language model.", ()),
+    "tokens": ("Their tokens.", ("kind",)),
+    "failures": ("Those that gave no label.", ("cause",)),
 }
 Sample = tuple[str, tuple[str, ...], float | None]  # gauge, label values, value
 
@@ -93,7 +99,9 @@ async def scrape(services: Services, permissions: Permissions) -> bytes:
     for name, labels, value in samples:
         if value is not None:
             gauges[name].add_metric(labels, value)
-    return generate_latest(Snapshot([*_of_totals(await monitoring.totals(store)), *gauges.values()]))
+    return generate_latest(
+        Snapshot([*_of_totals(await monitoring.totals(store)), *_of_llms(statuses), *gauges.values()])
+    )
 
 
 def _of_totals(totals: dict[str, float]) -> Iterator[Metric]:
@@ -117,10 +125,27 @@ def _of_totals(totals: dict[str, float]) -> Iterator[Metric]:
         yield histogram
 
 
+def _of_llms(statuses: list[SessionStatus]) -> Iterable[Metric]:
+    counters = {
+        name: CounterMetricFamily(f"querist_llm_{name}", help, labels=("session", "endpoint", *labels))
+        for name, (help, labels) in LLM_COUNTERS.items()
+    }
+    for status in statuses:
+        if (llm := status.definition.settings.llm) and (usage := status.llm):
+            counters["calls"].add_metric((status.id, llm.endpoint), usage.calls)
+            for kind, tokens in ("prompt", usage.prompt_tokens), ("completion", usage.completion_tokens):
+                counters["tokens"].add_metric((status.id, llm.endpoint, kind), tokens)
+            for cause, count in usage.failures.items():
+                counters["failures"].add_metric((status.id, llm.endpoint, cause), count)
+    return counters.values()
+
+
 def _of_session(status: SessionStatus, lag: float) -> Iterator[Sample]:
     yield "pool_documents", (), status.counters["pool"]
     yield "labelled_documents", (), status.counters["labelled"]
     yield "leased_documents", (), status.leased
+    if (llm := status.definition.settings.llm) and status.llm:
+        yield "llm_budget_left", (), max(0, llm.budget - status.llm.spent)
     yield "session_ready", (), status.ready
     yield "ranking_lag_seconds", (), lag
     for work in {"round", "features", *status.errors}:

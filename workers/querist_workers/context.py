@@ -5,12 +5,14 @@ import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from threading import Event
 
 from querist.errors import QueristError
+from querist.features.remote_encoder import Directory
 from querist.runtime.metrics import FAILURES, Recorder
 from querist.runtime.settings import Settings, load_settings
+from querist.store import endpoints
 from querist.store.lease import Lease
 from querist.store.worker_store import WorkerStore
 
@@ -48,4 +50,6 @@ class Context:
 
 @cache
 def context() -> Context:
-    return Context(load_settings())
+    made = Context(load_settings())
+    Directory.registered = partial(endpoints.server, made.store, secret=made.settings.secret)
+    return made

@@ -15,6 +15,7 @@ from celery import Task
 from querist.engine.prediction_task import Pin, PredictRequest, TableRequest
 from querist.errors import QueristError
 from querist.runtime.task_messages import pack_error, pack_result, unpack_arguments
+from querist.sessions.settings import Llm
 from querist.store import search
 from querist.store.calls import PeerGone
 from querist.store.connection import RedisError, explain
@@ -25,6 +26,7 @@ from querist_workers.app import app
 from querist_workers.cache import session_cache
 from querist_workers.context import context
 from querist_workers.deletions import require_forgotten
+from querist_workers.llm import asking, planning, preview
 
 log = logging.getLogger(__name__)
 
@@ -117,6 +119,18 @@ def sync(session: str, token: str) -> None:
 
 
 @background
+def plan_llm(session: str, token: str) -> None:
+    """Choose the rows that the language model is sent next."""
+    planning.run_plan(context(), session_cache(), session, token)
+
+
+@background
+def ask_llm(session: str, token: str) -> None:
+    """Send those rows, and log the answers as weak labels."""
+    asking.run_calls(context(), session, token)
+
+
+@background
 def purge(session: str, token: str) -> None:
     """Drop deleted text from Redis's files. Its lease is left to expire, which spaces the attempts."""
     purge_deleted_text(context().store.redis)
@@ -180,3 +194,9 @@ def report_quality(session: str, version: str) -> dict[str, Any]:
 @with_result
 def review(session: str, version: str, count: int, offset: int) -> dict[str, Any]:
     return assessing.review(session_cache().snapshot(session, version), count, offset)
+
+
+@with_result
+def preview_llm(session: str, version: str, llm: object) -> dict[str, Any]:
+    snapshot = session_cache().snapshot(session, version)
+    return preview.preview(context(), snapshot, Llm.model_validate(llm)).model_dump()

@@ -8,11 +8,11 @@ from querist.engine.definition import Definition
 from querist.engine.methods import catalogue
 from querist.errors import Forbidden
 from querist.features.encoder import DEFAULT_ENCODER
-from querist.features.encoder_spec import EncoderSpec
+from querist.features.encoder_spec import ENDPOINT, EncoderSpec
 from querist.integrations.label_studio import linking
 from querist.schemas.sessions import NewSession, Progress, SessionChange, SessionList, Status
 from querist.sessions.settings import Choice, SessionSettings
-from querist.store import sessions
+from querist.store import endpoints, sessions
 from querist.store.status import SessionStatus
 from querist_api.auth import Admin, Anyone, Caller, SessionId, Writer, make_router
 
@@ -35,6 +35,7 @@ def show(status: SessionStatus) -> Status:
         error=" ".join(status.errors.values()) or None,
         failing=list(status.errors),
         stopped=status.stopped,
+        llm_status=status.llm,
         methods=status.definition.recipe.choices,
         encoders=[
             {"source": each.source, "revision": each.revision, "tokens": each.tokens}
@@ -44,19 +45,29 @@ def show(status: SessionStatus) -> Status:
     )
 
 
-def _check_encoder(caller: Caller, features: Choice, current: Definition | None = None) -> None:
-    named = features.parameters.get("encoder") or []
-    allowed = {DEFAULT_ENCODER, *(current.recipe.featurizer.named_encoders if current else ())}
-    if caller.permissions.role != "admin" and any(
-        str(name) not in allowed for name in (named if isinstance(named, list) else [named])
-    ):
-        raise Forbidden("Only an admin may name an encoder, because the workers will load it.")
+def _encoders(features: Choice | None) -> list[str]:
+    named = (features and features.parameters.get("encoder")) or []
+    return list(map(str, named if isinstance(named, list) else [named]))
+
+
+async def _check_outside(caller: Caller, settings: dict[str, Any], current: Definition | None = None) -> None:
+    """Refuse settings that load a model or call an endpoint, unless they are an admin's or unchanged."""
+    encoders, llm = _encoders(settings.get("features")), settings.get("llm")
+    if caller.permissions.role != "admin":
+        if set(encoders) - {DEFAULT_ENCODER, *(current.recipe.featurizer.named_encoders if current else ())}:
+            raise Forbidden("Only an admin may name an encoder, because the workers will load it.")
+        if "llm" in settings and llm != (current.settings.llm if current else None):
+            raise Forbidden("Only an admin may change `llm`, because it sends the texts to another service.")
+        settings.pop("llm", None)  # so that it cannot undo what an admin changes meanwhile
+    named = [name.removeprefix(ENDPOINT) for name in encoders if name.startswith(ENDPOINT)]
+    for name in named + ([llm.endpoint] if llm else []):
+        await endpoints.require(caller.store, name)
 
 
 @router.post("/sessions", status_code=201, responses={200: {"model": Status, "description": "It exists"}})
 async def create_session(body: NewSession, caller: Writer, response: Response) -> Status:
     caller.check_session(body.id)
-    _check_encoder(caller, body.features)
+    await _check_outside(caller, dict(body))
     if not await sessions.create(caller.store, body.id, SessionSettings(**body.model_dump(exclude={"id"}))):
         response.status_code = 200
     return show(await sessions.status(caller.store, body.id))
@@ -80,11 +91,13 @@ async def change_session(
     caller: Writer,
     if_match: Annotated[str | None, Header(description="The session's `version`")] = None,
 ) -> Status:
-    if features := body.changes.get("features"):
-        _check_encoder(caller, features, (await caller.session(session)).definition)
+    changes = body.changes
+    await _check_outside(caller, changes, (await caller.session(session)).definition)
+    if "features" in changes and caller.permissions.role == "admin":
+        await endpoints.consent(caller.store, session)
     version = None if if_match in (None, "*") else str(if_match).removeprefix("W/").strip('"')
     await sessions.change(
-        caller.store, session, body.changes, body.rename, body.merge, await caller.once(), version
+        caller.store, session, changes, body.rename, body.merge, await caller.once(), version
     )
     return show(await sessions.status(caller.store, session))
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
+from querist.cli.llm import llm_rows
 from querist.cli.options import FILE, be_patient, json_option, setting_options, with_client
 from querist.cli.output import counted, one_line, progress_bar, report, table
 from querist.cli.reading import file_options, label_options
@@ -296,5 +297,6 @@ def _report_status(as_json: bool, session: "Status") -> None:
         ("leased", session.leased),
         ("classes (multi-label)" if session.multi_label else "classes", session.class_names),
         *((kind, method.name) for kind, method in session.methods.items()),
+        *llm_rows(session),
     ]
     report(as_json, session, table(rows))

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import httpx
 
+from querist.client.calls.endpoints import EndpointCalls
 from querist.client.calls.keys import KeyCalls
 from querist.client.connection import Connection
 from querist.client.session import ClassLike, Session
@@ -14,7 +15,7 @@ from querist.errors import Unavailable
 from querist.schemas.sessions import Status
 
 
-class Client(KeyCalls):
+class Client(EndpointCalls, KeyCalls):
     """A connection to the service, which threads may share.
 
     `url` defaults to `QUERIST_URL`, and `key` to `QUERIST_API_KEY` or, on loopback, the local service's key.

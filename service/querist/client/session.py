@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from querist.client.calls.documents import DocumentCalls
 from querist.client.calls.duplicates import DuplicateCalls
+from querist.client.calls.endpoints import LlmCalls
 from querist.client.calls.label_studio import LabelStudioCalls
 from querist.client.calls.labelling import LabellingCalls
 from querist.client.calls.models import ModelCalls
@@ -26,6 +27,7 @@ _RESETTABLE = [name for name, field in SessionSettings.model_fields.items() if f
 
 class Session(
     UploadCalls,
+    LlmCalls,
     DocumentCalls,
     DuplicateCalls,
     LabellingCalls,

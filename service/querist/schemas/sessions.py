@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field, create_model
 
 from querist import limits
 from querist.schemas.base import Reply
+from querist.schemas.llm import LlmStatus
 from querist.sessions.settings import SESSION_ID, Choice, Class, Name, SessionSettings, Strict
 
 
@@ -37,6 +38,7 @@ class Status(SessionSettings):
     methods: dict[str, Choice]
     encoders: list[dict[str, Any]] = Field(description="The `source`, `revision` and `tokens` of each in use")
     policy: dict[str, Any] | None
+    llm_status: LlmStatus | None = None
 
     @property
     def uses_vectors(self) -> bool:

@@ -139,6 +139,7 @@ class SessionSettings(Strict):
     stop: Stop = Stop()
     find: Find | None = None
     finish: Finish | None = None
+    llm: Llm | None = None
     serving: Annotated[int, Field(ge=1, lt=2**31)] | Literal["latest"] = Field(
         "latest", description="The saved version behind `predict` and the downloads"
     )

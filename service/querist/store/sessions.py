@@ -24,6 +24,8 @@ def definition_fields(definition: Definition) -> dict[str, Any]:
         "definition": definition.model_dump_json(),
         "serving": settings.serving,
         "seed": settings.seed,
+        "llm": settings.llm.endpoint if settings.llm else "",
+        "llm_budget": settings.llm.budget if settings.llm else 0,
         "overlap": settings.overlap,
         "lease_ms": round(settings.lease_seconds * 1000),
         "budget": (settings.stop.automatic and settings.stop.budget) or 0,

@@ -6,6 +6,8 @@ from typing import Any, Self
 import orjson
 
 from querist.engine.definition import Definition
+from querist.schemas.llm import LlmStatus
+from querist.store import llm_status
 from querist.store.records import parse_definition
 
 QUICK_SAMPLE = 2_000  # documents of the first transform: more makes it better, and later
@@ -82,11 +84,12 @@ class SessionStatus:
     leased: int
     queue: str | None  # of the living worker that has the session in memory
     prepared: int  # documents that the bulk work has got through; it never falls
+    llm: LlmStatus | None
     now: int  # milliseconds, on Redis's clock
 
     @classmethod
     def parse(cls, id: str, reply: list[Any]) -> Self | None:
-        now, session_fields, trouble_fields, epoch, staged, ranking, seq, leased, queue, progress = reply
+        now, session_fields, trouble_fields, epoch, staged, ranking, seq, leased, queue, progress, llm = reply
         tick, ranked, memory, stopped, ranked_version = ranking
         session, trouble = _as_dict(session_fields), _as_dict(trouble_fields)
         if "version" not in session:
@@ -105,13 +108,14 @@ class SessionStatus:
         )
         counters = {name: int(session.get(name, 0)) for name in names}
         definition = parse_definition(session["definition"])
+        errors = {work: message.decode() for work, message in trouble.items() if ":" not in work}
         return cls(
             id=id,
             version=session["version"].decode(),
             definition=definition,
             counters=counters,
             encoders=parse_encoders(session.get("encoders")),
-            errors={work: message.decode() for work, message in trouble.items() if ":" not in work},
+            errors=errors,
             resting=float(trouble.get("features:rest", 0)) > now,
             epoch=Epoch.parse(epoch, ("pool", "test")),
             staged=Epoch.parse(staged, ("encode", "fit")),
@@ -124,6 +128,7 @@ class SessionStatus:
             leased=leased,
             queue=queue and queue.decode(),
             prepared=int(progress[1]) if progress[0] == definition.features.encode() else 0,
+            llm=llm_status.parse(definition.settings.llm, llm, errors.get(llm_status.WORK)),
             now=now,
         )
 
@@ -185,6 +190,11 @@ class SessionStatus:
     def point(self) -> str:
         epoch, blocks = (self.epoch.id, self.epoch.blocks) if self.epoch else ("", 0)
         return point_of(self.version, self.seq, self.counters["rows"], epoch, blocks)
+
+    @property
+    def calls_to_come(self) -> bool:
+        """To its language model. An endpoint that fails may never answer, so nothing waits for it."""
+        return bool(self.llm and self.llm.state != "stopped" and llm_status.WORK not in self.errors)
 
     def covers(self, seq: int) -> bool:
         """Whether the published ranking has learnt the first `seq` log events."""

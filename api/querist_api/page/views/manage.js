@@ -7,6 +7,7 @@ import { card, field, fill, h, option, options } from "../dom.js";
 import { form } from "../forms.js";
 import { classRows } from "../parts/class-rows.js";
 import { filePicker } from "../parts/file-picker.js";
+import { llmCard } from "../parts/llm.js";
 import { peopleCard } from "../parts/people.js";
 import { settingsForm, teamSettings } from "../parts/settings.js";
 import { count, number } from "../format.js";
@@ -21,7 +22,7 @@ const UPLOAD_COUNTS = {
 export function manageView(session) {
   return h(
     "div.pair",
-    h("div.stack", documentsCard(session), classesCard(session)),
+    h("div.stack", documentsCard(session), classesCard(session), llmCard(session)),
     h(
       "div.stack",
       settingsCard(session),

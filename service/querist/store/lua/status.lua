@@ -1,6 +1,6 @@
 #!lua flags=no-writes
 -- Everything that says how a session stands, as of one moment.
--- include: tasks
+-- include: llm, tasks
 return {
   NOW,
   call('HGETALL', SESSION),
@@ -12,4 +12,5 @@ return {
   call('ZCOUNT', LEASES, NOW, '+inf'),
   warm_queue() or false,
   call('HMGET', PROGRESS, 'features', 'done'),
+  llm_status(),
 }
