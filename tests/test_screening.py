@@ -68,7 +68,7 @@ def read_down(unread=4, **options):
     return state
 
 
-def test_a_name_that_the_labels_refute_stops_steering_the_search():
+def test_a_misleading_name_does_not_take_over_the_search():
     texts, relevant = pool()
     state = session([*texts, *(f"relevant r{n}" for n in range(40))])
     targets = both(np.append(relevant, np.zeros(40, bool)))
@@ -105,10 +105,13 @@ def test_the_learner_is_weighted_ridge_regression_with_the_description_as_a_find
     fit, everything = state.fit, state.table.take(np.arange(300))
     rows = np.vstack([everything.sparse[:80].toarray(), fit.training.names.sparse[[0]].toarray()])
     own = np.append(relevant[:80], True)
-    weights = np.where(own, 1, balanced.REST_WEIGHT * own.sum() / (~own).sum())
-    dual = np.linalg.solve(rows @ rows.T + balanced.BIAS_VARIANCE + np.diag(1 / weights), 2.0 * own - 1)
+    weights = balanced.OWN_WEIGHT * np.where(own, 1, balanced.REST_WEIGHT * own.sum() / (~own).sum())
+    has, finds = rows[:80] > 0, relevant[:80]
+    excess = (has[finds].sum(axis=0) + 1) / (has.sum(axis=0) * finds.mean() + 1)
+    spread = rows * (1 + balanced.TELLING * np.log(excess).clip(0))
+    dual = np.linalg.solve(spread @ rows.T + balanced.BIAS_VARIANCE + np.diag(1 / weights), 2.0 * own - 1)
     scores = fit.model.scores(everything)
-    assert np.corrcoef(scores[:, 0], everything.sparse @ (rows.T @ dual))[0, 1] > 0.9999
+    assert np.corrcoef(scores[:, 0], everything.sparse @ (spread.T @ dual))[0, 1] > 0.9999
     assert ((fit.proba(everything)[:, 0] > 0.5) == relevant).mean() > 0.98
     learner = state.recipe.learner
     for copy in learner.load(fit.model.arrays()), learner.expand(fit.model.compact(), fit.training):
@@ -371,3 +374,22 @@ def test_the_bound_holds_however_people_leave_skip_and_are_discarded(seed):
         if advice.advised or not (rows or state.unanswered):
             break
     assert advice.advised or state.label_log.skipped
+
+
+def test_a_few_telling_words_outweigh_a_subject_that_the_finds_do_not_share(monkeypatch):
+    """The finds are the reviews of any subject. The known ones are mostly on one subject."""
+    texts, _ = pool(400, 0)
+    on_subject = np.array([text.startswith("t1x") for text in texts])
+    known = np.append(np.flatnonzero(on_subject)[:4], np.flatnonzero(~on_subject)[:4])
+    relevant = np.isin(np.arange(400), known) | (np.arange(400) % 20 == 19)
+    texts = [text + " review" * int(find) for text, find in zip(texts, relevant, strict=True)]
+
+    def lead():
+        state = session(texts)
+        answer(state, both(relevant), np.union1d(known, np.arange(200, 300)[~relevant[200:300]]))
+        scores = state.fit.model.scores(state.table.take(np.arange(100, 200)))[:, 0]
+        return (scores[relevant[100:200]].mean() - scores.mean()) / scores.std()
+
+    telling = lead()
+    monkeypatch.setattr(balanced, "TELLING", 0)
+    assert telling > lead() + 0.3

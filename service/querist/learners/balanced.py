@@ -1,14 +1,15 @@
 """The learner of a session with `find`: ridge regression in which a few finds outweigh many other labels.
 
-Each class is fitted against the rest, and its name and description count as one of its documents until the
-labels refute that. At this strength of regularisation a linear SVM ranks the same, as nearly every label lies
-inside its margin.
+Each class is fitted against the rest, and its name and description count as one of its documents. Terms that
+are commoner in the class than in the rest may take larger weights. So a few telling words can outweigh a
+subject that the other finds do not share.
 """
 
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, cg
 
 from querist.features.arrays import Arrays, Floats, Mask
@@ -17,11 +18,17 @@ from querist.learners.linear_function import Linear
 from querist.learners.model import Learner, Model, Training
 from querist.learners.newton import fit_logistic
 
+# These three were set on the medical reviews and the generated pools of benchmarks/screening.py.
+# The weight of one of the class's labels. More fits their accidents; less is slow to follow a new subtopic.
+OWN_WEIGHT = 0.4
 # The weight of all other labels beside that of the class's own. Less follows the finds into look-alikes;
-# more drops a find that resembles a rejected document (benchmarks/screening.py).
-REST_WEIGHT = 0.5
+# more drops a find that resembles a rejected document.
+REST_WEIGHT = 0.3
+TELLING = 3.0  # what a term's prior variance gains, from 1, for being e times as common in the class
 BIAS_VARIANCE = 0.3  # of the intercept's prior, where that of a typical row's output is 1
-USUAL_CALIBRATION = 4.0, -2.0  # slope and intercept of the log-odds, until the labels say otherwise
+# The slope and intercept of the log-odds, until the labels say otherwise. They apply to outputs that are
+# scaled to a mean of 0 for the other labels, and of 1 for the class's own.
+USUAL_CALIBRATION = 6.0, -3.0
 CALIBRATION_SPREAD = 2.0  # that prior's standard deviation: less holds a few labels closer to it
 LEAST_SLOPE = 0.5  # a positive slope keeps the order of the documents
 
@@ -63,14 +70,15 @@ class _Examples:
         self._name = training.names and training.names[position : position + 1]
         self.unit = float(np.linalg.norm(rows.lengths) / np.sqrt(max(len(rows), 1))) or 1.0
         self.named = bool(self._name and self._name.lengths[0])
-        self.squared_lengths = np.square(rows.lengths / self.unit)
+        self.members = training.targets[:, position]
+        self._variances = _term_variances(rows.sparse, self.members)
 
-    def name_holds(self, members: Mask) -> bool:
-        """Not if it fits some other labelled row twice as well as any of the class, as "relevant" can."""
-        if not (self._name and self.named) or members.all() or not members.any():
-            return self.named
-        fits = self._rows.dot(self._name)[:, 0]
-        return bool(2 * fits[members].max() > fits[~members].max())
+    @property
+    def squared_lengths(self) -> Floats:
+        """Each labelled row's product with itself."""
+        dense, sparse = self._rows.dense, self._rows.sparse
+        squares = np.einsum("nd,nd->n", dense, dense) + sparse.power(2) @ self._variances
+        return np.asarray(squares / self.unit**2)
 
     def combined(self, dual: Floats) -> tuple[Floats, Floats]:
         """The dense and sparse weights, for unscaled rows, of this sum of the examples."""
@@ -80,7 +88,7 @@ class _Examples:
             share = np.float32(dual[-1] / self._name.lengths[0] / self.unit)
             dense += share * self._name.dense[0]
             sparse[self._name.sparse.indices] += share * self._name.sparse.data
-        return dense, sparse
+        return dense, sparse * self._variances
 
     def outputs(self, dual: Floats) -> Floats:
         """What the model with these dual coefficients says of each example."""
@@ -93,18 +101,33 @@ class _Examples:
         return np.asarray(np.append(of_rows, of_name) + BIAS_VARIANCE * float(dual.sum()))
 
 
-def _solve(examples: _Examples, members: Mask) -> tuple[Floats, float]:
+def _term_variances(terms: csr_array, members: Mask) -> Floats:
+    """The prior variance of each term's weight, by how many more members have it than chance would give."""
+    documents, own = (np.bincount(rows.indices, minlength=terms.shape[1]) for rows in (terms, terms[members]))
+    variances, used = np.ones(terms.shape[1], np.float32), np.flatnonzero(own)
+    expected = documents[used] * members.sum() / max(len(members), 1)
+    variances[used] += TELLING * np.log((own[used] + 1) / (expected + 1)).clip(0)
+    return variances
+
+
+def _solve(examples: _Examples) -> tuple[Floats, float]:
     """The dual coefficients and the intercept of one class's log-odds."""
-    named = examples.name_holds(members)
+    members, named = examples.members, examples.named
     own = max(members.sum() + named, 1)
     weights = np.where(members, 1, REST_WEIGHT * own / max((~members).sum(), 1))
-    roots, targets = np.sqrt(np.append(weights, named)), np.append(np.where(members, 1, -1), 1)
+    roots, targets = np.sqrt(OWN_WEIGHT * np.append(weights, named)), np.append(np.where(members, 1, -1), 1)
     size = len(roots)
     system = LinearOperator((size, size), lambda x: x + roots * examples.outputs(roots * x), dtype=float)
     dual = roots * cg(system, roots * targets, rtol=3e-3, maxiter=50)[0]
+    outputs = examples.outputs(dual)
+    high, low = (
+        outputs[side].sum() / max(side.sum(), 1) for side in (np.append(members, named), targets < 0)
+    )
+    gap = high - low if high - low > 1e-6 else 1.0
     # Without its own term, a row's output is close to what it would be had the row been left out.
-    slope, intercept = _calibrate(examples.outputs(dual)[:-1] - dual[:-1] * examples.squared_lengths, members)
-    return slope * dual, slope * BIAS_VARIANCE * dual.sum() + intercept
+    held_out = outputs[:-1] - dual[:-1] * examples.squared_lengths
+    slope, intercept = _calibrate((held_out - low) / gap, members)
+    return slope / gap * dual, slope / gap * (BIAS_VARIANCE * dual.sum() - low) + intercept
 
 
 def _calibrate(outputs: Floats, members: Mask) -> tuple[float, float]:
@@ -127,7 +150,7 @@ def _fit(training: Training, stored: Arrays | None = None) -> BalancedRidge:
         if stored:
             dual, bias = stored["dual"][output], stored["bias"][output]
         else:
-            dual, bias = _solve(examples, training.targets[:, position])
+            dual, bias = _solve(examples)
         dual = dual.astype(np.float32)
         solved.append((dual, bias, *examples.combined(dual)))
     duals, biases, dense, sparse = (np.array(part, np.float32) for part in zip(*solved, strict=True))

@@ -53,7 +53,7 @@ def _select(pool: Pool, k: int, rng: Generator) -> Ids:
 def exploring_share(finds: Mask, unread: int) -> float:
     """Next to none while finds keep coming. It grows with the run of misses, and with the share read."""
     misses, read = int(finds[::-1].argmax()) if finds.any() else len(finds), len(finds)
-    return min(MOST_EXPLORING, max((misses / (read + 10)) ** 2, (read / (read + unread)) ** 4))
+    return min(MOST_EXPLORING, max((misses / (read + 10)) ** 2, (read / (read + unread)) ** 8))
 
 
 def _costs(scores: Floats, sought: int, multi_label: bool) -> Floats:
