@@ -63,7 +63,8 @@ def catch_up(
         state.line_counts, state.cache["revision"] = rounds.line_counts(store, session), changes.revision
     if definition.settings.finish:
         state.attempts, state.certificate = certificates.load(store, session, definition, state.certificate)
-        state.may_freeze = not features.provisional
+        status = store.status(session) if definition.settings.llm else None
+        state.may_freeze = not (features.provisional or (status and status.calls_to_come))
     if _transform_labelled(state, features, entries):
         covered = changes.seq
     point = point_of(version, changes.seq, changes.rows, changes.epoch, changes.blocks)

@@ -189,7 +189,8 @@ class Draft:
             await self._write(header, listed)
         for names in chunked(header.files.items(), PAGE):
             await self._write(header, [part for each in names for part in ("file", *each)])
-        fields = definition_fields(header.definition) | {
+        settings = header.definition.settings.model_copy(update={"llm": None})  # until an admin sets it again
+        fields = definition_fields(header.definition.model_copy(update={"settings": settings})) | {
             "origin": secrets.token_hex(8),
             "rows": rows,
             "tests": tests,
