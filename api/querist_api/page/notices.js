@@ -1,10 +1,13 @@
-// Error notices that stay, also on other views, until they are dismissed.
+// Notices that stay, also on other views, until they are dismissed.
 
 import { button, h } from "./dom.js";
 
-export function notify(...message) {
+export const notify = (...message) => post("bad", message);
+export const remind = (...message) => post("warning", message);
+
+function post(kind, message) {
   const notice = h(
-    "div.notice.bad",
+    `div.notice.${kind}`,
     h("p", message),
     button("Dismiss", () => notice.remove()),
   );

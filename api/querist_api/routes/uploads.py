@@ -7,6 +7,7 @@ from fastapi import Query
 from querist.errors import Invalid
 from querist.formats.bodies import read_upload
 from querist.schemas.uploads import Added, FileOptions, Layouts
+from querist.sessions.references import holds_references
 from querist.store import uploads
 from querist_api.auth import Predicting, SessionId, Writer, make_router
 from querist_api.reading import label_source, read_body, read_options
@@ -37,4 +38,8 @@ async def list_layouts(session: SessionId, caller: Predicting) -> Layouts:
     """The columns of the session's files, by which a further file is read."""
     found = await caller.session(session)
     layouts = await uploads.remembered(caller.store, found)
-    return Layouts(layouts=layouts, former_classes=found.definition.former_names)
+    return Layouts(
+        layouts=layouts,
+        has_references=any(map(holds_references, layouts)),
+        former_classes=found.definition.former_names,
+    )

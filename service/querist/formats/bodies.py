@@ -42,7 +42,8 @@ class Body(NamedTuple):
 
 def read_upload(body: Body, options: ReadOptions) -> Checked:
     """JSON that is neither a list nor lines of objects was meant to be `{documents}`, and gets its errors."""
-    read = ReadFile(name=(body.filename or "")[:FILE_NAME_CHARACTERS])
+    several = (body.content_type or "").startswith("multipart/")
+    read = ReadFile(name="" if several else (body.filename or "")[:FILE_NAME_CHARACTERS])
     said_json = (body.content_type or "").partition(";")[0] == "application/json"
     if not body.filename and (_ENVELOPE.match(body.data) or (said_json and not _JSON_FILE.match(body.data))):
         rows, place = _envelope_rows(body.data, options, read), "documents.{}"

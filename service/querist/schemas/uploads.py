@@ -63,6 +63,7 @@ class Added(Reply):
 
 class Layouts(Reply):
     layouts: list[Layout] = Field(description="Of the session's files, newest first")
+    has_references: bool = Field(False, description="Whether one of them was a file of references")
     former_classes: dict[str, str] = Field({}, description="The class that each earlier name now stands for")
 
 

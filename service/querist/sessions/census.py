@@ -46,9 +46,10 @@ class Row:
         return bool(one and another) and one != another
 
     def equals(self, other: "Row", ignore_gaps: bool) -> bool:
+        names = {*self.cells, *other.cells} - {"source_file"}  # an export may come alone, or among others
         if ignore_gaps:
-            return not any(self.differs(other, name) for name in self.cells)
-        return all(self.value(name) == other.value(name) for name in {*self.cells, *other.cells})
+            return not any(self.differs(other, name) for name in names)
+        return all(self.value(name) == other.value(name) for name in names)
 
     def has_words(self, count: int) -> bool:
         return "\0[" in self.content or len(_WORD.findall(self.content[:500])) >= count

@@ -12,6 +12,10 @@ const MAKERS = {
   keep: ["I am not sure", "They train the model, and audits show how often they are right."],
   ignore: ["Leave them out", "Every text is labelled afresh."],
 };
+const DOUBTFUL = {
+  add: ["They are new rows", "Such as the same short answer from someone else. They are added."],
+  update: ["They are the same rows", "Their cells and labels update the rows that are there."],
+};
 const ENCODINGS = {
   "": "Choose the alphabet",
   "utf-8": "Unicode (UTF-8)",
@@ -50,6 +54,7 @@ export function filePicker(context, onpreview = () => {}) {
   const header = checkbox(true);
   header.addEventListener("change", () => reshape({ header: header.checked }));
   const makers = radios("Who made the labels in this file?", MAKERS, "keep", (labels) => set({ labels }));
+  const doubts = radios("What are these rows?", DOUBTFUL, "add", (doubtful) => set({ doubtful }));
   const [sheetField, encodingField, headerCheck] = [
     field("Sheet", sheet),
     field("If letters look wrong", encoding),
@@ -61,18 +66,21 @@ export function filePicker(context, onpreview = () => {}) {
     h("div.row.reading", sheetField, encodingField, headerCheck),
     table.element,
     summary,
+    doubts.element,
     makers.element,
   );
 
   function choose(picked) {
     [files, chosen, encoding.value, details.hidden] = [picked, {}, "", false];
     makers.set("keep");
+    for (const radio of doubts.element.querySelectorAll("input")) radio.checked = false;
     show({ sheets: [], sheets_used: [] });
     read();
   }
 
   async function read() {
     if (!files) return;
+    details.hidden = false;
     const mine = (latest = send("previews", { ...context(), lenient: true }).catch(({ message }) => ({
       problem: message,
     })));
@@ -91,6 +99,7 @@ export function filePicker(context, onpreview = () => {}) {
     encodingField.hidden = preview.encoding === null;
     headerCheck.hidden = !preview.columns?.length && !preview.problem?.includes("no header");
     makers.element.hidden = !preview.labelled && !chosen.labels;
+    doubts.element.hidden = !preview.doubtful;
     table.show(preview, Boolean(chosen.text_column));
     fill(summary, preview.problem ? h("p.error", plain(preview.problem)) : counts(preview), notes(preview));
   }
@@ -117,22 +126,44 @@ export function filePicker(context, onpreview = () => {}) {
     if ((await latest).problem) await read(); // its cause may have passed
     const reply = await latest;
     if (reply.problem) throw new Error(plain(reply.problem));
+    if (reply.doubtful && !chosen.doubtful) throw new Error("Say first whether those rows are new.");
     return reply;
   }
 
   const name = () => files[0].name.split("/")[0]; // of the first file, or of its folder
-  return { element: h("div.stack", dropZone(choose), details), name, read, preview, send };
+  const hide = () => (details.hidden = true);
+  return { element: h("div.stack", dropZone(choose), details), name, read, preview, send, hide };
 }
 
-function counts({ documents, labelled, empty }) {
+function counts({ documents, labelled, duplicates, empty, outcome, doubtful }) {
   if (documents === undefined) return null;
   const parts = [
     count(documents, "document"),
     labelled > 0 && `${number(labelled)} labelled already`,
-    empty > 0 && `${count(empty, "row")} without text left out`,
+    duplicates > 0 && count(duplicates, "duplicate"),
+    empty > 0 && `${count(empty, "row")} without text`,
   ];
-  return h("p", h("strong", parts.filter(Boolean).join(" · ")));
+  const known = outcome && outcome.added !== documents;
+  return [
+    h("p", h("strong", parts.filter(Boolean).join(" · "))),
+    known && h("p", `In this session: ${[`${number(outcome.added)} new`, ...changes(outcome)].join("; ")}.`),
+    doubtful > 0 &&
+      h(
+        "p.notice.warning",
+        `The session already has the text of ${count(doubtful, "row")}, and nothing shows whether those are new.`,
+      ),
+  ];
 }
 
+/** What an upload does besides adding documents, as phrases. */
+export const changes = ({ labelled, updated, unchanged, duplicates, doubtful_pairs }) =>
+  [
+    labelled > 0 && `${number(labelled)} with a new label`,
+    updated > 0 && `${number(updated)} updated`,
+    unchanged > 0 && `${number(unchanged)} known already`,
+    duplicates > 0 && count(duplicates, "duplicate"),
+    doubtful_pairs > 0 && `${count(doubtful_pairs, "pair")} that may be one paper`,
+  ].filter(Boolean);
+
 /** What the service wants a person to know about how it read a file. */
-const notes = (reply) => reply.notes?.map((note) => h("p.notice.warning", plain(note)));
+export const notes = (reply) => reply.notes?.map((note) => h("p.notice.warning", plain(note)));

@@ -2,8 +2,9 @@
 
 import { get, post } from "../api.js";
 import { card, field, h, radios } from "../dom.js";
+import { count } from "../format.js";
 import { form } from "../forms.js";
-import { notify } from "../notices.js";
+import { notify, remind } from "../notices.js";
 import { filePicker } from "../parts/file-picker.js";
 import { finishSettings } from "../parts/finish.js";
 import { findingGoal, sortingGoal } from "../parts/goals.js";
@@ -46,7 +47,9 @@ export async function createView() {
     const session = await post("sessions", { id: id.value, ...settings, ...team.values() });
     const path = `sessions/${session.id}`;
     try {
-      await picker.send(`${path}/documents`, { label_map: JSON.stringify(labels) });
+      const added = await picker.send(`${path}/documents`, { label_map: JSON.stringify(labels) });
+      if (added.doubtful_pairs)
+        remind(`${count(added.doubtful_pairs, "pair")} of records may be one paper. Decide under Manage.`);
       location.hash = `#/${path}`;
     } catch (error) {
       notify(`The session was made, but its file was not added. ${error.message}`);

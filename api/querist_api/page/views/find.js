@@ -58,8 +58,9 @@ export function findView(session) {
     const page = await get(`${session.path}/documents`, asked).catch((error) => error);
     if (asked !== query) return;
     if (page instanceof Error) return void fill(status, h("span.error", page.message));
+    const papers = page.documents.filter(({ duplicate_of }) => !duplicate_of);
     list.append(
-      ...page.documents.map((found) =>
+      ...papers.map((found) =>
         documentRow(session, found, { extras: button("More like this", () => compareWith(found), "link") }),
       ),
     );

@@ -5,24 +5,18 @@ import { call } from "../api.js";
 import { ask } from "../dialog.js";
 import { card, field, fill, h, option, options } from "../dom.js";
 import { form } from "../forms.js";
+import { documentsCard } from "../parts/add-documents.js";
 import { classRows } from "../parts/class-rows.js";
-import { filePicker } from "../parts/file-picker.js";
+import { duplicatesCard } from "../parts/duplicates.js";
 import { llmCard } from "../parts/llm.js";
 import { peopleCard } from "../parts/people.js";
 import { settingsForm, teamSettings } from "../parts/settings.js";
-import { count, number } from "../format.js";
-
-const UPLOAD_COUNTS = {
-  labelled: "got a label",
-  updated: "updated",
-  unchanged: "known already",
-  empty: "without text",
-};
+import { count } from "../format.js";
 
 export function manageView(session) {
   return h(
     "div.pair",
-    h("div.stack", documentsCard(session), classesCard(session), llmCard(session)),
+    h("div.stack", documentsCard(session), duplicatesCard(session), classesCard(session), llmCard(session)),
     h(
       "div.stack",
       settingsCard(session),
@@ -30,22 +24,6 @@ export function manageView(session) {
       role() === "admin" && deleteCard(session),
     ),
   );
-}
-
-function documentsCard(session) {
-  const picker = filePicker(() => ({ session: session.id }));
-  async function add() {
-    await picker.preview();
-    const reply = await picker.send(`${session.path}/documents`);
-    await session.refresh();
-    const others = Object.entries(UPLOAD_COUNTS).filter(([name]) => reply[name]);
-    return [
-      `Added ${count(reply.added, "document")}`,
-      others.map(([name, words]) => `; ${number(reply[name])} ${words}`),
-      ".",
-    ];
-  }
-  return card("Add documents", form("form.stack", add, picker.element, h("button", "Add the file")));
 }
 
 function classesCard(session) {
