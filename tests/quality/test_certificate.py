@@ -41,7 +41,7 @@ def test_later_certificates_share_what_the_first_left_of_the_risk():
 
 
 def false_stops(runs, skipping=0.0, repeats=False):
-    """The model is as sure of its errors as of the rest, and never learns. The stop is tested at each batch."""
+    """The model is as sure of its errors as of the rest, and never learns. Each batch is a look."""
     world = World(size=600, finish={"accuracy": 0.9, "confidence": 0.8})
     rng, false = np.random.default_rng(0), 0
     for run in range(runs):

@@ -62,8 +62,9 @@ def test_a_sources_confidence_says_which_of_its_labels_to_ask_about():
         Event(0, row, "llm", "weak", (int(said[row]),), "", 0.97 if unsure[row] else 0.99)
         for row in range(600)
     )
-    asked = world.label(50).state.label_log.human.at(world.seq)[0]
-    assert unsure[asked].mean() > 0.75
+    assert unsure[world.label(25).state.label_log.human.at(world.seq)[0]].all()
+    # Those checks all went against the source, but say nothing of the labels that it is sure of.
+    assert true_accuracy(world.state, world.truth) >= person_else(world, np.eye(3, dtype=bool)[said]) - 0.01
 
 
 def test_no_machine_overrules_a_person():

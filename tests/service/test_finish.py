@@ -43,7 +43,10 @@ def finish(session):
 
 def test_a_certified_table_stays_as_it_is_until_its_classes_change(new_session, service, client, tmp_path):
     session = new_session(corpus(500), finish={}, stop={"automatic": True})
-    weak = [{"id": id, "label": "food" if n % 6 == 0 else label} for n, (id, label) in enumerate(session.truth.items())]
+    weak = [
+        {"id": id, "label": "food" if n % 6 == 0 else label}
+        for n, (id, label) in enumerate(session.truth.items())
+    ]
     ok(session.post("/labels", annotator="rule", weak=True, labels=weak))
     finish(session)
     report, certified = quality(session), labels(session)
@@ -51,10 +54,16 @@ def test_a_certified_table_stays_as_it_is_until_its_classes_change(new_session, 
     assert right(session) >= report["finish"]["guaranteed"] >= 0.95
     assert (report["table"]["rows"], report["table"]["model"]) == (500, "latest")
 
-    ok(session.post("/labels", annotator="junk", weak=True, labels=[each | {"label": "sport"} for each in weak]))
+    ok(
+        session.post(
+            "/labels", annotator="junk", weak=True, labels=[each | {"label": "sport"} for each in weak]
+        )
+    )
     ok(session.patch(learner="naive-bayes"))
     assert labels(session) == certified and quality(session)["stop"]["advised"]
-    copy = client.restore(client.session(session.id).download("archive", tmp_path / "a"), id=session.id + "-copy")
+    copy = client.restore(
+        client.session(session.id).download("archive", tmp_path / "a"), id=session.id + "-copy"
+    )
     assert {row["id"]: row["querist_label"] for row in copy.table()} == certified
     assert copy.quality().stop.advised
     copy.delete()
@@ -69,7 +78,9 @@ def test_a_certified_table_stays_as_it_is_until_its_classes_change(new_session, 
 
 def test_the_figure_is_about_the_served_version_as_the_download_is(new_session):
     session = new_session(corpus(300), audit_share=0.5)
-    session.label({id: "sport" if label == "food" else "food" for id, label in list(session.truth.items())[:12]})
+    session.label(
+        {id: "sport" if label == "food" else "food" for id, label in list(session.truth.items())[:12]}
+    )
     ok(session.post("/models"))
     session.label(dict(list(session.truth.items())[:12]))
     session.answer(3, count=20)
@@ -86,7 +97,9 @@ def test_the_figure_is_about_the_served_version_as_the_download_is(new_session):
 def test_the_table_says_who_gave_each_label_and_which_rows_meet_a_precision(new_session, service, tmp_path):
     session = new_session(corpus(200), audit_share=0.5)
     session.answer(3, count=20)
-    noted, hinted = (row["id"] for row in [r for r in rows_of(session.get("/table")) if r["querist_source"] == "model"][:2])
+    noted, hinted = (
+        row["id"] for row in [r for r in rows_of(session.get("/table")) if r["querist_source"] == "model"][:2]
+    )
     ok(session.post("/labels", annotator="bo", labels=[{"id": noted, "label": "food", "note": "=sure"}]))
     ok(session.post("/labels", annotator="rule", weak=True, labels=[{"id": hinted, "label": "space"}]))
     rows = {row["id"]: row for row in rows_of(session.get("/table", precision=0.95))}
@@ -96,8 +109,19 @@ def test_the_table_says_who_gave_each_label_and_which_rows_meet_a_precision(new_
 
     accepted = [id for id, row in rows.items() if row["querist_accepted"].lower() == "true"]
     assert len(accepted) == round(200 * quality(session)["table"]["accepted"][1]["share"])
-    command = ["export", session.id, "table", "--precision", "0.95", "--accepted", "-o", str(tmp_path / "a.csv")]
-    result = CliRunner().invoke(main, command, env={"QUERIST_URL": service.url, "QUERIST_API_KEY": service.key})
+    command = [
+        "export",
+        session.id,
+        "table",
+        "--precision",
+        "0.95",
+        "--accepted",
+        "-o",
+        str(tmp_path / "a.csv"),
+    ]
+    result = CliRunner().invoke(
+        main, command, env={"QUERIST_URL": service.url, "QUERIST_API_KEY": service.key}
+    )
     assert result.exit_code == 0, result.output
     with (tmp_path / "a.csv").open(encoding="utf-8-sig") as file:
         assert [row["id"] for row in csv.DictReader(file)] == accepted
@@ -106,7 +130,7 @@ def test_the_table_says_who_gave_each_label_and_which_rows_meet_a_precision(new_
 
 def test_a_table_is_not_given_before_its_features_unless_that_is_asked_for(new_session, tmp_path):
     session = new_session(features={"name": "auto", "encoder": str(tmp_path)})  # which cannot be loaded
-    ok(session.post("/documents", documents=corpus(20) + [{"id": "open", "text": "rocket orbit"}]))
+    ok(session.post("/documents", documents=[*corpus(20), {"id": "open", "text": "rocket orbit"}]))
     for path in "/table", "/predictions":
         refusal(session.get(path), 409, "has not read the documents", "provisional")
     assert rows_of(session.get("/table", provisional=True))[-1]["querist_label"] == "space"

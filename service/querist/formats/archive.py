@@ -4,18 +4,22 @@ In order: the header, the rows without text, every row, the log, the pool state 
 the saved versions of the model, and the end.
 """
 
+import re
 import zlib
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 import orjson
 from pydantic import Base64Bytes, Field, TypeAdapter, ValidationError, model_validator
+from safetensors import SafetensorError
 
 from querist import limits
 from querist.engine import migrations
 from querist.engine.definition import Definition
 from querist.engine.migrations import FORMAT_VERSION
 from querist.errors import Invalid, TooLarge
+from querist.features.arrays import unpack
+from querist.quality.table.certificate import Certificate
 from querist.schemas.models import StoredVersion
 from querist.sessions.documents import BlankRow, Confidence, DocumentId, FileDocument, Layout
 from querist.sessions.settings import ENDPOINT_NAME, Strict
@@ -119,6 +123,13 @@ class Usage(Strict):
     value: Count
 
 
+class Certified(Strict):
+    """The certificate of `finish`, as it is stored."""
+
+    type: Literal["certificate"] = "certificate"
+    content: Base64Bytes
+
+
 class Model(Strict):
     """A saved version. Its pieces follow it."""
 
@@ -137,7 +148,7 @@ class End(Strict):
     lines: int  # before this one
 
 
-Record = Row | Blank | Event | Served | Kept | Sent | Usage | Model | ModelPiece
+Record = Row | Blank | Event | Served | Kept | Sent | Usage | Certified | Model | ModelPiece
 _LINE: TypeAdapter[Record | End] = TypeAdapter(Annotated[Record | End, Field(discriminator="type")])
 
 
@@ -248,6 +259,8 @@ class Reader:
             return self._take_model(record.record, definition)
         if isinstance(record, Usage | Blank):
             return True
+        if isinstance(record, Certified):
+            return _is_certificate(record.content, self.rows)
         if isinstance(record, ModelPiece):
             left = self._missing.get(record.version, 0)
             self._missing[record.version] = left - len(record.content)
@@ -284,6 +297,16 @@ class Reader:
             return False
         one_class = event.classes.isdigit() or len(definition.decode(event.classes)) == 1
         return in_order and (event.kind not in LABEL_KINDS or definition.settings.multi_label or one_class)
+
+
+def _is_certificate(content: bytes, rows: int) -> bool:
+    head, _, arrays = content.partition(b"\n")
+    if not re.fullmatch(rb"[0-9]{1,9} \w{1,64}", head):
+        return False
+    try:
+        return head.endswith(b" none") or Certificate.load(unpack(arrays)).fits(rows)
+    except (SafetensorError, KeyError, TypeError, ValueError):
+        return False
 
 
 def _header(fields: Any) -> Header:

@@ -14,6 +14,7 @@ from querist.engine.methods import check_size
 from querist.errors import Conflict, NotFound, Unavailable
 from querist.formats.archive import (
     Blank,
+    Certified,
     Event,
     Header,
     Kept,
@@ -62,7 +63,7 @@ async def _lines(store: Store, id: str) -> AsyncIterator[list[bytes]]:
     regroups = await store.redis.hget(keys.session, "regroups")
     while not (snapshot := await store.script("snapshot", keys)):
         await batches.wait(store, keys)
-    fields, seq, served, kept, saved = snapshot
+    fields, seq, served, kept, saved, certificate = snapshot
     origin, definition, width, queried, encoders, *counts = fields
     if definition is None:
         raise no_session(id)
@@ -105,6 +106,8 @@ async def _lines(store: Store, id: str) -> AsyncIterator[list[bytes]]:
     async for sent in llm_archive.sent(store, keys):
         yield [line(each) for each in sent if each.row < rows and each.row not in gone]
     yield [line(each) for each in await llm_archive.usage(store, keys)]
+    if certificate:
+        yield [line(Certified(content=b64encode(certificate)))]
     try:
         for version, stored in _pairs(saved):
             record = models.parse(int(version), stored)
@@ -234,6 +237,8 @@ def _arguments(header: Header, records: list[Record]) -> list[Any]:
             arguments += record.type, record.version, record.content
         elif isinstance(record, Sent | Usage):
             arguments += llm_archive.arguments(record)
+        elif isinstance(record, Certified):
+            arguments += record.type, record.content
         elif isinstance(record, Kept):
             arguments += record.type, record.row
         else:

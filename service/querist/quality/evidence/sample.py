@@ -42,7 +42,7 @@ class Samples:
         order = audit_order(state, length)[:length]
         order = order[order < len(deleted)]  # another thread may have added rows
         order = order[~deleted[order]]
-        end = _sample_end(known[order], skipped[order], standing.has(Flag.AUDIT)[order])
+        end = sample_end(known[order], skipped[order], standing.has(Flag.AUDIT)[order])
         usable, front = order[featured[order]], order[:end]
         queries = np.flatnonzero(known & standing.has(Flag.SERVED))
         return cls(
@@ -61,7 +61,7 @@ class Samples:
         return int(np.logical_and.reduce([self.standing.has(flag) for flag in flags]).sum())
 
 
-def _sample_end(known: Mask, skipped: Mask, audit: Mask) -> int:
+def sample_end(known: Mask, skipped: Mask, audit: Mask) -> int:
     """How much of the random order to take as the audit sample. No label's value has a say in it.
 
     Any prefix of the order is a uniform sample, but each gap in it widens the interval. So the sample ends

@@ -48,6 +48,11 @@ class Certificate:
     def arrays(self) -> Arrays:
         return {each.name: np.asarray(getattr(self, each.name)) for each in fields(self)}
 
+    def fits(self, rows: int) -> bool:
+        """Whether its arrays are those of a pool that has grown to so many rows."""
+        by_row = self.packed, self.chances, self.lines, self.drawn
+        return len({len(each) for each in by_row}) == 1 and len(self.lines) <= rows and self.packed.ndim == 2
+
     def labels(self, rows: Ids, classes: int) -> Mask:
         return np.unpackbits(self.packed[rows], axis=1, count=classes).astype(np.bool_)
 

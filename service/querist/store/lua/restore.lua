@@ -30,6 +30,9 @@ while i <= #ARGV do
   elseif what == 'kept' then
     call('SETBIT', KEPT, row, 1)
     i = i + 2
+  elseif what == 'certificate' then -- its content in place of a row
+    call('SET', CERTIFICATE, row)
+    i = i + 2
   elseif what == 'sent' then -- its field in place of a row, then the outcome and any answer that is not logged
     call('HSET', LLM_SENT, row, ARGV[i + 2])
     if ARGV[i + 3] ~= '' then call('ZADD', LLM_ANSWERS, 0, ARGV[i + 3]) end
@@ -46,7 +49,7 @@ while i <= #ARGV do
   end
 end
 for _, key in ipairs({ SESSION, DOCUMENTS, IDS, LOG, SERVED, VOTES, OPEN, VOTED, LAYOUTS, KEPT, LLM, LLM_SENT, LLM_ANSWERS,
-  FILES, BLANKS, LINES, unpack(model_keys(P)) }) do
+  FILES, BLANKS, LINES, CERTIFICATE, unpack(model_keys(P)) }) do
   call('PEXPIREAT', key, NOW + ARGV[2])
 end
 return outcome

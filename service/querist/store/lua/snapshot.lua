@@ -8,4 +8,5 @@ return {
   call('HGETALL', SERVED),
   call('GET', KEPT),
   call('HGETALL', MODELS),
+  call('GET', CERTIFICATE),
 }
