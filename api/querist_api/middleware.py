@@ -49,7 +49,7 @@ class Middleware:
             return await self.app(scope, receive, send)
         if self._prefix and scope["path"] == self._prefix:  # the page's relative URLs need the slash
             return await RedirectResponse(self._prefix + "/")(scope, receive, send)
-        if self._prefix and scope["path"].startswith(self._prefix + "/"):  # the proxy has left it on
+        if self._prefix and scope["path"].startswith(self._prefix + "/"):  # the proxy did not strip it
             scope["path"] = scope["path"].removeprefix(self._prefix)
         return await self._next(scope, receive, send)
 
@@ -144,7 +144,7 @@ class Middleware:
             )
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
-        """By the route's template: a path may hold a document's id."""
+        """Count and log the request under its route's template, as its path may hold a document's id."""
         route = getattr(scope.get("route"), "path_format", "other")
         method = scope["method"] if scope["method"] in METHODS else "other"
         self.services.recorder.count(REQUESTS, method, route, str(status))

@@ -23,7 +23,7 @@ from querist.store.store import Session, Store
 from querist_api.polling import waiting
 from querist_api.services import Services
 
-# Of one task: larger parts cost fewer round trips, and hold Redis and a worker's thread for longer.
+# The most that one task gets. Larger parts cost fewer round trips, and hold a worker's thread for longer.
 # PART_ROWS is for rows whose features the worker has in memory.
 PART_ITEMS, PART_ROWS, PART_BYTES = 512, 4_096, 2**20
 

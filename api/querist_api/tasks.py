@@ -16,16 +16,16 @@ from querist.store.notifications import RECHECK_SECONDS, Notifications, until
 from querist.store.status import SessionStatus
 from querist.store.store import Store
 
-AT_ONCE = 4  # tasks of one session: its other callers wait here, and so take no threads from other sessions
+AT_ONCE = 4  # tasks of one session at a time, so that it cannot take every thread of a worker
 OPEN_CALLS = 128  # of all sessions; each holds a connection to Redis
-ROUND_SECONDS = 1  # that a call waits for a round under way, before it takes the model of the one before
-START_SECONDS = 5  # for a worker to start
+ROUND_SECONDS = 1  # how long a call waits for a running round, before it uses the previous round's model
+START_SECONDS = 5  # how long a call waits for a worker to start
 CALL_SECONDS = 120
 
 
 class Result(NamedTuple):
     value: Any
-    status: SessionStatus  # whose settings the task ran under
+    status: SessionStatus  # the session as it was when the task was sent
 
 
 class Tasks:
@@ -35,7 +35,7 @@ class Tasks:
         self._turns: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
     async def call(self, name: str, session: str, patient: bool = True, /, **arguments: Any) -> Result:
-        """Run querist.NAME(session, version, ...); if `patient`, once a round has taken in every label."""
+        """Run querist.NAME(session, version, ...). If `patient`, first wait briefly for a running round."""
         async with self._turn(session):
             deadline = monotonic() + CALL_SECONDS
             while True:
@@ -49,7 +49,7 @@ class Tasks:
                     await sessions.warm_up(self._store, session)
 
     async def call_any(self, name: str, session: str, **arguments: Any) -> Any:
-        """Run querist.NAME(session, ...), which needs nothing in memory. A session keeps to one worker."""
+        """Run querist.NAME(session, ...), which needs no warm session, on the same worker each time."""
         async with self._turn(session):
             deadline = monotonic() + CALL_SECONDS
             while True:

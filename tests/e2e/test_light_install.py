@@ -75,5 +75,5 @@ def test_the_light_install_calls_the_service_and_with_its_extra_runs_the_model(f
     predict = "print(json.dumps(pickle.loads(pickle.dumps(model)).predict(['garlic soup'])))"
     (loaded,) = json.loads(run("python", "-c", f"{load}; {predict}"))
     assert loaded["probabilities"] == pytest.approx(served["probabilities"], abs=1e-4)
-    for command in (["serve"], ["api"], ["worker"], ["simulate", "topics.csv"]):
+    for command in (["serve"], ["api"], ["worker"], ["simulate", "topics.csv", "--out", "report"]):
         assert "`pip install .`" in run("querist", *command, fails=True)

@@ -14,24 +14,23 @@ from querist.store import workers
 from querist_workers.context import Context, context
 from querist_workers.snapshot import Snapshot
 
-IDLE_SECONDS = (
-    1_800  # until a session is let go: longer spares a returning annotator the load, and holds memory
-)
-PIN_SECONDS = 120  # that a download's model is kept between its parts
+# How long an idle session stays in memory. Longer uses more memory, and spares a returning annotator a wait.
+IDLE_SECONDS = 1_800
+PIN_SECONDS = 120  # how long a download's model is kept between its parts
 
 
 @dataclass
 class WarmSession:
     snapshot: Snapshot | None = None
     allowance: int = 0  # bytes of models that may be written to the History
-    model_bytes: int = 0  # of the last one
+    model_bytes: int = 0  # the size of the last model
     stored: Pin | None = None  # the last model that was written to the History
     last_used: float = field(default_factory=monotonic)
     in_round: bool = False
     _measured: tuple[str, int] = "", 0
 
     def nbytes(self) -> int:
-        """Of its features and its History's models."""
+        """The memory that its features and its History's models take."""
         if (snapshot := self.snapshot) and snapshot.point != self._measured[0]:
             self._measured = snapshot.point, snapshot.features.nbytes + snapshot.state.history.nbytes
         return self._measured[1]
@@ -50,7 +49,7 @@ class SessionCache:
 
     @contextmanager
     def checked_out(self, session: str) -> Iterator[WarmSession]:
-        """For a round to change. What a round that failed or hangs has touched is not used again."""
+        """Lend the session to a round. If the round fails or hangs, the next one starts from Redis."""
         with self._lock:
             warm = self._sessions.get(session)
             if not warm or warm.in_round:
@@ -73,7 +72,7 @@ class SessionCache:
         return snapshot
 
     def is_idle(self, snapshot: Snapshot) -> bool:
-        """Whether no round of its session has begun since."""
+        """Whether no round of the session has begun since this snapshot was made."""
         warm = self._sessions.get(snapshot.session)
         return bool(warm and warm.snapshot is snapshot and not warm.in_round)
 

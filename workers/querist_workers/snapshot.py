@@ -46,7 +46,7 @@ class Snapshot:
         return self.model
 
     def served(self, fit: Fit | None = None) -> ServedModel:
-        """The whole of its model, or of another `fit` of the same session."""
+        """Its model, or another `fit` of the same session, with all that serving predictions needs."""
         fit = fit or (self.state.history.at(self.seq) if self.fit.restored else self.fit)
         known = self.features.known_documents(self.state.kept)
         return served_model(self.state, fit, self.definition.effective, known)
@@ -64,7 +64,7 @@ class Snapshot:
 
     @property
     def basis(self) -> str:
-        """Equal for snapshots that make the same model of the same labels."""
+        """Names the settings and the features. With the same basis, the same labels give the same model."""
         return f"{self.definition.model_basis}:{self.features.epoch}"
 
     @property

@@ -28,7 +28,7 @@ from querist_workers.snapshot import Snapshot
 
 Saved = tuple[int, str]  # a version's number and token
 
-# Of the versions that stay in memory, as stored; in use they take about five times that.
+# The stored size of the versions that are kept in memory. Loaded, they take about five times as much.
 LOADED_BYTES = 256 * 2**20
 # Pool documents that two models are compared on; fewer if a version's own encoders must read them first.
 COMPARED, COMPARED_ENCODED = 10_000, 1_000
@@ -84,7 +84,7 @@ def save(
 
 
 def _model_at(snapshot: Snapshot, seq: int) -> ServedModel:
-    """With today's classes, features and learner, and without the documents that were deleted since."""
+    """The model of the first `seq` log events, with today's settings and without deleted documents."""
     if seq == snapshot.seq:
         return snapshot.served()
     state = snapshot.state
@@ -98,7 +98,7 @@ def _model_at(snapshot: Snapshot, seq: int) -> ServedModel:
 
 
 def compare(context: Context, snapshot: Snapshot, pair: list[Saved | None]) -> dict[str, Any]:
-    """None stands for the newest model."""
+    """Compare two saved versions. In `pair`, None stands for the newest model."""
     contenders = [_contender(context, snapshot, saved) for saved in pair]
     encoded = all(
         set(each.model.classifier.encoders) <= set(snapshot.features.encoders) for each in contenders

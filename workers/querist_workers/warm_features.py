@@ -70,12 +70,12 @@ class WarmFeatures:
             self.blocks += 1
 
     def compute(self, rows: Sequence[int]) -> tuple[Ids, Features]:
-        """From the documents, for those rows that still exist."""
+        """Transform these rows now. Returns those that still exist, and their features."""
         found, inputs = read_inputs(self.context, self.session, rows, self.encoders)
         return found, self.space.transform(inputs)
 
     def proba(self, fit: Fit, rows: Ids) -> Floats:
-        """For any rows, whether or not the bulk workers have reached them."""
+        """The probabilities of any rows, also of those that the bulk workers have not transformed yet."""
         proba = np.zeros((len(rows), fit.training.targets.shape[1]))
         there = rows >= 0
         there[there] = self.table.has(rows[there])

@@ -20,7 +20,7 @@ from querist_workers.app import app
 from querist_workers.context import context
 from querist_workers.sweeper import Sweeper
 
-THREADS = 256  # of a round worker, made as needed: so many that no slow task keeps another session's waiting
+THREADS = 256  # the most in a round worker: enough that no session waits for another's slow task
 NICENESS = 10  # of bulk work, so that rounds get the cores first
 
 
@@ -42,7 +42,7 @@ def run_worker(queue: str) -> None:
     Channel.do_restore = False
     if bulk:
         os.nice(NICENESS)
-        import_module("sklearn.utils.extmath")  # a second that the first upload would otherwise wait
+        import_module("sklearn.utils.extmath")  # takes a second, which would delay the first upload
     sys.setswitchinterval(0.001)  # a round must not wait 5 ms at a time for another thread
     gc.freeze()
 

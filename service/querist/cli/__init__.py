@@ -37,7 +37,8 @@ _EXIT_CODES = {
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with errors.needs(errors.FULL_INSTALL):
+                return super().invoke(ctx)
         except QueristError as error:
             click.echo(f"Error: {one_line(str(error))}", err=True)
             ctx.exit(next((code for code, kinds in _EXIT_CODES.items() if isinstance(error, kinds)), 1))

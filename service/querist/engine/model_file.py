@@ -123,7 +123,7 @@ class Classifier:
 
     @classmethod
     def from_bytes(cls, content: bytes, name: str = "This") -> Self:
-        """`name` stands for the file in errors."""
+        """Read a model file. Errors call it `name`."""
         try:
             arrays = unpack(content)
             header = orjson.loads(arrays["querist"].tobytes())
@@ -154,7 +154,7 @@ def _unpickle(file: bytes, places: Sequence[str]) -> Classifier:
 
 
 def load_model(path: str | os.PathLike[str], *, encoder: str | Sequence[str] | None = None) -> Classifier:
-    """Needs no service. `encoder` names other places for the same encoders, such as local folders."""
+    """Load a model file. `encoder` names other places for the same encoders, such as local folders."""
     classifier = Classifier.from_bytes(Path(path).read_bytes(), str(path))
     places = [encoder] if isinstance(encoder, str | os.PathLike) else encoder or ()
     return classifier.with_encoders_at([os.fspath(place) for place in places if place])

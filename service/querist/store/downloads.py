@@ -12,7 +12,7 @@ KEPT_SECONDS = 60
 
 
 def put(store: WorkerStore, content: bytes) -> tuple[str, int]:
-    """Returns what `take` needs."""
+    """Store the file for a minute. Returns the token and the size that `take` needs."""
     token = secrets.token_hex(16)
     for start in range(0, len(content), PIECE):
         batch = store.redis.pipeline().rpush(DOWNLOADS + token, content[start : start + PIECE])

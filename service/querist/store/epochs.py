@@ -32,7 +32,7 @@ def read_blocks(
 
 
 def read_transform(store: WorkerStore, session: str, epoch: str) -> tuple[Arrays, bool, int]:
-    """Its arrays, whether the epoch is provisional, and the pool rows that its sample was drawn from."""
+    """The transform's arrays, whether it is provisional, and the pool's size when it was fitted."""
     count, provisional, rows = _read(store, session, epoch, "pieces", "provisional", "rows")
     pieces = (_read(store, session, epoch, f"space:{index}")[0] for index in range(int(count)))
     return unpack(b"".join(pieces)), provisional == b"1", int(rows)

@@ -29,7 +29,7 @@ def ask_for_rewrite(redis: Any) -> None:
 
 
 def purge(redis: Any) -> None:
-    """One step, which never waits. Call it every few seconds, from any number of processes.
+    """Start a rewrite if one is due, without waiting for it. Any process may call this every few seconds.
 
     Deletions stay due until a later call sees that a rewrite which covers them has ended well.
     """
