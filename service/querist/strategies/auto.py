@@ -99,7 +99,7 @@ def _by_information(pool: Pool, rows: Ids, projection: RandomProjection, known: 
     widest = np.argsort(-np.einsum("nd,nd->d", points, points))[: AXES + scores.shape[1]]
     greedy = informing(points[:, widest], doubts, known[:, widest])
     picks = order[list(islice(greedy, PICKS))].tolist()
-    for place, pick in sought(window, scores, projection, known, PICKS).items():
+    for place, pick in sought(window, scores, projection, PICKS).items():
         picks.insert(place, pick)
     return _promoted(rows[order], rows[list(dict.fromkeys(picks))])
 
