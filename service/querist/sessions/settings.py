@@ -136,6 +136,12 @@ class SessionSettings(Strict):
         None, ge=0, le=1, description="Share of queries drawn at random; by default only `auto` has any"
     )
     extra_audits: int = Field(0, ge=0, le=10**6, description="Audits asked for on top of that share")
+    check_share: float | None = Field(
+        None, ge=0, le=1, description="Share of queries that are second opinions; by default it adapts"
+    )
+    check_annotators: list[Name] = Field(
+        [], max_length=100, description="Every label of these people gets a second opinion"
+    )
     stop: Stop = Stop()
     find: Find | None = None
     finish: Finish | None = None
