@@ -29,7 +29,6 @@ from querist.features.encoder import load_encoder
 from querist.features.encoder_spec import PASSAGE, POOLED, EncoderSpec
 from querist.learners.model import decide
 
-ARMS = ["coverage", "uncertainty", "hus", "rare-class"]
 RARE = {
     "agnews": ["Business", "Sci/Tech", "Sports", "World"],
     "trec6": ["HUM", "LOC", "NUM"],
@@ -68,17 +67,10 @@ class Benchmark:
             scores = np.concatenate(list(curves))
             row(f"`{strategy}`", [f"{100 * score:.1f}" for score in [*scores, scores.mean()]])
 
-    def ingredients(self) -> None:
-        """The saving with other ways to choose queries, all without audits."""
+    def random(self) -> None:
+        """The saving of the default features and learner alone, when queries are random."""
         row("Queries", [*self.peers, "mean"])
-        bandit = {"name": "fpl", "arms": ARMS}
-        for title, strategy in {
-            "`auto`": "auto",
-            "ERS behind FPL, rewarded by CEM": {"name": "ers", "prefilter": bandit},
-            "By leave-one-out gain": {"name": "ers", "prefilter": bandit | {"reward": "leave-one-out"}},
-            "`random`": "random",
-        }.items():
-            self._savings(title, (self._curve(name, strategy=strategy, audit_share=0) for name in self.peers))
+        self._savings("Random", (self._curve(name, strategy="random") for name in self.peers))
 
     def rare(self) -> None:
         """Positives among the first 100 queries of a pool that has 1%; random finds one."""
@@ -174,7 +166,7 @@ def row(title: str, cells: Iterable[object]) -> None:
 
 
 def main() -> None:
-    by_peers = "saving", "strategies", "ingredients"  # run on each file's tasks
+    by_peers = "saving", "random", "strategies"  # run on each file's tasks
     parts = *by_peers, "rare", "multi_label", "german"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="folder with unseen/, tasks/ and raw/")
