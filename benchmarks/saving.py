@@ -67,10 +67,11 @@ class Benchmark:
             scores = np.concatenate(list(curves))
             row(f"`{strategy}`", [f"{100 * score:.1f}" for score in [*scores, scores.mean()]])
 
-    def random(self) -> None:
-        """The saving of the default features and learner alone, when queries are random."""
+    def queries(self) -> None:
+        """The saving with random queries, and with the default ones but no audits."""
         row("Queries", [*self.peers, "mean"])
         self._savings("Random", (self._curve(name, strategy="random") for name in self.peers))
+        self._savings("Without audits", (self._curve(name, audit_share=0) for name in self.peers))
 
     def rare(self) -> None:
         """Positives among the first 100 queries of a pool that has 1%; random finds one."""
@@ -166,7 +167,7 @@ def row(title: str, cells: Iterable[object]) -> None:
 
 
 def main() -> None:
-    by_peers = "saving", "random", "strategies"  # run on each file's tasks
+    by_peers = "saving", "queries", "strategies"  # run on each file's tasks
     parts = *by_peers, "rare", "multi_label", "german"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="folder with unseen/, tasks/ and raw/")
