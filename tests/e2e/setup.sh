@@ -30,3 +30,8 @@ if [ ! -x "$BIN/nginx" ] && has micromamba; then  # a real proxy, and the server
     ln -sf "$PWD/.tools/servers/sbin/nginx" "$BIN/"
     [ -e "$BIN/redis-server" ] || ln -s "$PWD/.tools/servers/bin/redis-server" "$BIN/"
 fi
+if [ ! -f .tools/llama/smollm2.gguf ] && has micromamba; then  # a real OpenAI-compatible server
+    echo "Installing llama.cpp from conda-forge, and a small model from Hugging Face, into .tools."
+    micromamba create -y -q -p "$PWD/.tools/llama" --override-channels -c conda-forge 'llama.cpp=*=cpu*' >/dev/null
+    "$BIN/python" tests/e2e/write_gguf.py .tools/llama/smollm2.gguf
+fi

@@ -41,7 +41,7 @@ async def preview_llm(session: SessionId, caller: Admin, body: Llm | None = None
     if not (llm := body or status.definition.settings.llm):
         raise Invalid("Give the `endpoint` and the `budget` to preview: the session has no `llm`.")
     await endpoints.require(caller.store, llm.endpoint)
-    if not status.counters["pool"]:
-        raise Conflict("The session has no documents to preview. Add some first.")
+    if not (status.counters["pool"] and status.definition.settings.has_choice):
+        raise Conflict("A preview needs documents, and classes to choose between. Add those first.")
     result = await caller.services.tasks.call("preview_llm", session, llm=llm.model_dump())
     return LlmPreview(**result.value)

@@ -40,7 +40,7 @@ def _plan(model: LanguageModel, cache: SessionCache, version: str, lease: Lease)
     status = model.context.store.status(model.session)
     snapshot = cache.snapshot(model.session, version)
     rows: list[int] = []
-    if not (stop := choice.exhausted(llm, standing.spent, standing.failed_in_a_row)):
+    if not (stop := choice.barred(model.definition.settings, llm, standing.spent, standing.failed_in_a_row)):
         wanted, stop = choice.choose(choice.table_at(snapshot.state, snapshot.seq), llm)
         unsent = model.ledger.unsent(map(int, wanted))
         rows = list(islice(unsent, choice.batch_size(llm, standing.spent)))

@@ -10,7 +10,7 @@ from querist.features.arrays import NO_IDS, Ids, Mask, generator
 from querist.learners.scores import decide
 from querist.quality.evidence.scores import all_right
 from querist.quality.table.labelled import LabelledTable, newest_model
-from querist.sessions.settings import Llm
+from querist.sessions.settings import Llm, SessionSettings
 
 FAILED_IN_A_ROW = 20  # documents without a label, after which no more of the budget is risked
 # A plan lasts each caller so many calls, or a tenth of all that were sent. Larger ones cost fewer rounds,
@@ -60,7 +60,10 @@ class Comparison(NamedTuple):
         return float(max(LEAST_GAIN, EASIER * surely))
 
 
-def exhausted(llm: Llm, spent: int, failed_in_a_row: int) -> Stop | None:
+def barred(settings: SessionSettings, llm: Llm, spent: int, failed_in_a_row: int) -> Stop | None:
+    """Why nothing may be sent, whatever the rows."""
+    if not settings.has_choice:
+        return Stop("no_classes", "The session has no classes to choose between yet.")
     if spent >= llm.budget:
         return Stop("budget", f"The budget of {llm.budget:,} is spent.")
     if failed_in_a_row >= FAILED_IN_A_ROW:
