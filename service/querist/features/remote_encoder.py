@@ -67,7 +67,8 @@ class RemoteEncoder:
         if probes.shape[1] != self.dimensions or differing > TOLERATED_BITS:
             raise Unavailable(
                 f"The model behind the endpoint {server.name!r} is not the one that the features were made "
-                "with. Put that back, or register the new one under another name and use it in `features`."
+                "with, or its vectors change from batch to batch. Put that one back, or register the new one "
+                "under another name and use it in `features`."
             )
         return quantise(vectors)[0]
 

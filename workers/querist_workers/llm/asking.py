@@ -91,4 +91,6 @@ def _log_answers(model: LanguageModel) -> None:
 
 def _are_present(definition: Definition, classes: str) -> bool:
     """False if one of these class keys was split or removed while the answer waited."""
-    return all(definition.merged.get(int(key), int(key)) in definition.keys for key in classes.split(",") if key)
+    return all(
+        definition.merged.get(int(key), int(key)) in definition.keys for key in classes.split(",") if key
+    )

@@ -85,7 +85,7 @@ function endpointFields(session) {
   function warn() {
     const host = URL.canParse(url.value) && new URL(url.value).host;
     warning.hidden = !host;
-    fill(warning, "Documents, instructions and labelled examples will be sent to ", h("strong", host), ".");
+    fill(warning, h("span", "Documents, instructions and examples will be sent to ", h("strong", host), "."));
   }
   function show() {
     const each = chosen();
