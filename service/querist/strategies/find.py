@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from querist.features.arrays import NO_IDS, Floats, Ids, Mask
+from querist.learners.scores import as_scores
 from querist.strategies.compose import always
 from querist.strategies.greedy import covering
 from querist.strategies.points import RandomProjection
@@ -43,7 +44,7 @@ def _select(pool: Pool, k: int, rng: Generator) -> Ids:
     if (newest := int(pool.ids.max())) > served.max(initial=-1):
         wanted[(-1 - len(served)) % NEWEST_EVERY] = newest
 
-    ranked, queries = iter(likeliest(pool, sought, k).tolist()), dict[int, None]()
+    ranked, queries = iter(_ranked(pool, sought, k).tolist()), dict[int, None]()
     for place in range(len(turns)):
         rows = chain([wanted[place]], ranked) if place in wanted else ranked
         queries[next(row for row in rows if row not in queries)] = None
@@ -62,6 +63,19 @@ def _costs(scores: Floats, sought: int, multi_label: bool) -> Floats:
         return -scores[:, sought]
     others = [column for position, column in enumerate(scores.T) if position != sought]
     return np.asarray(reduce(np.logaddexp, others) - scores[:, sought])
+
+
+def _ranked(pool: Pool, sought: int, k: int) -> Ids:
+    """A weak source may see what the model cannot, so the documents that it names join the model's best."""
+    if not pool.with_answers:
+        return likeliest(pool, sought, k)
+    answers = (timeline.at(pool.fit.seq) for timeline in pool.history.label_log.weak.values())
+    named = np.concatenate([rows[labels[:, sought]] for rows, labels in answers])
+    groups = pool.ids, pool.ids[np.isin(pool.ids, named, kind="table")]
+    best = [likeliest(pool.only(ids), sought, max(k, SHORTLIST)) for ids in groups if len(ids)]
+    rows = np.append(best[0], np.setdiff1d(best[-1], best[0]))
+    multi_label = pool.fit.training.multi_label
+    return lowest(rows, _costs(as_scores(pool.with_answers(rows), multi_label), sought, multi_label), k)
 
 
 def likeliest(pool: Pool, sought: int, k: int) -> Ids:

@@ -25,6 +25,8 @@ class Pool:
     fit: Fit
     history: History
     cache: dict[str, Any] = field(default_factory=dict)  # kept between rounds; it must not change any result
+    # The probabilities of some rows given their own weak labels too; None if there are no such labels.
+    with_answers: Callable[[Ids], Floats] | None = None
 
     def only(self, ids: Ids) -> "Pool":
         return replace(self, ids=ids)

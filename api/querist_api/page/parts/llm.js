@@ -15,7 +15,12 @@ export function llmCard(session) {
     ({ llm, llm_status }) => [llm, llm_status],
     ({ llm, llm_status }) => {
       element.hidden = !llm && !admin;
-      fill(standing, llm ? describe(llm, llm_status) : h("p.muted", "None is labelling. Its answers would count as weak labels."));
+      fill(
+        standing,
+        llm
+          ? describe(llm, llm_status)
+          : h("p.muted", "None is labelling. Its answers would count as weak labels."),
+      );
     },
   );
   return element;
@@ -24,7 +29,12 @@ export function llmCard(session) {
 function describe({ budget }, { state, message, host, spent, calls, labels, failures, ...tokens }) {
   const failed = Object.entries(failures).map(([cause, times]) => `${number(times)} ${words(cause)}`);
   return [
-    h("p", state === "running" ? `Sending texts to ${host}.` : `${state === "stopped" ? "Stopped" : "Waiting"}. ${plain(message)}`),
+    h(
+      "p",
+      state === "running"
+        ? `Sending texts to ${host}.`
+        : `${state === "stopped" ? "Stopped" : "Waiting"}. ${plain(message)}`,
+    ),
     h(
       "p.muted",
       `${number(spent)} of ${count(budget, "document")} sent, in ${count(calls, "call")}. `,
@@ -37,7 +47,12 @@ function describe({ budget }, { state, message, host, spent, calls, labels, fail
 function llmForm(session) {
   const endpoint = endpointFields(session);
   const { llm, pool } = session.state;
-  const budget = h("input.short", { type: "number", min: 0, required: true, value: llm?.budget ?? Math.ceil(pool / 2) });
+  const budget = h("input.short", {
+    type: "number",
+    min: 0,
+    required: true,
+    value: llm?.budget ?? Math.ceil(pool / 2),
+  });
   const [shown, { line, run }] = [h("div.stack"), outcome()];
   const setting = async () => ({
     ...session.state.llm,
@@ -64,7 +79,12 @@ function llmForm(session) {
     { onsubmit },
     endpoint.element,
     field("Most documents to send", budget),
-    h("div.row", start, button("Preview ten rows", () => element.reportValidity() && run(preview)), stop),
+    h(
+      "div.row",
+      start,
+      button("Preview ten rows", () => element.reportValidity() && run(preview)),
+      stop,
+    ),
     line,
     shown,
   );
@@ -74,8 +94,17 @@ function llmForm(session) {
 /** Chooses a registered endpoint, changes it, or describes a new one. */
 function endpointFields(session) {
   const choice = h("select", { onchange: show }, option("", "A new one"));
-  const name = h("input", { required: true, pattern: "[\\w\\-][\\w.\\-]{0,63}", title: "Letters, digits and ._-" });
-  const url = h("input", { type: "url", required: true, placeholder: "http://localhost:8080/v1", oninput: warn });
+  const name = h("input", {
+    required: true,
+    pattern: "[\\w\\-][\\w.\\-]{0,63}",
+    title: "Letters, digits and ._-",
+  });
+  const url = h("input", {
+    type: "url",
+    required: true,
+    placeholder: "http://localhost:8080/v1",
+    oninput: warn,
+  });
   const model = h("input", { required: true });
   const key = h("input", { type: "password", autocomplete: "new-password" });
   const [naming, warning] = [field("Endpoint name", name), h("p.notice")];
@@ -89,7 +118,12 @@ function endpointFields(session) {
   }
   function show() {
     const each = chosen();
-    [name.value, url.value, model.value, key.value] = [each?.name ?? "", each?.url ?? "", each?.model ?? "", ""];
+    [name.value, url.value, model.value, key.value] = [
+      each?.name ?? "",
+      each?.url ?? "",
+      each?.model ?? "",
+      "",
+    ];
     [naming.hidden, key.placeholder] = [Boolean(each), each?.has_key ? "Stored" : ""];
     warn();
   }
@@ -131,6 +165,10 @@ function previewed({ prompt, answers, documents, tokens }) {
   return [
     h("p", tokens ? `${count(documents, "document")} would take ${cost}.` : "This server counts no tokens."),
     table(["Document", "Answer", "Confidence"], answers.map(row)),
-    h("details", h("summary", "The prompt"), prompt.map(({ role, content }) => [h("h3", role), passage(content)])),
+    h(
+      "details",
+      h("summary", "The prompt"),
+      prompt.map(({ role, content }) => [h("h3", role), passage(content)]),
+    ),
   ];
 }
