@@ -3,6 +3,7 @@
 from querist.features.arrays import Mask
 from querist.features.matrix import Features
 from querist.learners.model import decide
+from querist.quality.evidence.changes import doubts, waiting_for_changes
 from querist.quality.evidence.predicted import Predicted
 from querist.quality.evidence.sample import Samples
 from querist.quality.evidence.scores import held_out_scores
@@ -35,11 +36,25 @@ UNCHECKED = Advice(advised=False, reason=_UNCHECKED.message, missing=[_UNCHECKED
 
 def assess(state: SessionState, seq: int, test: tuple[Features, Mask] | None = None) -> Quality:
     """The model's quality after `seq` log events. `test` holds labelled test documents and their targets."""
+    samples = Samples.at(state, seq)
+    return _held_back(_figures(state, seq, samples, test), state, seq, samples)
+
+
+def _held_back(quality: Quality, state: SessionState, seq: int, samples: Samples) -> Quality:
+    """No stop is advised while a change of classes waits for answers."""
+    if missing := waiting_for_changes(state, seq, samples.standing):
+        quality.stop = Advice(
+            advised=False, reason=" ".join(each.message for each in missing), missing=missing
+        )
+    return quality
+
+
+def _figures(state: SessionState, seq: int, samples: Samples, test: tuple[Features, Mask] | None) -> Quality:
     settings, log = state.settings, state.label_log
     names, multi_label = settings.class_names, settings.multi_label
     labelled, targets = log.at(seq)
     labels = targets.sum(axis=0).tolist()
-    fit, samples = state.history.at(seq), Samples.at(state, seq)
+    fit = state.history.at(seq)
     found, settled = assess_search(state, seq) if settings.find else (None, spent(settings, samples))
     quality = Quality(
         labels=len(labelled),
@@ -79,13 +94,14 @@ def assess(state: SessionState, seq: int, test: tuple[Features, Mask] | None = N
 def with_table(quality: Quality, table: LabelledTable) -> Quality:
     """Adds the figures of the table. With `finish`, the advice is about it too."""
     settings, samples = table.state.settings, table.samples
+    sound = not len(doubts(table.state, table.seq, table.standing).unproven)  # people's labels count as right
     figures = TableQuality(
-        accuracy=table_accuracy(table),
+        accuracy=table_accuracy(table) if sound else None,
         rows=table.lines.sum(),
         unchecked=(table.unchecked & ~table.standing.has(Flag.SKIPPED)).sum(),
         model=table.model.name,
     )
-    if figures.rows:
+    if figures.rows and sound:
         precision = Precision(table)
         figures.accepted = [Automation(precision=each, share=precision.share(each)) for each in PRECISIONS]
     quality = quality.model_copy(update={"table": figures})
@@ -93,6 +109,7 @@ def with_table(quality: Quality, table: LabelledTable) -> Quality:
         finishing = Finishing(table, settings.finish)
         quality.finish = progress = finish_progress(finishing)
         quality.stop = finish_advice(finishing, progress, list(waiting_for_overlap(settings, samples)))
+        quality = _held_back(quality, table.state, table.seq, samples)
         if finishing.done:  # the certificate is firmer evidence than the interval
             seen = figures.accuracy or Accuracy(estimate=(1 + progress.guaranteed) / 2, low=0, high=1)
             figures.accuracy = Accuracy(**{name: max(value, progress.guaranteed) for name, value in seen})

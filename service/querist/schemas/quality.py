@@ -8,7 +8,7 @@ from querist.schemas.base import Reply
 from querist.schemas.screening import FindProgress
 from querist.sessions.documents import Label
 
-ReviewReason = Literal["tie", "disagreement", "doubted"]
+ReviewReason = Literal["tie", "disagreement", "doubted", "changed"]
 
 
 class Figures(Reply):
@@ -100,7 +100,16 @@ class Missing(Figures):
     """Something that has to change before stopping is advised."""
 
     kind: Literal[
-        "labels", "audits", "imports", "overlap", "new_documents", "class", "improving", "target", "skipped"
+        "labels",
+        "audits",
+        "imports",
+        "overlap",
+        "new_documents",
+        "class",
+        "improving",
+        "target",
+        "skipped",
+        "changed",
     ]
     message: str
 

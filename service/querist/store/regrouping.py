@@ -108,13 +108,15 @@ async def separate(store: Store, session: str, one: str, other: str) -> None:
         rest_of_answers = [
             each._replace(id=staying[0]["id"]) if each.id == id else each
             for each in paper.answers
-            if each.id != id or action_of(each.event.kind) == "retract"
+            if each.id != id or action_of(each.event.kind) in ("retract", "reopen")
         ]
         _keep(change, paper, staying, rest_of_answers)
         answers = [
             each._replace(id=id)
             for each in paper.answers
-            if each.id == id or (action_of(each.event.kind) == "retract" and _source(each.event) in sources)
+            if each.id == id
+            or each.event.kind == "reopen"
+            or (action_of(each.event.kind) == "retract" and _source(each.event) in sources)
         ]
         change.put(None, paper_of([record for record in paper.records if record["id"] == id]), answers)
 
@@ -166,7 +168,7 @@ def _keep(change: _Change, paper: _Paper, records: list[Stored], answers: list[_
 
 def _source(event: OwnEvent) -> tuple[str, str]:
     """The events of one source replace each other, and take each other back."""
-    origin = "import" if event.annotator == IMPORT else ORIGINS[event.kind]
+    origin = "import" if event.annotator == IMPORT else ORIGINS.get(event.kind, event.kind)
     return origin, "" if origin == "final" else event.annotator
 
 
@@ -179,7 +181,7 @@ def _has_answered(votes: Votes, event: OwnEvent) -> bool:
         "weak": name in votes.weak,
         "person": name in votes.people,
     }
-    return standing[origin]
+    return standing.get(origin, False)
 
 
 async def _pair(store: Store, session: Session, change: _Change, one: str, other: str) -> list[_Paper]:

@@ -1,8 +1,11 @@
 """The labels that a change of classes has put in doubt. They are no evidence until they are answered again.
 
 A split or a removal outdates labels, and their documents are asked again. An added class leaves the older
-labels standing, so those that probably belong to it go to Review.
+labels standing, so those that probably belong to it go to Review. Until that list is done, no older label is
+evidence.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,10 +16,17 @@ from querist.schemas.quality import Missing
 from querist.sessions.state import SessionState
 from querist.sessions.timeline import Flag, Standing
 
-CHANGED = "changed"  # the reason of these queries, and of these entries of Review
-# The older labels that fit an added class best are in doubt, until so many of them are confirmed as not of
-# it. More finds the last stray ones, and costs that many answers for each class that is added.
+CHANGED = "changed"  # the reason of these queries
+# The older labels that fit an added class best are listed, until so many of them are confirmed as not of it.
+# More finds the last stray ones, and costs that many answers for each class that is added.
 CONFIRMED = 10
+
+
+class Doubts(NamedTuple):
+    """Rows that have a label from people."""
+
+    listed: Ids  # for Review, most doubtful first
+    unproven: Ids  # those, and the others that are no evidence meanwhile
 
 
 def to_ask_again(standing: Standing) -> Mask:
@@ -26,23 +36,20 @@ def to_ask_again(standing: Standing) -> Mask:
     return outdated & ~standing.has(Flag.HUMAN | Flag.SKIPPED)
 
 
-def to_review(state: SessionState, seq: int, standing: Standing) -> Ids:
-    """Rows whose label from people is in doubt, most doubtful first."""
+def doubts(state: SessionState, seq: int, standing: Standing) -> Doubts:
     # Some of their votes are outdated, so the others may not be what most people meant.
     outvoted = np.flatnonzero(standing.has(Flag.OUTDATED) & standing.has(Flag.HUMAN))
     if not any(since <= seq for since in state.added_at.values()):
-        return outvoted
-    fit = state.history.at(seq)
-    if (cached := state.cache.get("added classes")) and cached[0] is fit and cached[1] == seq:
-        suspects = cached[2]
-    else:
-        suspects = _of_added_classes(state, seq, standing) if fit.trained else NO_IDS
-        state.cache["added classes"] = fit, seq, suspects
-    return np.append(suspects[~np.isin(suspects, outvoted)], outvoted)
+        return Doubts(outvoted, outvoted)
+    fit, cached = state.history.at(seq), state.cache.get("added classes")
+    if not (cached and cached[0] is fit and cached[1] == seq):
+        cached = state.cache["added classes"] = fit, seq, _about_added_classes(state, seq)
+    listed, unproven = cached[2]
+    return Doubts(np.append(listed, np.setdiff1d(outvoted, listed)), np.union1d(unproven, outvoted))
 
 
 def waiting_for_changes(state: SessionState, seq: int, standing: Standing) -> list[Missing]:
-    asked, listed = int(to_ask_again(standing).sum()), len(to_review(state, seq, standing))
+    asked, listed = int(to_ask_again(standing).sum()), len(doubts(state, seq, standing).listed)
     messages = {
         f"The classes have changed. Labels to give again, which come first in the queries: {asked:,}.": asked,
         f"The classes have changed. Labels to check, which come first in Review: {listed:,}.": listed,
@@ -50,26 +57,28 @@ def waiting_for_changes(state: SessionState, seq: int, standing: Standing) -> li
     return [Missing(kind="changed", message=message) for message, count in messages.items() if count]
 
 
-def _of_added_classes(state: SessionState, seq: int, standing: Standing) -> Ids:
+def _about_added_classes(state: SessionState, seq: int) -> Doubts:
     log, fit = state.label_log, state.history.at(seq)
     rows, targets = log.human.at(seq)
     usable = state.table.has(rows)
     rows, targets = rows[usable], targets[usable]
-    if not len(rows):
-        return NO_IDS
+    before = {position: log.human.at(since)[0] for position, since in state.added_at.items() if since <= seq}
+    if not (fit.trained and any(np.isin(rows, each).any() for each in before.values())):
+        return Doubts(NO_IDS, NO_IDS)
     proba = fit.model.probabilities(unseen(state, fit, rows).astype(np.float64))
-    doubt = np.full(len(rows), -1.0)
-    for position, since in state.added_at.items():
-        older = np.isin(rows, log.human.at(since)[0]) & ~targets[:, position] & (since <= seq)
-        confirmed = min(CONFIRMED, -(-int(older.sum()) // targets.shape[1]))
-        likely = _likely(proba[:, position], older, targets[:, position], confirmed)
-        likely &= ~np.isin(rows, log.answered(since, seq))
+    doubt, unproven = np.full(len(rows), -1.0), np.zeros(len(rows), np.bool_)
+    for position, labelled in before.items():
+        members = targets[:, position]
+        older = np.isin(rows, labelled) & ~members
+        unanswered = older & ~np.isin(rows, log.answered(state.added_at[position], seq))
+        likely = unanswered & _fitting(proba[:, position], older, members)
         doubt[likely] = np.maximum(doubt, proba[:, position])[likely]
-    return rows[np.argsort(-doubt, kind="stable")[: (doubt >= 0).sum()]]
+        unproven |= unanswered & likely.any()
+    return Doubts(rows[np.argsort(-doubt, kind="stable")[: (doubt >= 0).sum()]], rows[unproven])
 
 
-def _likely(proba: Floats, older: Mask, members: Mask, count: int) -> Mask:
-    """The `count` older rows that fit a class best, and any that fit it as well as half of its members."""
-    likely = older & (proba > np.median(proba[members]) if members.any() else False)
-    likely[np.flatnonzero(older)[np.argsort(-proba[older], kind="stable")[:count]]] = True
-    return np.asarray(likely)
+def _fitting(proba: Floats, older: Mask, members: Mask) -> Mask:
+    """The older rows that fit a class best, and any that fit it better than half of its members do."""
+    fitting = older & (proba > np.median(proba[members]) if members.any() else False)
+    fitting[np.flatnonzero(older)[np.argsort(-proba[older], kind="stable")[:CONFIRMED]]] = True
+    return np.asarray(fitting)

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from querist.features.arrays import Floats, Ids, Mask
 from querist.learners.model import decide
-from querist.quality.evidence.changes import to_review
+from querist.quality.evidence import changes
 from querist.quality.evidence.heldout import held_out
 from querist.schemas.quality import ReviewReason
 from querist.sessions.label_log import Classes, LabelLog
@@ -51,7 +51,7 @@ def review_page(state: SessionState, count: int, offset: int = 0) -> ReviewPage:
     # Disagreements keep the order of labelling, so that a new model does not move them between pages.
     listed = listed[np.lexsort((np.where(kind == 2, -against, 0)[listed], kind[listed]))]
     order = np.argsort(rows)
-    changed = order[np.searchsorted(rows, to_review(state, seq, standing), sorter=order)]
+    changed = order[np.searchsorted(rows, changes.doubts(state, seq, standing).listed, sorter=order)]
     listed = np.append(changed, listed[~np.isin(listed, changed)])
     kind[changed[(kind[changed] == 2) | settled[changed]]] = 3
     doubts = [

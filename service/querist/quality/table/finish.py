@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from querist.features.arrays import Floats, Ids, Mask, generator
-from querist.quality.evidence.changes import to_ask_again, to_review
+from querist.quality.evidence.changes import doubts, to_ask_again
 from querist.quality.evidence.scores import all_right
 from querist.quality.table.certificate import Certificate, bounds_up_to, risk_of, sampling_rate
 from querist.quality.table.combination import Outcomes
@@ -59,7 +59,7 @@ class Finishing:
 
     @cached_property
     def _doubted(self) -> Ids:
-        return to_review(self.table.state, self.table.seq, self.table.standing)
+        return doubts(self.table.state, self.table.seq, self.table.standing).unproven
 
     @cached_property
     def _changing(self) -> bool:
