@@ -1,5 +1,7 @@
 """The rules of docs/labels.md for one single-label document, stated apart from the service's code."""
 
+RETIRED = "a class that was split or removed"
+
 
 def commonest(labels):
     """Of equals, the last."""
@@ -9,7 +11,7 @@ def commonest(labels):
 
 class Document:
     def __init__(self):
-        self.people, self.weak, self.skips = {}, {}, set()
+        self.people, self.weak, self.skips, self.none = {}, {}, set(), set()
         self.verified, self.imports = [], []
         self.final = None  # (annotator, label)
         self.barred = []  # (kind, source, label) that no upload brings back
@@ -17,15 +19,24 @@ class Document:
 
     def answer(self, kind, name, label=None):
         self.history.append((kind, name, label))
+        if kind == "reopen":
+            self.skips, self.none = set(), set()
+        if label == RETIRED and kind in ("label", "final", "weak", "verified", "import"):
+            # It replaced its source's earlier answer, and says nothing.
+            if kind == "weak":
+                self.weak.pop(name, None)
+            kind = {"label": "retract", "final": "retract-final"}.get(kind)
         if kind == "label" and self.people.get(name) == label:
             return
         if kind in ("label", "retract"):
             self.people.pop(name, None)
             self.skips.discard(name)
+            self.none.discard(name)
         if kind == "label":
             self.people[name] = label
-        elif kind == "skip" and name not in self.people:
+        elif kind in ("skip", "none") and name not in self.people:
             self.skips.add(name)
+            (self.none.add if kind == "none" else self.none.discard)(name)
         elif kind in ("final", "retract-final"):
             self.final = (name, label) if kind == "final" else None
         elif kind == "weak":
@@ -64,6 +75,15 @@ class Document:
         self.__init__()
         for kind, name, label in history:
             self.answer(kind, name, new if label == old else label)
+
+    def change_classes(self, retired=None, added=False):
+        """A document is open to all again if it loses a label, or had no fitting class and gets another."""
+        labels = [*self.people.values(), *self.verified, *self.imports, *(self.final or ())[1:]]
+        reopened = retired in labels or (added and self.none)
+        if retired:
+            self.replace(retired, RETIRED)
+        if reopened:
+            self.answer("reopen", "")
 
     def label(self):
         """The label and its origin."""

@@ -118,10 +118,9 @@ class TableLabels:
     def _without_model(self, row: int) -> Cells:
         votes = self._votes.get(row, Votes())
         verdict: Verdict | None = self._verdicts.get(row) or votes.weak_majority(self._settings.multi_label)
-        cells = {columns.ACCEPTED: False, columns.SCREENING: "unread"} | self._credit(
-            row, verdict and verdict.classes
-        )
-        return cells | ({columns.LABEL: self._session.definition.name(verdict.classes)} if verdict else {})
+        cells: Cells = {columns.ACCEPTED: False, columns.SCREENING: "unread"}
+        cells |= {columns.LABEL: self._session.definition.name(verdict.classes)} if verdict else {}
+        return cells | self._credit(row, verdict and verdict.classes)
 
     def _credit(self, row: int, label: Classes | None) -> Cells:
         """Who gave the row this label, and what people noted."""
@@ -134,6 +133,9 @@ class TableLabels:
             cells |= {columns.SOURCE: source, columns.ANNOTATORS: "; ".join(names)}
         if self._is_human(row):
             cells |= {columns.ACCEPTED: True, columns.SCREENING: self.screening(row)}
+        elif votes.none_fits:  # no machine overrules that either
+            cells |= {columns.LABEL: None, columns.PROBABILITY: None, columns.ACCEPTED: False}
+            cells |= {columns.SOURCE: "person", columns.ANNOTATORS: "; ".join(sorted(votes.none_fits))}
         return cells
 
     async def _call(self, rows: Sequence[int]) -> TableReply:

@@ -12,6 +12,7 @@ from querist.client import Client
 A, B, C = CLASSES
 ID = "d0-0"
 PEOPLE = "ann", "bob", "cy"
+SKIPS = {"skip": {"skip": True}, "none": {"none_of_these": True}}
 UPLOADS = {"import": {}, "verified": {"labels": "verified"}, "weak": {"labels": "weak", "source": "bob"}}
 
 
@@ -22,7 +23,7 @@ def upload(session, kind, rows):
 
 
 def answer(session, kind, name, id=ID, label=None, **more):
-    given = {"retract": True} if "retract" in kind else {"skip": True} if kind == "skip" else {"label": label}
+    given = {"retract": True} if "retract" in kind else SKIPS.get(kind, {"label": label})
     labels = [{"id": id, "final": "final" in kind} | given | more]
     ok(session.post("/labels", annotator=name, weak="weak" in kind, labels=labels))
 
@@ -37,7 +38,11 @@ def label_of(session, id=ID):
 
 
 def disagreements(session):
-    return {each["id"] for each in ok(session.get("/review"))["review"] if each["reason"] != "doubted"}
+    return {
+        each["id"]
+        for each in ok(session.get("/review"))["review"]
+        if each["reason"] in ("tie", "disagreement")
+    }
 
 
 @pytest.mark.parametrize(("files", "verified"), [([[A, B, B]], C), ([[A], [B], [C]], B)])
@@ -119,11 +124,13 @@ class Play:
         id, name, label = map(rng.choice, (list(self.documents), PEOPLE, self.classes))
         what = rng.choices(
             ["answer", "upload", "retract-import", "discard", "delete", "classes", "overlap"],
-            [18, 9, 2, 1, 1, 1, 2],
+            [18, 9, 2, 1, 1, 4, 2],
         )[0]
         if what == "answer":
             kinds = (
-                ["label"] * 5 + ["skip", "retract", "weak", "retract-weak", "final"] + ["retract-final"] * 2
+                ["label"] * 5
+                + ["skip", "none", "retract", "weak", "retract-weak", "final"]
+                + ["retract-final"] * 2
             )
             answer(session, kind := rng.choice(kinds), name, id, label)
             self.documents[id].answer(kind, name, label)
@@ -150,16 +157,28 @@ class Play:
             ok(session.patch(overlap=self.overlap))
 
     def change_classes(self, old, into):
-        """Renames a class, or adds one and merges another away."""
-        new = next(self.new_names)
-        if old == into:
-            ok(self.session.patch(rename={old: (into := new)}))
+        new, documents = next(self.new_names), self.documents.values()
+        what = self.rng.choice(
+            ["rename", "add", "split"] if len(self.classes) < 3 else ["split", "remove", "merge"]
+        )
+        if what == "add":
+            status = ok(self.session.patch(classes=[*self.classes, new]))
+            for document in documents:
+                document.change_classes(added=True)
+        elif what == "split":  # a part may keep the name, or be one of the other classes
+            status = ok(self.session.patch(split={old: [into, new]}))
+            for document in documents:
+                document.change_classes(old, added=True)
+        elif what == "remove":
+            status = ok(self.session.patch(remove=[old]))
+            for document in documents:
+                document.change_classes(old)
         else:
-            ok(self.session.patch(classes=[*self.classes, new]))
-            ok(self.session.patch(merge={old: into}))
-        self.classes = [*(name for name in self.classes if name != old), new]
-        for document in self.documents.values():
-            document.replace(old, into)
+            what, into = ("rename", new) if what == "rename" or old == into else (what, into)
+            status = ok(self.session.patch(**{what: {old: into}}))
+            for document in documents:
+                document.replace(old, into)
+        self.classes = [each["name"] for each in status["classes"]]
 
     def check(self, session):
         """What Redis says: each document's labels, and who is asked about it."""
@@ -167,13 +186,20 @@ class Play:
         for id, document in self.documents.items():
             assert (stored[id]["label"], stored[id]["origin"]) == document.label()
             assert stored[id]["weak"] == document.weak
+            assert set(stored[id]["none_of_these"]) == document.none
             assert [*stored[id]["votes"].values()] == [
                 *(document.verified or document.imports),
                 *document.people.values(),
             ]
         name = self.rng.choice(PEOPLE)
         asked = {id for id, document in self.documents.items() if document.is_asked_of(name, self.overlap)}
-        assert set(session.ids(name, count=9, wait=0)) == asked
+        queries = session.poll(name, count=9, wait=0)["queries"]
+        checks = {
+            each["id"]
+            for each in queries
+            if each["reason"] == "changed" and stored[each["id"]]["origin"] == "import"
+        }
+        assert {each["id"] for each in queries} == asked | checks
         ok(session.post("/releases", annotator=name))
 
     def check_workers(self, session):

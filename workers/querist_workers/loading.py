@@ -76,6 +76,7 @@ def _new_state(
 ) -> RoundState:
     names = describe_classes(definition.settings, features.space)
     state = RoundState.begin(definition.settings, definition.recipe, features.table, names, 0)
+    state.added_at = definition.added_at
     basis = f"{definition.model_basis}:{features.epoch}"
     state.history.stored = partial(rounds.stored_model, context.store, session, basis)
     state.memory = rounds.policy_memory(context.store, session, f"{version}:{features.epoch}")

@@ -15,13 +15,14 @@ from celery import Task
 from querist.engine.prediction_task import Pin, PredictRequest, TableRequest
 from querist.errors import QueristError
 from querist.runtime.task_messages import pack_error, pack_result, unpack_arguments
+from querist.schemas.groups import GroupRequest
 from querist.sessions.settings import Llm
 from querist.store import search
 from querist.store.calls import PeerGone
 from querist.store.connection import RedisError, explain
 from querist.store.lease import LeaseLost
 from querist.store.purge import purge as purge_deleted_text
-from querist_workers import assessing, features, predicting, rounds, syncing, tables, versions
+from querist_workers import assessing, features, grouping, predicting, rounds, syncing, tables, versions
 from querist_workers.app import app
 from querist_workers.cache import session_cache
 from querist_workers.context import context
@@ -177,6 +178,12 @@ def read_history(session: str, version: str, row: int) -> list[dict[str, Any]]:
 @with_result
 def select_rows(session: str, version: str, **filters: Any) -> bytes:
     return predicting.select_rows(session_cache().snapshot(session, version), **filters)
+
+
+@with_result
+def find_groups(session: str, version: str, request: object) -> dict[str, Any]:
+    snapshot = session_cache().snapshot(session, version)
+    return grouping.find_groups(context(), snapshot, GroupRequest.model_validate(request)).model_dump()
 
 
 @with_result

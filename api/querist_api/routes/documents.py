@@ -6,7 +6,7 @@ import numpy as np
 from fastapi import Query
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from querist.errors import NoModel
+from querist.errors import Forbidden, NoModel
 from querist.features.arrays import Ids
 from querist.schemas.documents import (
     DocumentHistory,
@@ -14,7 +14,7 @@ from querist.schemas.documents import (
     Filters,
     StoredDocument,
 )
-from querist.store import documents
+from querist.store import documents, groups
 from querist.store.search import Search
 from querist.store.store import Session
 from querist_api.auth import Caller, Labeller, SessionId, Writer, make_router
@@ -45,6 +45,11 @@ async def find_documents(
     among = (
         await _by_model(caller, found, filters, bool(reader)) if filters.like or filters.predicted else None
     )
+    if filters.group:
+        if reader:
+            raise Forbidden("Only writers and admins may list a group, which can give others' labels away.")
+        (members,) = await groups.members(caller.store, found, [filters.group])
+        among = members if among is None else among[np.isin(among, members)]
     page, next = await Search(caller.store, found, filters, reader).page(among, filters.after, filters.limit)
     if not filters.model_dump(exclude={"after", "limit"}, exclude_defaults=True):
         page = [record for document in page for record in documents.with_duplicates(document)]

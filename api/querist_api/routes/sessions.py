@@ -13,6 +13,7 @@ from querist.integrations.label_studio import linking
 from querist.schemas.sessions import NewSession, Progress, SessionChange, SessionList, Status
 from querist.sessions.settings import Choice, SessionSettings
 from querist.store import endpoints, sessions
+from querist.store.changes import change
 from querist.store.status import SessionStatus
 from querist_api.auth import Admin, Anyone, Caller, SessionId, Writer, make_router
 
@@ -96,9 +97,7 @@ async def change_session(
     if "features" in changes and caller.permissions.role == "admin":
         await endpoints.consent(caller.store, session)
     version = None if if_match in (None, "*") else str(if_match).removeprefix("W/").strip('"')
-    await sessions.change(
-        caller.store, session, changes, body.rename, body.merge, await caller.once(), version
-    )
+    await change(caller.store, session, changes, body, await caller.once(), version)
     return show(await sessions.status(caller.store, session))
 
 

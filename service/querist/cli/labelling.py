@@ -47,7 +47,8 @@ def label(
     """Label documents in the terminal.
 
     Answer with a class's number, its name or a part of its name; in a multi-label session with several,
-    between commas, or with - for none. Each answer is stored at once.
+    between commas. If no class fits, answer -, which in other sessions a note may follow. Each answer is
+    stored at once.
     """
     target = client.session(session)
     labeller = TerminalLabeller(
@@ -85,6 +86,8 @@ class Menu:
     def action(self, typed: str) -> str | None:
         """A class's own name wins over an action, which then needs a slash."""
         word = typed.casefold().removeprefix("/")
+        if not self.multi_label and not self._named(typed) and typed.partition(" ")[0] == "-":
+            return "none"
         return (
             None if self._named(typed) else next((each for each in _ACTIONS if word in (each, each[0])), None)
         )
@@ -169,6 +172,10 @@ class TerminalLabeller:
                     self.session.skip(self.annotator, query.id)
                     self.answered.append((self.open.pop(), False))
                     return True
+                case "none":
+                    self.session.none_of_these(self.annotator, query.id, note=typed[1:].strip())
+                    self.answered.append((self.open.pop(), False))
+                    return True
                 case "undo" if self.answered:
                     self.session.retract(self.annotator, self.answered[-1][0].id)
                     self.open.append(self.answered.pop()[0])
@@ -197,7 +204,7 @@ class TerminalLabeller:
             say(f"... {hidden:,} more characters: [m]ore", dim=True)
         say(f"\n{self.menu}", fg="cyan")
         accept = "" if suggestion is None else one_line(f"[Enter] {cell(suggestion)}   ")
-        say(f"{accept}[s]kip   [u]ndo   [q]uit" + ("   [-] none" if self.menu.multi_label else ""), dim=True)
+        say(f"{accept}[s]kip   [u]ndo   [q]uit   [-] none", dim=True)
 
 
 def _prompt() -> str:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 @click.option("--label", metavar="CLASS", help="Only those labelled so.")
 @click.option("--annotator", metavar="NAME", help="Only those that this person labelled, or skipped.")
 @click.option("--predicted", metavar="CLASS", help="Only those that the model puts in this class.")
+@click.option("--group", metavar="ID", help="Only those of this group.")
 @click.option("--like", metavar="ID", help="Those most like this document, nearest first.")
 @click.option("--count", "-n", type=click.IntRange(1), default=20, show_default=True, help="At most so many.")
 @json_option

@@ -10,7 +10,7 @@ from querist.cli.llm import llm_rows
 from querist.cli.options import FILE, be_patient, json_option, setting_options, with_client
 from querist.cli.output import counted, one_line, progress_bar, report, table
 from querist.cli.reading import file_options, label_options
-from querist.errors import Invalid, NotFound
+from querist.errors import NotFound
 
 if TYPE_CHECKING:
     from querist.client import Client, Session
@@ -24,7 +24,7 @@ wait_option = click.option("--wait", is_flag=True, help="Return only when all ba
 @click.command()
 @click.argument("session")
 @click.argument("files", metavar="[FILE]...", type=FILE, nargs=-1)
-@click.option("--classes", metavar="A,B,...", help="The classes. [default: the labels in FILE]")
+@click.option("--classes", metavar="A,B,...", help="The classes. [default: the labels in FILE, if any]")
 @click.option(
     "--class", "described", metavar="NAME[=DESCRIPTION]", multiple=True, help="One class; repeat it."
 )
@@ -56,8 +56,6 @@ def create(
     listed = _classes(classes, described)
     if not files:
         listed = _with_sought(listed, settings["find"])
-    if not listed and not files:
-        raise click.UsageError("Name the classes with --classes, or give a FILE that has labels.")
     read = None
     if files:
         read, listed = _checked_file(files, listed, settings, reading)
@@ -70,7 +68,9 @@ def create(
         result = added.model_dump()
         lines += [
             _counts(added),
-            f"Label it with `querist label {session}`, or in a browser: `querist link`.",
+            f"Label it with `querist label {session}`, or in a browser: `querist link`."
+            if listed
+            else f"Name classes with `querist update`, or find them with `querist groups {session}`.",
         ]
     report(as_json, result | _status(created, wait).model_dump(), "\n".join(lines))
 
@@ -136,6 +136,16 @@ def status(client: "Client", session: str, wait: bool, as_json: bool) -> None:
 )
 @click.option("--rename", nargs=2, metavar="OLD NEW", multiple=True, help="Rename a class.")
 @click.option("--merge", nargs=2, metavar="OLD INTO", multiple=True, help="Merge a class into another.")
+@click.option(
+    "--split",
+    nargs=2,
+    metavar="OLD A,B,...",
+    multiple=True,
+    help="Split a class. Its labels are asked again.",
+)
+@click.option(
+    "--remove", metavar="NAME", multiple=True, help="Delete a class. Its documents are asked again."
+)
 @setting_options
 @json_option
 @with_client
@@ -145,26 +155,32 @@ def update(
     added: tuple[str, ...],
     rename: tuple[tuple[str, str], ...],
     merge: tuple[tuple[str, str], ...],
+    split: tuple[tuple[str, str], ...],
+    remove: tuple[str, ...],
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Change a session's classes or settings. Labels are kept."""
+    """Change a session's classes or settings. Only a split or a removal gives up labels."""
     from querist.client.connection import given
     from querist.sessions.settings import fold
 
     target, settings = client.session(session), given(settings)
+    parts = {old: _classes(names, ()) for old, names in split}
     if added:
         new_names = {fold(old): new for old, new in rename}
         classes = {}
         for each in target.status().classes:
             name = new_names.get(fold(each.name), each.name)
             classes[fold(name)] = {"name": name, "description": each.description}
-        for old, _ in merge:
+        for old in *dict(merge), *parts, *remove:
             classes.pop(fold(old), None)
-        for new in _classes(None, added):
+        for new in *(part for each in parts.values() for part in each), *_classes(None, added):
             classes[fold(new["name"])] = classes.get(fold(new["name"]), {}) | new
         settings["classes"] = list(classes.values())
-    _report_status(as_json, target.update(rename=dict(rename) or None, merge=dict(merge) or None, **settings))
+    changes = {"rename": dict(rename), "merge": dict(merge), "split": parts, "remove": remove}
+    _report_status(
+        as_json, target.update(**{name: each for name, each in changes.items() if each} | settings)
+    )
 
 
 @click.command()
@@ -229,9 +245,6 @@ def _checked_file(
     )
     if not classes:
         classes = _with_sought([{"name": name} for name in read.class_names()], settings["find"])
-        if not classes:
-            problem = f"{files[0].name} has no labels to take the classes from; name them with --classes."
-            raise Invalid(" ".join([problem, *read.notes]))
         if ignore_labels:
             read.documents = [each.model_copy(update={"label": None}) for each in read.documents]
     read.check_ahead([each["name"] for each in classes], settings["multi_label"], vectors)

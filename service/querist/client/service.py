@@ -43,7 +43,7 @@ class Client(EndpointCalls, KeyCalls):
     def close(self) -> None:
         self.connection.close()
 
-    def create_session(self, id: str, classes: Sequence[ClassLike], **settings: Any) -> Session:
+    def create_session(self, id: str, classes: Sequence[ClassLike] = (), **settings: Any) -> Session:
         """Creating the same session again is harmless; another one under that id is a `Conflict`."""
         self._call("POST", "/v1/sessions", {"id": id, "classes": classes, **settings})
         return self.session(id)

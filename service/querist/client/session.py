@@ -8,6 +8,7 @@ from typing import Any, Literal
 from querist.client.calls.documents import DocumentCalls
 from querist.client.calls.duplicates import DuplicateCalls
 from querist.client.calls.endpoints import LlmCalls
+from querist.client.calls.groups import GroupCalls
 from querist.client.calls.label_studio import LabelStudioCalls
 from querist.client.calls.labelling import LabellingCalls
 from querist.client.calls.models import ModelCalls
@@ -30,6 +31,7 @@ class Session(
     LlmCalls,
     DocumentCalls,
     DuplicateCalls,
+    GroupCalls,
     LabellingCalls,
     TableCalls,
     ModelCalls,
@@ -44,10 +46,21 @@ class Session(
         classes: Sequence[ClassLike] | None = None,
         rename: Mapping[str, str] | None = None,
         merge: Mapping[str, str] | None = None,
+        split: Mapping[str, Sequence[ClassLike]] | None = None,
+        remove: Sequence[str] | None = None,
         **settings: Any,
     ) -> Status:
         """Change the settings given. None resets one whose default is None, such as `audit_share`."""
-        body = given({"classes": classes, "rename": rename, "merge": merge, **settings})
+        body = given(
+            {
+                "classes": classes,
+                "rename": rename,
+                "merge": merge,
+                "split": split,
+                "remove": remove,
+                **settings,
+            }
+        )
         body |= {name: None for name in _RESETTABLE if name in settings and name not in body}
         return Status(**self._connection.call("PATCH", self._path, content=to_json(body)))
 

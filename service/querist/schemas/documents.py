@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field
 
 from querist.schemas.base import Probabilities, Reply
+from querist.schemas.groups import GroupId
 from querist.schemas.labels import Decision
 from querist.sessions.documents import DocumentId, Label
 from querist.sessions.settings import Name, Strict
@@ -22,6 +23,7 @@ class Filters(Strict):
     label: Name | None = Field(None, description="A class of its label, or of the annotator's")
     annotator: Name | None = Field(None, description="Who has labelled it, or with `skipped`, who skipped it")
     predicted: Name | None = Field(None, description="A class that the newest model predicts for it")
+    group: GroupId | None = Field(None, description="The `id` of a group")
     like: DocumentId | None = Field(None, description="The nearest to this document, nearest first")
     after: int = Field(0, ge=0, lt=2**53, description="The last page's `next`")
     limit: int = Field(50, ge=1, le=10_000)

@@ -1,13 +1,13 @@
 """Creating, changing and showing sessions."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import ConfigDict, Field, create_model
+from pydantic import ConfigDict, Field, create_model, model_validator
 
 from querist import limits
 from querist.schemas.base import Reply
 from querist.schemas.llm import LlmStatus
-from querist.sessions.settings import SESSION_ID, Choice, Class, Name, SessionSettings, Strict
+from querist.sessions.settings import SESSION_ID, Choice, Class, Name, SessionSettings, Strict, fold
 
 
 class NewSession(SessionSettings):
@@ -52,7 +52,23 @@ class SessionList(Reply):
 class ClassChange(Strict):
     rename: dict[Name, Name] = Field({}, description="Old names to new")
     merge: dict[Name, Name] = Field({}, description="Each class into another")
+    split: dict[Name, Annotated[list[Class], Field(min_length=2, max_length=limits.CLASSES)]] = Field(
+        {}, description="Each class into its parts. Its labels are asked again"
+    )
+    remove: list[Name] = Field([], max_length=limits.CLASSES, description="Their documents are asked again")
     classes: list[Class] = Field([], max_length=limits.CLASSES, description="All of them, old and new")
+
+    @model_validator(mode="after")
+    def _splits_or_removes(self) -> Self:
+        names = [*map(fold, self.split), *set(map(fold, self.remove))]
+        if len(set(names)) < len(names):
+            raise ValueError("`split` and `remove` name a class twice")
+        return self
+
+    @property
+    def splits(self) -> dict[str, list[Class]]:
+        """A class that is removed has no parts."""
+        return self.split | {name: [] for name in self.remove}
 
     @property
     def changes(self) -> dict[str, Any]:

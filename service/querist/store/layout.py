@@ -81,6 +81,8 @@ class Keys:
         self.llm_plan = prefix + "derived:llm:plan"  # what the queue was chosen from, or why it is empty
         self.llm_queue = prefix + "derived:llm:queue"  # the next rows to send, each with its examples
         self.llm_calls = prefix + "derived:llm:calls"  # "endpoint:row" in flight -> the caller's lease
+        self.groups = prefix + "derived:groups"  # a grouping's id -> each row's group, in 16 bits
+        self.groups_order = prefix + "derived:groups-order"  # those ids by time
         self.demand = prefix + "derived:demand"  # the largest recent batch
 
     def all(self) -> list[str]:

@@ -1,16 +1,15 @@
-"""Creating, reading, changing and deleting sessions."""
+"""Creating, reading and deleting sessions."""
 
 import secrets
 from typing import Any
 
 from querist.engine.definition import Definition
-from querist.engine.methods import check_size
-from querist.errors import Conflict, Invalid, NotFound
+from querist.errors import Conflict, NotFound
 from querist.sessions.settings import SessionSettings
 from querist.store.connection import flat
 from querist.store.layout import SESSIONS, Keys
 from querist.store.status import SessionStatus
-from querist.store.store import Session, Stale, Store, no_session
+from querist.store.store import Stale, Store, no_session
 
 Once = tuple[str, str]  # an idempotency key and a hash of its request
 ANY_TIME: Once = ("", "")
@@ -37,7 +36,7 @@ async def create(store: Store, id: str, settings: SessionSettings) -> bool:
     definition = Definition.new(settings)
     while True:
         try:
-            await _define(store, id, "", ANY_TIME, definition)
+            await define(store, id, "", ANY_TIME, definition)
             return True
         except Stale:
             pass
@@ -52,47 +51,25 @@ async def create(store: Store, id: str, settings: SessionSettings) -> bool:
         return False
 
 
-async def change(
+async def define(
     store: Store,
     id: str,
-    changes: dict[str, Any],
-    rename: dict[str, str],
-    merge: dict[str, str],
-    once: Once = ANY_TIME,
-    if_version: str | None = None,
-) -> None:
-    async def redefine(session: Session) -> None:
-        if once[0] and await store.redis.hget(session.keys.once, once[0]) == once[1].encode():
-            return
-        if if_version and if_version != session.version:
-            if (await store.session(id)).version != session.version:
-                raise Stale
-            raise Conflict("Someone changed these settings since you read them. Load them again first.")
-        old, counters = session.definition, (await status(store, id)).counters
-        new = old.changed(changes, rename, merge, may_repeat=not (once[0] or if_version))
-        check_size(new.settings, counters["pool"])
-        if (
-            counters["rows"] + counters["tests"]
-            and new.recipe.featurizer.vectors != old.recipe.featurizer.vectors
-        ):
-            raise Invalid(
-                "A session with documents cannot switch between texts and vectors. Create a new one."
-            )
-        await _define(store, id, session.version, once, new, forget_encoders=new.features != old.features)
-
-    await store.within(id, redefine)
-
-
-async def _define(
-    store: Store, id: str, version: str, once: Once, definition: Definition, *, forget_encoders: bool = False
-) -> None:
+    version: str,
+    once: Once,
+    definition: Definition,
+    *,
+    forget_encoders: bool = False,
+    reopening: bytes = b"",
+) -> bool:
+    """False if a large write must end first. `reopening` is the header of lua/reopen.lua, if that is due."""
     fields = flat(
         definition_fields(definition) | ({"encoders": "", "encoders_rows": 0} if forget_encoders else {})
     )
     serving = definition.settings.serving
-    outcome, _ = await store.run("define", Keys(id), version, *once, serving, *fields)
+    outcome, _ = await store.run("define", Keys(id), version, *once, serving, reopening, *fields)
     if outcome == "unsaved":
         raise NotFound(f"There is no saved version {serving}. Save the model first, or serve the latest.")
+    return outcome != "busy"
 
 
 async def warm_up(store: Store, id: str) -> None:

@@ -11,7 +11,7 @@ class DocumentCalls(SessionCalls):
     def documents(self, search: str | None = None, **filters: str | bool | None) -> Iterator[StoredDocument]:
         """The pool's documents that contain every word of `search`, and pass the filters.
 
-        Those are `labelled`, `skipped`, `label`, `annotator`, `predicted` and `like`, as in the HTTP API.
+        Those are `labelled`, `skipped`, `label`, `annotator`, `predicted`, `group` and `like`, as in the API.
         """
         after = None
         while True:

@@ -45,6 +45,11 @@ class LabellingCalls(SessionCalls):
         noted = {"note": note} if note else {}
         return self._answer(annotator, [{"id": id, "skip": True, **noted} for id in ids])
 
+    def none_of_these(self, annotator: str, *ids: str, note: str | None = None) -> int:
+        """No class fits these documents. They are asked again once a class is added."""
+        noted = {"note": note} if note else {}
+        return self._answer(annotator, [{"id": id, "none_of_these": True, **noted} for id in ids])
+
     def retract(self, annotator: str, *ids: str, final: bool = False, weak: bool = False) -> int:
         """Takes back the annotator's votes or `weak` labels, or the `final` decisions, whoever made them."""
         return self._answer(annotator, [{"id": id, "retract": True} for id in ids], final, weak)

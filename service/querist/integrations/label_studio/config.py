@@ -18,6 +18,7 @@ from querist.sessions.settings import fold
 from querist.store.label_studio import ChoiceClass
 
 MERGED = "Counts as: "  # the hint on a choice whose class was merged into another
+RETIRED = "No longer a class"  # and on one whose class was split or removed
 Choices = dict[str, ChoiceClass]  # by what annotations call them
 
 
@@ -89,7 +90,9 @@ class LabelConfig:
         """Whether the config had to change. A choice keeps its id, because annotations refer to it."""
         before = self.xml
         for choice in self._tag.iter("Choice"):
-            if mapped := self.choices.get(id := _id(choice)):
+            if (mapped := self.choices.get(id := _id(choice))) and self.definition.retired_as(mapped.key):
+                choice.set("hint", RETIRED)
+            elif mapped:
                 name = self._names[self._current(mapped.key)]
                 if name != mapped.shown and (mapped.key not in self._names or _merged_into(choice)):
                     choice.set("hint", MERGED + name)
@@ -110,7 +113,10 @@ class LabelConfig:
     def result(self, label: Label) -> list[dict[str, Any]]:
         """A label as Label Studio writes it."""
         offered = (_id(choice) for choice in self._tag.iter("Choice") if not _merged_into(choice))
-        ids = {self.choices[id].shown: id for id in offered if id in self.choices}
+        present = (
+            id for id in offered if id in self.choices and self._current(self.choices[id].key) in self._names
+        )
+        ids = {self.choices[id].shown: id for id in present}
         chosen = [ids[name] for name in ([label] if isinstance(label, str) else label) if name in ids]
         names = {"from_name": self._tag.get("name"), "to_name": self._tag.get("toName")}
         return [names | {"type": "choices", "value": {"choices": chosen}}]

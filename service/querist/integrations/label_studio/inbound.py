@@ -7,6 +7,7 @@ from querist.errors import Invalid
 from querist.integrations.label_studio.config import LabelConfig
 from querist.integrations.label_studio.project import DOCUMENT_FIELD, LinkedProject, sent_by
 from querist.integrations.label_studio.replies import RemoteTask
+from querist.sessions.votes import Outdated
 from querist.store import documents, label_studio, labelling
 from querist.store.label_studio import SKIP, Task
 from querist.store.labelling import Answer
@@ -62,7 +63,7 @@ async def read_tasks(linked: LinkedProject, page: list[RemoteTask]) -> None:
                 retractions[annotator].append(Answer(task.document, "retract"))
             if new == SKIP:
                 answers[annotator].append(Answer(task.document, "skip"))
-            elif new is not None:
+            elif new is not None and not isinstance(definition.read(new), Outdated):
                 answers[annotator].append(
                     Answer(task.document, "label", definition.name(definition.decode(new)))
                 )

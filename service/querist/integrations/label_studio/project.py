@@ -7,8 +7,9 @@ from typing import Any, Self
 from querist.integrations.label_studio.config import LabelConfig
 from querist.integrations.label_studio.remote import LabelStudioApi
 from querist.integrations.label_studio.replies import Project, RemoteTask
+from querist.sessions.votes import Outdated
 from querist.store import label_studio
-from querist.store.label_studio import Link, LinkLease, Task
+from querist.store.label_studio import SKIP, Link, LinkLease, Task
 from querist.store.store import Session
 
 DOCUMENT_FIELD = "doc_id"  # in a task's data
@@ -56,7 +57,13 @@ class LinkedProject:
 
     @property
     def rows(self) -> set[int]:
-        return {task.row for task in self.tasks.values()}
+        """Those that have a task. A finished one does not count if a label in it is outdated."""
+        return {task.row for task in self.tasks.values() if task.out or not self._is_outdated(task)}
+
+    def _is_outdated(self, task: Task) -> bool:
+        definition = self.session.definition
+        labels = (vote for vote in task.votes.values() if vote != SKIP and definition.retired)
+        return any(isinstance(definition.read(label), Outdated) for label in labels)
 
     async def hold(self, more: Iterable[int] = ()) -> None:
         """Leases the documents that Label Studio offers, and `more`, so that no other annotator gets them."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from querist.features.arrays import Ids, Mask
 from querist.quality.evidence.audits import audit_order
-from querist.quality.evidence.changes import to_review
+from querist.quality.evidence.changes import doubts
 from querist.sessions.state import SessionState
 from querist.sessions.timeline import Flag, Standing
 
@@ -34,7 +34,7 @@ class Samples:
             standing.has(Flag.HUMAN | Flag.SKIPPED | Flag.OUTDATED),
         )
         featured = state.table.has(np.arange(len(deleted)))
-        doubted = to_review(state, seq, standing)
+        doubted = doubts(state, seq, standing).unproven
         known, skipped = standing.has(Flag.HUMAN) & featured, standing.has(Flag.SKIPPED | Flag.OUTDATED)
         known[doubted], skipped[doubted] = False, True  # which labels these are depends on their values
         # A fixed length, so that the result does not depend on what the cache holds.

@@ -19,8 +19,7 @@ local function is_outdated(label, split, removed)
 end
 
 -- The answers that stand on a row, weak labels aside. An import may have given several.
-local function standing_events(row)
-  local events = events_on(row)
+local function standing_events(events)
   local answers = standing(events)
   local found = { answers.final }
   for _, event in ipairs(events) do
@@ -33,8 +32,10 @@ end
 local function apply(header, rows, step)
   local split, removed = set_of(header.split), set_of(header.removed)
   for number = rows[1], rows[2] do
-    local row, logged = tostring(number), {}
-    for _, event in ipairs(call('HEXISTS', VOTES, row) == 1 and standing_events(row) or {}) do
+    local row = string.format('%d', number)
+    local events = events_on(row)
+    local logged = outdated_labels(events)
+    for _, event in ipairs(standing_events(events)) do
       local label = event[4]
       if not logged[label] and (is_outdated(label, split, removed) or (header.added and event[3] == 'none')) then
         logged[label] = true

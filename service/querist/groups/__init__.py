@@ -1,0 +1,1 @@
+"""Groups of similar documents, from which a person can make classes."""
