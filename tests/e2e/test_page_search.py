@@ -46,3 +46,10 @@ def test_an_exclusion_takes_a_reason(page, open_session):
     press(page, "1")
     assert eventually(session.events)[0]["note"] == "Wrong <i>design</i>"
     expect(page.locator("#reasons option")).to_have_attribute("value", "Wrong <i>design</i>")
+    click(page, "Progress", "link")
+    steps = page.get_by_role("list", name="Flow of records").get_by_role("listitem")
+    expect(steps.nth(2)).to_have_text("Screened: 1Excluded: 1Wrong <i>design</i>: 1")
+    expect(page.locator(".methods")).to_contain_text("It had not been met with 5 records unread.")
+    with page.expect_download() as download:
+        click(page, "Download the flow diagram")
+    assert download.value.path().read_bytes() == session.get("/prisma", format="svg").content

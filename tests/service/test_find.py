@@ -47,8 +47,13 @@ def test_the_service_asks_what_the_lab_does_and_its_model_travels(new_session, t
         assert got["probabilities"] == pytest.approx(wanted["probabilities"], abs=1e-4)
 
 
+def assessed(session):
+    session.post("/predict", texts=["text"], wait=30)  # waits until a round has every answer
+    return ok(session.get("/quality"))
+
+
 def advised(session):
-    return ok(session.get("/quality"))["stop"]["advised"]
+    return assessed(session)["stop"]["advised"]
 
 
 @pytest.mark.parametrize("fate", ["abandoned", "discarded"])
@@ -65,7 +70,7 @@ def test_a_batch_without_answers_is_served_again_before_an_automatic_stop(new_se
     if fate == "discarded":
         assert session.poll(wait=0)["empty_because"] == "stopped"
         ok(session.api.delete(f"{session.path}/annotators/bob", params={"labels": "discard"}))
-    quality = ok(session.get("/quality"))
+    quality = assessed(session)
     assert quality["find"]["recall"]["low"] <= quality["find"]["found"] / 40 < 1
     assert not quality["stop"]["advised"] and "no answer (6)" in quality["stop"]["reason"]
     ok(session.post("/releases", annotator="bob"))
@@ -73,14 +78,14 @@ def test_a_batch_without_answers_is_served_again_before_an_automatic_stop(new_se
     while not advised(session):
         session.answer(1, 20)
     assert session.poll(wait=0)["empty_because"] == "stopped"
-    assert ok(session.get("/quality"))["find"]["found"] == 40
+    assert assessed(session)["find"]["found"] == 40
 
 
 def test_someone_who_always_holds_the_next_queries_reaches_the_stop(new_session):
     session = new_session(DOCUMENTS, find={"class": SOUGHT, "recall": 0.9})
     while not advised(session):
         session.label({id: session.truth[id] for id in session.ids(count=20)[:10]})
-    assert ok(session.get("/quality"))["find"]["unread"] > 10
+    assert assessed(session)["find"]["unread"] > 10
 
 
 def test_people_read_what_a_machine_has_rejected(new_session):
@@ -90,7 +95,7 @@ def test_people_read_what_a_machine_has_rejected(new_session):
     said = [each | {"label": CLASSES[0]} if each["id"] in missed else each for each in DOCUMENTS]
     ok(session.post("/documents", documents=said))
     session.ready()
-    quality = ok(session.get("/quality"))
+    quality = assessed(session)
     assert (quality["find"]["read"], quality["find"]["recall"], quality["stop"]["advised"]) == (
         0,
         None,
@@ -98,6 +103,18 @@ def test_people_read_what_a_machine_has_rejected(new_session):
     )
     while not advised(session):
         session.answer(1, 20)
-    found = ok(session.get("/quality"))["find"]
+    found = assessed(session)["find"]
     assert found["found"] == 20 and found["unread"] > 0
     assert session.poll(wait=0)["empty_because"] == "stopped"
+
+
+def test_the_predictions_of_a_search_keep_the_finds_that_the_model_doubts(new_session):
+    session = new_session(corpus(40, 0, [CLASSES[0]]), find=SOUGHT)  # nothing sets the finds apart
+    ids = list(session.truth)
+    session.label({id: SOUGHT if id in ids[:2] else CLASSES[0] for id in ids[:30]})
+
+    def finds(**params):
+        rows = map(json.loads, session.get("/predictions", **params).text.splitlines())
+        return [row["id"] for row in rows if row["label"] == SOUGHT]
+
+    assert finds() == ids[:2] != finds(model="latest")

@@ -16,7 +16,8 @@ from querist.runtime.metrics import PREDICT_SECONDS
 from querist.schemas.models import LATEST, ModelName
 from querist.schemas.predictions import Counts, Drift, Predict, Predictions
 from querist.sessions.documents import Document
-from querist.store import documents, drift, kept, uploads
+from querist.sessions.votes import HUMAN
+from querist.store import documents, drift, kept, labelling, uploads
 from querist.store.store import Session
 from querist_api.auth import Caller, Predicting, SessionId, Writer, make_router
 from querist_api.predictor import Predictor, Provisional, ReadyWait, until_learnt, until_ready
@@ -112,18 +113,32 @@ async def export_predictions(
     wait: ReadyWait = limits.WAIT_SECONDS,
     provisional: Provisional = False,
 ) -> StreamingResponse:
-    """For every pool document, from one model: by default, the one that is served as the download begins."""
+    """For every pool document, from one model: by default, the one that is served as the download begins.
+
+    In a search, a document that people have read has their label, unless `model` is given.
+    """
     found = await caller.session(session)
     if (model or found.definition.settings.serving) == LATEST:
         await until_ready(caller.services, session, wait, insist=not provisional)
     predictor = await Predictor.pinned(caller.services, found, model)
+    read = await _peoples_labels(caller, found) if found.definition.settings.find and not model else {}
 
     async def pages() -> AsyncIterator[list[dict[str, Any]]]:
         async for ids in documents.pool_ids(caller.store, found):
             predictions = (await predictor.predict(PredictRequest(rows=list(ids)))).as_dicts()
-            yield [{"id": id} | each for id, each in zip(ids.values(), predictions, strict=True)]
+            listed = zip(ids.items(), predictions, strict=True)
+            yield [{"id": id} | each | {"label": read.get(row, each["label"])} for (row, id), each in listed]
 
     export = prediction_export(format, predictor.settings.class_names)
     response = await download(f"{session}-predictions", export, pages())
     response.headers["Querist-Model"] = str(predictor.model)
     return response
+
+
+async def _peoples_labels(caller: Caller, session: Session) -> dict[int, Any]:
+    """By row. A search's model only ranks: it may give even a known find less than an even chance."""
+    definition, votes = session.definition, await labelling.votes(caller.store, session)
+    verdicts = {row: each.verdict(definition.settings.multi_label) for row, each in votes.items()}
+    return {
+        row: definition.name(each.classes) for row, each in verdicts.items() if each and each.origin in HUMAN
+    }

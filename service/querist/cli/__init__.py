@@ -80,6 +80,7 @@ for command in (
     export.export,
     quality.quality,
     quality.review,
+    quality.prisma,
     label_studio.label_studio,
     llm.endpoints,
     llm.llm,

@@ -1,6 +1,7 @@
-"""Commands that show quality figures and the labels to review."""
+"""Commands that show quality figures, the labels to review and a search's report."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -43,7 +44,10 @@ def _summary(figures: "Quality") -> Iterator[tuple[str, str]]:
     if find := figures.find:
         yield "found", f"{find.found:,} in {find.read:,} read, {find.unread:,} unread"
         if recall := find.recall:
-            yield "recall", f"about {recall.estimate:.1%}, at least {recall.low:.1%}"
+            yield (
+                "recall",
+                f"at least {int(1000 * recall.low + 1e-9) / 1000:.1%}, likely {recall.estimate:.1%}",
+            )
     else:
         yield "labels", f"{figures.labels:,}, with {counted(figures.audits, 'audit')}"
         yield "accuracy", f"{_accuracy(figures.accuracy)}, of the newest model on new texts"
@@ -86,3 +90,32 @@ def review(client: "Client", session: str, count: int | None, offset: int | None
         rows.append((d.id, d.label, d.suggestion, d.doubt, d.reason, votes, one_line(d.text, TEXT_WIDTH)))
     listing = table(rows, ("id", "label", "suggestion", "doubt", "reason", "votes", "text"))
     report(as_json, doubts, listing if rows else "No label needs review.")
+
+
+@click.command()
+@click.argument("session")
+@click.option(
+    "--diagram", type=click.Path(dir_okay=False, path_type=Path), help="Also write the flow diagram, as SVG."
+)
+@json_option
+@with_client
+def prisma(client: "Client", session: str, diagram: Path | None, as_json: bool) -> None:
+    """Show what became of a search's records, and a paragraph for the methods section."""
+    if diagram and diagram.suffix.lower() != ".svg":
+        raise click.UsageError("The diagram is an SVG file: end its name in .svg.")
+    target = client.session(session)
+    counts = target.prisma()
+    if diagram:
+        target.download("prisma", diagram, "svg")
+    rows = [
+        ("identified", counts.identified),
+        *((f"  {one_line(each.name, TEXT_WIDTH)}", each.records) for each in counts.files),
+        ("duplicates", counts.duplicates),
+        ("without text", counts.without_text),
+        ("unread", counts.unread),
+        ("screened", counts.screened),
+        ("excluded", counts.excluded),
+        *((f"  {one_line(each.name, TEXT_WIDTH)}", each.records) for each in counts.reasons),
+        ("included", counts.included),
+    ]
+    report(as_json, counts, f"{table(rows)}\n\n{counts.methods}")

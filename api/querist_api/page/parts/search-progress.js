@@ -37,7 +37,7 @@ export function prismaCard(session) {
   const { element, show } = panel("For your report", [button("Download the flow diagram", () => run(save)), line]);
   session.follow(
     () => get(`${session.path}/prisma`),
-    (report) => show([flow(report), h("h3", "For the methods section"), h("p.methods", report.methods)]),
+    (report) => show([flow(report), h("p.muted", "For the methods section:"), h("p.methods", report.methods)]),
   );
   return element;
 }

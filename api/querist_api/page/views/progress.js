@@ -9,7 +9,7 @@ import { curvePanel, findsCurve, learningCurve } from "../parts/curves.js";
 import { downloadsCard } from "../parts/downloads.js";
 import { accuracyTiles, classTable, confusionTable, sourceTable, teamTable } from "../parts/figures.js";
 import { nextStepTile, tableTile } from "../parts/finish.js";
-import { searchTiles } from "../parts/search-progress.js";
+import { prismaCard, searchTiles } from "../parts/search-progress.js";
 
 const MORE_AUDITS = 50;
 
@@ -55,6 +55,7 @@ export function progressView(session) {
   );
   const cards = [
     card(finding ? "Finds" : "Learning curve", curve.element),
+    finding && writer && prismaCard(session),
     classes.element,
     writer && downloadsCard(session),
   ];

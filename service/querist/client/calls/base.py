@@ -13,7 +13,7 @@ from querist.schemas.uploads import Layouts
 if TYPE_CHECKING:
     from querist.formats import ReadOptions
 
-Download = Literal["table", "labels", "predictions", "model", "archive"]
+Download = Literal["table", "labels", "predictions", "model", "archive", "prisma"]
 PAGE = 1_000  # items a request, in calls that page
 
 
