@@ -14,6 +14,7 @@ from querist.features.matrix import Features
 from querist.lab.session import answer, rounds
 from querist.learners.gaussian import iterative
 from querist.learners.model import Model, decide
+from querist.learners.splits import SplitModel
 from querist.learners.weak import WeakModel
 from querist.quality.evidence.heldout import held_out, refit, unseen
 from querist.sessions.label_log import Event
@@ -74,9 +75,10 @@ def test_a_model_offers_what_the_registry_says_and_weak_labels_take_nothing_away
     assert bool(model.refitted(fit.training)) == bool(plain.refitted(fit.training))
 
 
-def test_the_wrapper_for_weak_labels_forwards_every_optional_method():
+@pytest.mark.parametrize("wrapper", [WeakModel, SplitModel])
+def test_a_wrapper_forwards_every_optional_method(wrapper):
     general = {"probabilities", "unseen"}  # written in terms of the others
-    assert {name for name in vars(Model) if not name.startswith("_")} - set(vars(WeakModel)) == general
+    assert {name for name in vars(Model) if not name.startswith("_")} - set(vars(wrapper)) == general
 
 
 @every_learner

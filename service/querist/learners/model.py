@@ -110,7 +110,7 @@ class Model(ABC):
 
     @property
     def base(self) -> "Model":
-        """The model without what weak labels add to it."""
+        """The learner's own model, without any wrapper such as that for weak labels."""
         return self
 
     @property

@@ -50,6 +50,10 @@ class SplitModel(Model):
         return self.fine.compact()
 
     @property
+    def base(self) -> Model:
+        return self.fine.base
+
+    @property
     def calibrated(self) -> bool:
         return self.fine.calibrated
 
@@ -78,7 +82,7 @@ def with_splits(learner: AnyLearner) -> Learner[Model]:
 
 
 def _fit(learner: Learner[Model], training: Training, rng: Generator, previous: Model | None) -> Model:
-    fine = learner.fit(training, rng, previous.fine if isinstance(previous, SplitModel) else previous)
+    fine = learner.fit(training, rng, previous and previous.base)
     return _with_coarse(learner, fine, training)
 
 

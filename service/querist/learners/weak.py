@@ -79,7 +79,7 @@ class WeakModel(Model):
 
     @property
     def base(self) -> Model:
-        return self.inner
+        return self.inner.base
 
     @property
     def calibrated(self) -> bool:
