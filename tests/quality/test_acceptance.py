@@ -86,6 +86,14 @@ def test_the_mistakes_on_chosen_queries_are_not_all_held_against_the_pool():
     assert accepted.mean() > 0.7
 
 
+def test_chosen_queries_earn_no_allowance_where_they_are_most_of_the_pool():
+    rng = np.random.default_rng(0)
+    odds = rng.uniform(0, 5, 2000)
+    chances, everything = expit(0.65 * odds), np.arange(2000)
+    found = Acceptance.fit(odds[:0], odds, rng.random(2000) < chances, everything >= 0, everything)
+    assert 0.88 <= chances[found.accepts(odds, 0.88)].mean() < 0.92
+
+
 def multi_label_outcome(odds, chances, precision):
     """Fitted to half of the rows. Of the others: which are accepted, and each class's precision there."""
     right = np.random.default_rng(1).random(odds.shape) < chances

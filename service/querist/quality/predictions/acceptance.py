@@ -9,12 +9,12 @@ class, and one for those that leave it out. A prediction is accepted when it pas
 """
 
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit, log_expit, logit, ndtri
 
-from querist.features.arrays import Arrays, Floats, Ids, Mask
+from querist.features.arrays import NO_IDS, Arrays, Floats, Ids, Mask
 from querist.learners.newton import fit_logistic
 
 LEVELS = 200  # thresholds that are tried, at even shares of the pool
@@ -56,20 +56,25 @@ class Acceptance:
     shares: Floats = field(default_factory=lambda: np.empty(0))  # of the pool, from each threshold up
 
     @classmethod
-    def fit(cls, pool: Floats, held_out: Floats, right: Mask, chosen: Mask) -> Self:
+    def fit(cls, pool: Floats, held_out: Floats, right: Mask, chosen: Mask, sampled: Ids = NO_IDS) -> Self:
         """`pool` and `held_out` are `log_odds`: of a uniform sample, and of labelled documents.
 
         The latter come oldest first. `right`, of the same shape, marks their correct predictions, and
-        `chosen` the documents that a strategy picked.
+        `chosen` the documents that a strategy picked. Those at the places `sampled` join the sample, where
+        a chosen one stays as hard as it was: new texts have their share of such documents.
         """
-        if not len(pool) or not len(held_out):
+        if not len(pool) + len(sampled) or not len(held_out):
             return cls()
         hardness: Floats = np.minimum(np.cumsum(chosen) / CHOSEN_RAMP, 1) * chosen
+        labelled = _Documents(held_out, hardness)
+        sample = _Documents(
+            np.concatenate([pool, held_out[sampled]]), np.append(np.zeros(len(pool)), hardness[sampled])
+        )
         if pool.ndim == 2:
-            return cls(*_by_class(pool, held_out, right, hardness))
-        curve = _Curve.fit(pool, held_out, right, hardness)
-        thresholds, precisions, counts = curve.bounds(np.ones(len(pool), np.bool_))
-        return cls(thresholds, precisions, counts / len(pool))
+            return cls(*_by_class(sample, labelled, right))
+        size = len(sample.odds)
+        thresholds, precisions, counts = _Curve.fit(sample, labelled, right).bounds(np.ones(size, np.bool_))
+        return cls(thresholds, precisions, counts / size)
 
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
@@ -92,6 +97,16 @@ class Acceptance:
         return float(self.shares[self.precisions >= precision].max(initial=0))
 
 
+class _Documents(NamedTuple):
+    odds: Floats
+    hardness: Floats  # the share of the gap for chosen queries that applies to each
+
+    def of_class(self, column: int, named: int) -> tuple[Ids, "_Documents"]:
+        """The places of those that name the class, or leave it out, and the odds of that decision."""
+        places = np.flatnonzero((self.odds[:, column] > 0) == named)
+        return places, _Documents(np.abs(self.odds[places, column]), self.hardness[places])
+
+
 @dataclass(frozen=True)
 class _Curve:
     """The chance of being right, for a sample of the pool. Its arrays run from the surest document down."""
@@ -104,13 +119,13 @@ class _Curve:
     held_out: Floats  # log-odds of the labelled documents
 
     @classmethod
-    def fit(cls, pool: Floats, held_out: Floats, right: Mask, hardness: Floats) -> Self:
-        weights, covariance = fit_logistic(_design(held_out, hardness).T, right, PRIOR[0], PRIOR[1])
-        order = np.argsort(-pool)
-        design = _design(pool[order], np.zeros(len(pool)))
+    def fit(cls, sample: _Documents, labelled: _Documents, right: Mask) -> Self:
+        weights, covariance = fit_logistic(_design(*labelled).T, right, PRIOR[0], PRIOR[1])
+        order = np.argsort(-sample.odds)
+        design = _design(*sample)[order]
         chances = expit(design @ weights)
         slopes = design * (chances * (1 - chances))[:, None]
-        return cls(order, pool[order], chances, slopes, covariance, np.sort(held_out)[::-1])
+        return cls(order, sample.odds[order], chances, slopes, covariance, np.sort(labelled.odds)[::-1])
 
     def bounds(self, among: Mask, levels: int = LEVELS) -> tuple[Floats, Floats, Ids]:
         """Thresholds for this part of the sample, with the lower bound and the count of what passes each."""
@@ -137,17 +152,17 @@ class _Curve:
         return float(thresholds[bounds >= target].min(initial=np.inf))
 
 
-def _by_class(pool: Floats, held_out: Floats, right: Mask, hardness: Floats) -> tuple[Floats, Floats, Floats]:
+def _by_class(sample: _Documents, labelled: _Documents, right: Mask) -> tuple[Floats, Floats, Floats]:
     """The fields of a multi-label `Acceptance`.
 
     A document that one class rejects leaves the accepted ones of every class, which may lower another's
     precision. So thresholds are raised until each class reaches the target among the documents that remain.
     """
+    pool = sample.odds
     thresholds, curves = np.zeros((pool.shape[1], 2)), {}
     for column, named in np.ndindex(thresholds.shape):
-        rows, labelled = np.flatnonzero((pool[:, column] > 0) == named), (held_out[:, column] > 0) == named
-        evidence = np.abs(held_out[labelled, column]), right[labelled, column], hardness[labelled]
-        curves[column, named] = rows, _Curve.fit(np.abs(pool[rows, column]), *evidence)
+        (rows, documents), (places, evidence) = (each.of_class(column, named) for each in (sample, labelled))
+        curves[column, named] = rows, _Curve.fit(documents, evidence, right[places, column])
     found, shares, accepted = [], [], np.ones(len(pool), np.bool_)
     for target in TARGETS:
         before = len(pool) + 1
@@ -168,7 +183,6 @@ def _passes(odds: Floats, thresholds: Floats) -> Mask:
 
 
 def _design(odds: Floats, hardness: Floats) -> Floats:
-    """`hardness` is the share of the gap for chosen queries that applies to each document."""
     odds = np.minimum(odds, FLAT_FROM)
     gap = hardness * odds.clip(0, CHOSEN_UP_TO)
     return np.column_stack([np.ones(len(odds)), odds, np.maximum(odds[:, None] - KNOTS, 0), gap])

@@ -22,10 +22,10 @@ def acceptance(predicted: Predicted, samples: Samples, label_log: LabelLog) -> A
     """Only people's labels are evidence: a machine's mistakes would count as right answers."""
     held_out, rest = (log_odds(proba, predicted.multi_label) for proba in (predicted.proba, predicted.rest))
     sample = samples.pool[:SAMPLE]
-    pool = np.concatenate([held_out[np.isin(predicted.rows, sample)], rest[np.isin(samples.rest, sample)]])
+    sampled = np.flatnonzero(np.isin(predicted.rows, sample))
     chosen = np.array([label_log.reasons.get(row) not in UNCHOSEN for row in predicted.rows.tolist()], bool)
     right = predicted.classes == predicted.truth if predicted.multi_label else predicted.right
-    return Acceptance.fit(pool, held_out, right, chosen)
+    return Acceptance.fit(rest[np.isin(samples.rest, sample)], held_out, right, chosen, sampled)
 
 
 def acceptance_of(state: SessionState, fit: Fit) -> Acceptance:
