@@ -55,6 +55,7 @@ class Header(Strict):
 class StoredRecord(FileDocument):
     id: DocumentId
     arrived: Count | None = None  # how many pool rows there were, if it did not take the next
+    apart: list[DocumentId] = Field(default_factory=list)  # records that a person said are another paper
 
 
 class StoredPaper(StoredRecord):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,6 +40,11 @@ class Row:
     def value(self, column: str) -> str:
         """As text, so that a workbook's number equals a CSV file's."""
         return "" if (value := self.cells.get(column)) is None else str(value).strip()
+
+    def values_in(self, columns: Set[str]) -> frozenset[tuple[str, str]]:
+        return frozenset(
+            (name, value) for name in self.cells if name in columns and (value := self.value(name))
+        )
 
     def differs(self, other: "Row", column: str) -> bool:
         one, another = self.value(column), other.value(column)
@@ -125,12 +130,14 @@ class Census:
         self.sent = sent
         self.same_place: dict[Row, Row] = {}  # sent -> stored, from an earlier upload of this very file
         self.alike: dict[str, list[Row]] = {}  # by content, the rows of other files that the file has too
-        self._columns = list(dict.fromkeys([*columns, *(name for row in sent for name in row.cells)]))
+        counts = Counter(name for row in sent for name in row.cells)
+        self._columns = {*columns, *counts}
+        self._filled = [name for name, count in counts.items() if 2 * count >= len(sent)]  # in most rows
         self._contents = Counter(row.content for row in sent)
         self._by_position = {row.position: row for row in sent}
         self._sizes: Counter[str] = Counter()  # of the other files
         self._unique: list[UniqueColumn] = []
-        for name in sorted(self._columns, key=lambda name: not _ID_NAME.search(name)):
+        for name in sorted(self._filled, key=lambda name: not _ID_NAME.search(name)):
             if len(self._unique) < MOST_COLUMNS and (values := _unique_values(sent, name)):
                 self._unique.append(UniqueColumn(name, values))
 
@@ -167,14 +174,17 @@ class Census:
                     column.agreeing.append((sent, stored))
         return [column for column in self._unique if column.stored]
 
-    def shared_columns(self) -> list[str]:
-        stored = {name for rows in self.alike.values() for row in rows for name in row.cells}
-        return [name for name in self._columns if name in stored]
+    def shared_columns(self) -> set[str]:
+        return {name for rows in self.alike.values() for row in rows for name in row.cells} & self._columns
 
-    def is_varied(self, column: str) -> bool:
-        """Whether two rows seldom have the same value by chance, as with dates and names."""
-        counts = Counter(row.value(column) for row in self.sent)
-        return sum(count**2 for count in counts.values()) <= VARIED * len(self.sent) ** 2
+    def varied_columns(self, among: set[str]) -> list[str]:
+        """Those in which two rows seldom have the same value by chance, as with dates and names."""
+
+        def is_varied(column: str) -> bool:
+            counts = Counter(row.value(column) for row in self.sent)
+            return sum(count**2 for count in counts.values()) <= VARIED * len(self.sent) ** 2
+
+        return [name for name in self._filled if name in among and is_varied(name)]
 
     def repeated_files(self, distinctive_words: int) -> dict[str, bool]:
         """The files whose every text this one has again, each with whether a distinctive text is among them.
@@ -198,13 +208,9 @@ class Census:
 
 
 def _unique_values(rows: Sequence[Row], column: str) -> dict[str, Row] | None:
-    """None if a value repeats, or most rows have none."""
+    """None if a value repeats."""
     values: dict[str, Row] = {}
-    gaps = 0
     for row in rows:
-        if not (value := row.value(column)):
-            if 2 * (gaps := gaps + 1) > len(rows):
-                return None
-        elif values.setdefault(value, row) is not row:
+        if (value := row.value(column)) and values.setdefault(value, row) is not row:
             return None
     return values

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-Stored = dict[str, Any]  # a record: id, text, metadata, vector, and perhaps placement and arrived
+Stored = dict[str, Any]  # a record: id, text, metadata, vector, and perhaps placement, arrived and apart
 _OF_THE_PAPER = "duplicates", "maybe"  # the other records, and the ids of documents that may be the same
 
 
@@ -22,6 +22,15 @@ def paper_of(records: Sequence[Stored], maybe: Iterable[str] = ()) -> Stored:
     ids = {record["id"] for record in records}
     lists = others, [id for id in dict.fromkeys(maybe) if id not in ids]
     return first | {name: listed for name, listed in zip(_OF_THE_PAPER, lists, strict=True) if listed}
+
+
+def is_raised(document: Stored, other: Stored) -> bool:
+    """Whether the document is marked as perhaps the other's paper, or a person has said that it is not."""
+    marked = {
+        *document.get("maybe", ()),
+        *(id for each in records_in(document) for id in each.get("apart", ())),
+    }
+    return any(record["id"] in marked for record in records_in(other))
 
 
 def rows_in(record: Stored) -> int:

@@ -11,7 +11,7 @@ What is left is in doubt.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Set
 from typing import Any, Literal, NamedTuple
 
 from querist.sessions.census import Census, Row
@@ -39,13 +39,18 @@ def match_references(census: Census, labelled: bool) -> Matches:
     A file of labels may also have fewer or more columns.
     """
     pairs = dict(census.same_place)
-    for content, sent in _grouped(row for row in census.sent if row not in pairs).items():
-        free = list(census.alike.get(content, ()))
-        for loose in (False, True)[: 1 + labelled]:
-            for row in (each for each in sent if each not in pairs):
-                fits = (each for each in free if row.equals(each, loose) and not (row.own_id and each.own_id))
-                if stored := next(fits, None):
-                    free.remove(pairs.setdefault(row, stored))
+    taken: set[Row] = set()
+    stored = [row for rows in census.alike.values() for row in rows]
+    # Grouping by DOI first keeps the work small where many records have one text, such as "Editorial".
+    for columns, loose in [({"doi"}, False), *([({"doi"}, True), (set(), True)] if labelled else [])]:
+        free = _grouped((row for row in stored if row not in taken), columns)
+        for key, sent in _grouped((row for row in census.sent if row not in pairs), columns).items():
+            for row in sent:
+                rows = (
+                    each for each in free.get(key, ()) if not (each in taken or (row.own_id and each.own_id))
+                )
+                if match := next((each for each in rows if row.equals(each, loose)), None):
+                    taken.add(pairs.setdefault(row, match))
     return Matches(pairs, [])
 
 
@@ -113,7 +118,7 @@ class _Matcher:
         uncommon = Counter(old[0].file for new, old in equal if self._is_distinctive(new[0], UNCOMMON_WORDS))
         self.overlapping |= {file for file, count in uncommon.items() if count >= COINCIDENCES}
         nothing_new = len(equal) == len(sent) and all(len(rows) == 1 for rows in sent.values())
-        varied = list(filter(self.census.is_varied, columns))
+        varied = self.census.varied_columns(columns)
         unsure = []
         for new, old in equal:
             old.sort(key=lambda row: row.file not in self.repeated)
@@ -153,9 +158,9 @@ class _Matcher:
         return [] if sure else pairs
 
 
-def _grouped(rows: Iterable[Row], columns: Sequence[str] | None = None) -> dict[Any, list[Row]]:
+def _grouped(rows: Iterable[Row], columns: Set[str] | None = None) -> dict[Any, list[Row]]:
     """By content, and by the values in `columns` if they are given."""
     groups: dict[Hashable, list[Row]] = defaultdict(list)
     for row in rows:
-        groups[row.content if columns is None else (row.content, *map(row.value, columns))].append(row)
+        groups[row.content if columns is None else (row.content, row.values_in(columns))].append(row)
     return dict(groups)

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 from typing import Any, Literal
 from urllib.parse import unquote
@@ -43,7 +42,7 @@ _HEADINGS = _NOTICES | {"editorial", "letter", "letters", "editor", "editors", "
 _HEADINGS |= {"introduction", "special", "issue", "book", "review", "reviews", "from", "to", "the", "in", "s"}
 
 # Each of these joins more records unasked when lowered, at the risk of joining two papers.
-NEAR_TITLE = 0.9  # share of letters in common
+NEAR_TITLE = 0.8  # share of two titles' letters that are in words which both have
 SAME_ABSTRACT = 0.8  # share of the shorter one's runs of three words that the longer one has
 OTHER_ABSTRACT = 0.3  # below this share, they are different abstracts
 TITLE_WORDS = 3  # fewer do not name a paper
@@ -133,7 +132,13 @@ class Reference:
         few = len(self.words) < TITLE_WORDS and len(self.letters.encode()) < KEY_LETTERS
         return few or _HEADINGS.issuperset(self.words)
 
-    @property
+    @cached_property
+    def opening(self) -> str:
+        """The abstract's first letters, if it has that many."""
+        letters = "".join(_words(self.abstract[: 6 * KEY_LETTERS]))
+        return letters[: 3 * KEY_LETTERS] if len(letters) >= 3 * KEY_LETTERS else ""
+
+    @cached_property
     def marks(self) -> set[str]:
         """The title's words that tell a part, or a notice about a paper, from the paper."""
         return {word for word in self.words if word in _NOTICES or word.isdigit()}
@@ -148,8 +153,8 @@ class Reference:
             yield "title", self.letters
             yield "start", self.letters[:KEY_LETTERS], self.surname
             yield "end", self.letters[-KEY_LETTERS:], self.surname
-        if len(opening := "".join(_words(self.abstract[:120]))) >= 3 * KEY_LETTERS:
-            yield "abstract", opening[: 3 * KEY_LETTERS]
+        if self.opening:
+            yield "abstract", self.opening
 
 
 def compare(a: Reference, b: Reference) -> Likeness:
@@ -158,16 +163,18 @@ def compare(a: Reference, b: Reference) -> Likeness:
     if True in identifiers:
         return "doubtful" if identifiers[0] is False or _share_only_an_identifier(a, b) else "same"
     same_title = a.letters == b.letters
-    if not same_title and a.marks != b.marks:
+    if not same_title and (False in identifiers or a.marks != b.marks):
+        return "different"
+    volumes, pages = _equal(a.volume, b.volume), _equal(a.page, b.page)
+    same_place, near = volumes and pages, same_title or _near_titles(a, b)
+    if not (near or same_place or _equal(a.opening, b.opening)):
         return "different"
     authors, abstracts = _same_authors(a, b), _same_abstract(a, b)
-    years = abs(a.year - b.year) <= 1 if a.year and b.year else None  # in print a year after it is online
-    volumes, pages = _equal(a.volume, b.volume), _equal(a.page, b.page)
-    same_place = volumes and pages
     if authors and abstracts and same_place and False not in identifiers:
         return "same"  # whatever the titles, which may be translated
-    if not (same_title or _near_titles(a, b)):
-        return "doubtful" if abstracts and authors and False not in identifiers else "different"
+    if not near:
+        return "doubtful" if abstracts and authors else "different"
+    years = abs(a.year - b.year) <= 1 if a.year and b.year else None  # in print a year after it is online
     if a.is_generic or b.is_generic:
         if False in (*identifiers, authors, abstracts, _equal(a.year, b.year), volumes, pages):
             return "different"
@@ -202,9 +209,8 @@ def _near_titles(a: Reference, b: Reference) -> bool:
     short, long = sorted((a.letters, b.letters), key=len)
     if len(short) >= KEY_LETTERS and long.startswith(short):
         return True
-    if 2 * len(set(a.words) & set(b.words)) < min(len(a.words), len(b.words)):  # a quick no
-        return False
-    return SequenceMatcher(None, short, long, autojunk=False).ratio() >= NEAR_TITLE
+    odd = (word for one, other in ((a, b), (b, a)) for word in one.words if word not in other.letters)
+    return sum(map(len, odd)) <= (1 - NEAR_TITLE) * (len(short) + len(long))
 
 
 def _same_authors(a: Reference, b: Reference) -> bool | None:

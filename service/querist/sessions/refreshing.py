@@ -25,7 +25,8 @@ def refresh(
     columns = set(sent["metadata"])
     if layout:
         columns |= set(layout.columns) - {*layout.text, layout.id, *layout.labels}
-        columns -= {name for cells in new["rows"].values() for name in cells} - sent["metadata"].keys()
+        first = next(iter(new["rows"].values()), {})
+        columns -= first.keys()  # such as a confidence, or a field that the reader derived
     before = _cells(stored, columns)
     if every_row:
         blank = columns - sent["metadata"].keys()

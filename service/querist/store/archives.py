@@ -271,7 +271,7 @@ def _document(header: Header, row: Row) -> list[Any]:
                 f"the vector of row {row.row} is {kind or 'missing'}, which does not fit the session"
             )
         fields: Stored = orjson.loads(stored_form(record.id, record, record.placement))
-        return fields if record.arrived is None else fields | {"arrived": record.arrived}
+        return fields | record.model_dump(include={"arrived", "apart"}, exclude_defaults=True)
 
     paper = paper_of(list(map(stored, [document, *document.duplicates])), document.maybe)
     ids = [record["id"] for record in records_in(paper)]

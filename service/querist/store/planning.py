@@ -13,7 +13,7 @@ from querist.engine.definition import Definition
 from querist.errors import Conflict, Invalid
 from querist.schemas.uploads import Added
 from querist.sessions.census import content_of
-from querist.sessions.duplicates import lines_of, paper_of, record_named, records_in
+from querist.sessions.duplicates import is_raised, lines_of, record_named
 from querist.sessions.joining import join
 from querist.sessions.references import Reference, holds_references
 from querist.sessions.refreshing import refresh
@@ -117,14 +117,10 @@ class Plan:
         answers = {entry.id: self._answers(entry, entry.id) for entry in new if entry.labels}
         for entry in duplicates:
             self._add_duplicate(entry, grouping.duplicate_of[entry.id])
-        for later, earlier in grouping.doubts:
-            paper = self._paper(later)
-            self._papers[later] = paper_of(
-                records_in(paper), [*paper.get("maybe", ()), self._paper(earlier)["id"]]
-            )
+        doubts = sum(self._add_doubt(*pair) for pair in grouping.doubts)
         self._write_documents(new, answers)
         self._write_blanks()
-        self._write_reply(len(new), len(grouping.doubts))
+        self._write_reply(len(new), doubts)
 
     def _at(self, entry: Entry) -> str:
         return self._upload.place.format(entry.row)
@@ -176,6 +172,14 @@ class Plan:
         paper.setdefault("duplicates", []).append(record)
         self._label_items.append([record["id"], "duplicate", paper["id"], 0, *self._answers(entry, name)])
         self._counts["duplicates"] += 1
+
+    def _add_doubt(self, later: int | str, earlier: int | str) -> bool:
+        """Returns whether it is new: not waiting for people already, nor answered by them."""
+        one, other = self._paper(later), self._paper(earlier)
+        if is_raised(one, other) or is_raised(other, one):
+            return False
+        one.setdefault("maybe", []).append(other["id"])
+        return True
 
     def _answers(self, entry: Entry, paper: int | str) -> list[Any]:
         """The entry's labels that its source has not yet given the paper, as scripts take them."""
