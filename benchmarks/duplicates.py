@@ -127,7 +127,11 @@ def speed(records, peer):
         session, started = Session(service.api, "review"), time.perf_counter()
         for number, file in enumerate(files):
             ok(service.api.post(f"{session.path}/documents?filename={number}.ris", content=file))
-        print(f"Three uploads: {time.perf_counter() - started:.1f} s, {session.status()['pool']:,} papers")
+        seconds, (api,) = time.perf_counter() - started, service.children("querist_api")
+        used = sum(api.cpu_times()[:4])  # with its readers, and its start
+        print(
+            f"Three uploads: {seconds:.1f} s ({used:.1f} s of the API's CPU), {session.status()['pool']:,} papers"
+        )
     if peer:
         heads, seconds = peer_heads(peer, documents)
         print(f"bib-dedupe: {seconds:.1f} s, {len(set(heads)):,} papers")

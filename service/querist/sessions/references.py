@@ -42,7 +42,7 @@ _HEADINGS = _NOTICES | {"editorial", "letter", "letters", "editor", "editors", "
 _HEADINGS |= {"introduction", "special", "issue", "book", "review", "reviews", "from", "to", "the", "in", "s"}
 
 # Each of these joins more records unasked when lowered, at the risk of joining two papers.
-NEAR_TITLE = 0.8  # share of two titles' letters that are in words which both have
+NEAR_TITLE = 0.75  # share of two titles' letters that are in words which both have
 SAME_ABSTRACT = 0.8  # share of the shorter one's runs of three words that the longer one has
 OTHER_ABSTRACT = 0.3  # below this share, they are different abstracts
 TITLE_WORDS = 3  # fewer do not name a paper
