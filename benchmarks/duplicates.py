@@ -130,7 +130,7 @@ def speed(records, peer):
         seconds, (api,) = time.perf_counter() - started, service.children("querist_api")
         used = sum(api.cpu_times()[:4])  # with its readers, and its start
         print(
-            f"Three uploads: {seconds:.1f} s ({used:.1f} s of the API's CPU), {session.status()['pool']:,} papers"
+            f"Three uploads: {seconds:.1f} s ({used:.1f} s of API CPU), {session.status()['pool']:,} papers"
         )
     if peer:
         heads, seconds = peer_heads(peer, documents)

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from harness import ok, refusal
 from querist import Client
 from querist.cli import main
-from service.test_files import counted, documents, send
+from service.test_files import counted, documents, send, table
 from service.test_further_files import as_csv
 
 TITLES = [
@@ -163,6 +163,33 @@ def test_doubtful_pairs_are_put_to_people(service, new_session):
     session.label({"d": "food"})
     assert "1 duplicate, 0 doubtful pairs" in querist("--separate", "a", "b", "--join", "c", "d")
     assert labels(session)["c"] == ("food", "d")
+    again = as_csv(["id", "title", "authors", "doi"], [["e", *rows[0][1:]]])
+    assert counted(send(session, again)) == {"duplicates": 1}
+
+
+def test_a_later_record_with_an_abstract_is_screened_unless_the_paper_has_been(new_session):
+    session = new_session()
+    ok(
+        send(
+            session,
+            as_csv(["id", "title", "doi"], [[id, TITLES[n], f"10.5555/{n}"] for n, id in enumerate("ab")]),
+        )
+    )
+    session.label({"b": "food"})
+    ok(send(session, export(("c", 0, ""), ("d", 1, ""))))
+    assert labels(session) == {"a": (None, "c"), "b": ("food", None), "c": (None, None), "d": ("food", "b")}
+    assert [row[0] for row in table(session)[1:]] == ["a", "b", "c", "d"]
+    assert session.ids(count=2) == ["c"]
+
+
+def test_a_label_that_a_split_has_outdated_stays_so_when_its_record_leaves(new_session):
+    session = new_session()
+    ok(send(session, export(("a", 0, ""), ("b", 0, ""))))
+    session.label({"b": "food"})
+    ok(session.patch(split={"food": ["soup", "bread"]}))
+    ok(pair(session, "a", "b", False))
+    assert labels(session) == {"a": (None, None), "b": (None, None)}
+    assert sorted(session.ids(count=3)) == ["a", "b"] and session.status()["labelled"] == 0
 
 
 @pytest.mark.parametrize("seed", range(3))

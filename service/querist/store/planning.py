@@ -58,6 +58,10 @@ def group(upload: Checked, found: Found) -> Grouping:
     return Grouping(joined, [(names[one], names[other]) for one, other in doubts])
 
 
+def _has_abstract(record: Stored) -> bool:
+    return bool(Reference.of(record).abstract)
+
+
 def _rows_left(entry: Entry, found: Found) -> int:
     """How many of the entry's rows no stored record stands for."""
     matches = found.matches.get(entry.id, ())
@@ -84,6 +88,9 @@ class Plan:
         self.items: list[Sequence[Any]] = []
         self.reply = Added(empty=upload.empty, notes=list(upload.notes))
         self.pool_documents = 0  # that it adds
+        self.fuller: dict[
+            int, str
+        ] = {}  # by row, a new duplicate that has the abstract which its paper lacks
         self._definition, self._upload, self._kind, self._source = definition, upload, kind, source
         self._found, self._pool_rows = found, pool_rows
         self._stored_votes: dict[int, bytes] = {}
@@ -172,6 +179,8 @@ class Plan:
         paper.setdefault("duplicates", []).append(record)
         self._label_items.append([record["id"], "duplicate", paper["id"], 0, *self._answers(entry, name)])
         self._counts["duplicates"] += 1
+        if isinstance(name, int) and not _has_abstract(paper) and _has_abstract(record):
+            self.fuller.setdefault(name, record["id"])
 
     def _add_doubt(self, later: int | str, earlier: int | str) -> bool:
         """Returns whether it is new: not waiting for people already, nor answered by them."""

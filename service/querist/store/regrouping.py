@@ -5,12 +5,15 @@ being logged again, and a paper that loses answers or its screened record moves 
 """
 
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import orjson
+from more_itertools import chunked
 
-from querist.errors import Conflict, Invalid
+from querist.errors import Conflict, Invalid, NotFound
 from querist.sessions.duplicates import lines_of, paper_of, record_named, records_in
 from querist.sessions.votes import HUMAN, IMPORT, ORIGINS, Votes, action_of
 from querist.store import batches, finding
@@ -25,6 +28,8 @@ from querist.store.records import (
     script_answer,
 )
 from querist.store.store import Session, Store, no_document
+
+PAPERS_A_SCRIPT = 100
 
 
 class _Answer(NamedTuple):
@@ -97,6 +102,8 @@ async def separate(store: Store, session: str, one: str, other: str) -> None:
 
     async def plan(session: Session, change: _Change) -> None:
         paper, second = await _pair(store, session, change, one, other)
+        if (record := record_named(paper.document, one)) and other not in record.get("apart", ()):
+            record.setdefault("apart", []).append(other)  # so that no further record raises the doubt again
         if paper.row != second.row:
             for each, rest in (paper, second), (second, paper):
                 change.put(each.row, paper_of(each.records, (id for id in each.maybe if id not in rest.ids)))
@@ -143,6 +150,20 @@ async def take_out(store: Store, session: str, id: str) -> None:
         change.deleted.append((id, embedding_field(record["text"] if record else "")))
 
     await _apply(store, session, plan)
+
+
+async def screen_instead(store: Store, session: str, ids: Sequence[str]) -> None:
+    """Has these duplicates screened in place of their papers' records, where nobody has answered yet."""
+
+    async def plan(some: Sequence[str], session: Session, change: _Change) -> None:
+        for id in some:
+            with suppress(NotFound):
+                paper = await _paper(store, session, change, id)
+                if not paper.answers:
+                    _keep(change, paper, sorted(paper.records, key=lambda each: each["id"] != id), [])
+
+    for some in chunked(ids, PAPERS_A_SCRIPT):
+        await _apply(store, session, partial(plan, some))
 
 
 async def delete_blanks(store: Store, session: Session, id: str) -> bool:

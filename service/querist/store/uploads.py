@@ -13,7 +13,7 @@ from querist.sessions.documents import Layout, Vector
 from querist.sessions.matching import Doubtful
 from querist.sessions.uploads import Checked, vector_kind
 from querist.sessions.votes import IMPORT, UploadKind
-from querist.store import batches, finding, planning
+from querist.store import batches, finding, planning, regrouping
 from querist.store.finding import layouts
 from querist.store.planning import Plan
 from querist.store.store import Session, Store
@@ -53,6 +53,7 @@ async def add(
             raise Invalid(
                 f"These vectors are {upload.vectors}, but the session's are {outcome.details[0].decode()}."
             )
+        await regrouping.screen_instead(store, session.id, list(plan.fuller.values()))
         return plan.reply
 
     if not upload.entries and not upload.blanks:
