@@ -208,6 +208,9 @@ def _remembered(
         declined = not used and kind != "text" and present(_best(layout.columns, USUAL_NAMES[kind]))
         if present(used) or declined:
             found[kind] = present(used)
+    new_abstract = (here.keys() - set(map(plain, layout.columns))) & set(_UNDER_A_TITLE[1])
+    if new_abstract and len(layout.text) == 1 and plain(layout.text[0]) in USUAL_NAMES["title"][0]:
+        found.pop("text", None)  # the earlier database gave only titles
     return found
 
 

@@ -25,7 +25,7 @@ def refresh(
     columns = set(sent["metadata"])
     if layout:
         columns |= set(layout.columns) - {*layout.text, layout.id, *layout.labels}
-        first = next(iter(new["rows"].values()), {})
+        first: Stored = next(iter(new["rows"].values()), {})
         columns -= first.keys()  # such as a confidence, or a field that the reader derived
     before = _cells(stored, columns)
     if every_row:

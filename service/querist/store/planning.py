@@ -180,7 +180,7 @@ class Plan:
         self._label_items.append([record["id"], "duplicate", paper["id"], 0, *self._answers(entry, name)])
         self._counts["duplicates"] += 1
         if isinstance(name, int) and not _has_abstract(paper) and _has_abstract(record):
-            self.fuller.setdefault(name, record["id"])
+            self.fuller.setdefault(name, str(record["id"]))
 
     def _add_doubt(self, later: int | str, earlier: int | str) -> bool:
         """Returns whether it is new: not waiting for people already, nor answered by them."""
