@@ -23,7 +23,7 @@ ALLOWED = {
     "monitor": EVERY_KEY | {"get_quality", "metrics"},
     "predictor": EVERY_KEY | {"predict", "list_layouts"},
 }
-KEY_MANAGEMENT = {"list_keys", "revoke_key", "list_sign_in_links", "withdraw_sign_in_link"}
+KEY_MANAGEMENT = {"delete_endpoint", "list_keys", "revoke_key", "list_sign_in_links", "withdraw_sign_in_link"}
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from querist.formats.chats import chat_text
 from querist.formats.options import NO_COLUMN, ReadOptions, as_list
 from querist.formats.records import Records, listed
 from querist.sessions.documents import Layout
+from querist.sessions.references import holds_references
 from querist.sessions.settings import fold
 
 Groups = tuple[tuple[str, ...], ...]
@@ -209,7 +210,7 @@ def _remembered(
         if present(used) or declined:
             found[kind] = present(used)
     new_abstract = (here.keys() - set(map(plain, layout.columns))) & set(_UNDER_A_TITLE[1])
-    if new_abstract and len(layout.text) == 1 and plain(layout.text[0]) in USUAL_NAMES["title"][0]:
+    if new_abstract and len(layout.text) == 1 and holds_references(layout):
         found.pop("text", None)  # the earlier database gave only titles
     return found
 
