@@ -23,6 +23,8 @@ DEALT_WITH = Flag.HUMAN | Flag.SKIPPED | Flag.DELETED
 # query, and the first labels teach most. benchmarks/quality.py measures the width, and benchmarks/saving.py
 # the cost. One query in ten follows.
 SCHEDULE = (40, 100, 200, 400, 400 + 10**10), (0, 23, 40, 84, 84 + 10**9)
+# With `finish` they only steer, since the certificate has a sample of its own.
+SCHEDULE_TO_FINISH = (20, 200, 200 + 10**10), (0, 20, 20 + 10**9 // 2)
 # An unverified import of so many labels gets so many audits, even if no document is unlabelled.
 # A hundred measure it to about 8 points either way; a smaller import is not worth a measurement.
 LARGE_IMPORT, IMPORT_AUDITS = 50, 100
@@ -107,8 +109,9 @@ def _scheduled(state: SessionState, queries: Ids) -> Floats:
     if not is_scheduled(settings):
         return np.asarray((settings.audit_share or 0.0) * queries)
     # Labels that came without a query shorten the start, in which every query goes to the model.
-    head_start = np.clip(len(log.labels) - len(log.reasons), 0, SCHEDULE[0][0])
-    return np.asarray(np.interp(queries + head_start, *SCHEDULE))
+    schedule = SCHEDULE_TO_FINISH if settings.finish else SCHEDULE
+    head_start = np.clip(len(log.labels) - len(log.reasons), 0, schedule[0][0])
+    return np.asarray(np.interp(queries + head_start, *schedule))
 
 
 def _next_free(state: SessionState, pending: Mapping[int, str], count: int, leased: Ids) -> Ids:

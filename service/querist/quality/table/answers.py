@@ -1,10 +1,11 @@
 """What the unverified import and the weak sources say about each row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from heapq import nlargest
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from querist.features.arrays import Floats, Ids, Mask
 from querist.sessions.state import SessionState
@@ -22,6 +23,8 @@ class Answers:
     given: Mask  # (rows,)
     confidence: Floats  # (rows,): its rank among the source's own, with mean 0 and variance 1; 0 if none
     classes: Mask  # (classes,): those that it ever gives
+    corrected: Ids  # (rows,): the class that a person chose in place of its label; else -1
+    corrections: csr_array  # (classes, classes): how often they did so, by its class and theirs
 
     @classmethod
     def of(cls, name: str, timeline: Timeline, seq: int, size: int) -> Self:
@@ -33,10 +36,26 @@ class Answers:
         _, level, counts = np.unique(stated[known], return_inverse=True, return_counts=True)
         quantiles = (np.cumsum(counts) - counts / 2) / max(counts.sum(), 1)
         confidence[rows[known]] = (quantiles[level] - 0.5) * 12**0.5
-        return cls(name, labels, given, confidence, np.asarray(targets.any(axis=0)))
+        none = np.full(size, -1), csr_array((targets.shape[1],) * 2, dtype=np.float32)
+        return cls(name, labels, given, confidence, np.asarray(targets.any(axis=0)), *none)
 
-    def take(self, rows: Ids) -> "Answers":
-        return Answers(self.name, self.labels[rows], self.given[rows], self.confidence[rows], self.classes)
+    def take(self, rows: Ids) -> Self:
+        by_row = "labels", "given", "confidence", "corrected"
+        return replace(self, **{name: getattr(self, name)[rows] for name in by_row})
+
+    def checked(self, rows: Ids, truth: Mask) -> Self:
+        """With the corrections among people's labels of these rows, which have one class each."""
+        wrong = self.given[rows] & (self.labels[rows] != truth).any(axis=1)
+        corrected = self.corrected.copy()
+        corrected[rows[wrong]] = truth[wrong].argmax(axis=1)
+        pairs = self.labels[rows[wrong]].argmax(axis=1), corrected[rows[wrong]]
+        corrections = csr_array((np.ones(wrong.sum(), np.float32), pairs), self.corrections.shape)
+        return replace(self, corrected=corrected, corrections=corrections)
+
+    def corrections_elsewhere(self) -> Floats:
+        """(rows, classes): how often people turned the row's label into each class, on other rows."""
+        counts = self.corrections[self.labels.argmax(axis=1)].toarray() * self.given[:, None]
+        return np.asarray(counts - (self.corrected[:, None] == np.arange(counts.shape[1])), np.float32)
 
 
 def answers_at(state: SessionState, seq: int, size: int) -> list[Answers]:

@@ -1,7 +1,7 @@
 """The likeliest label of a row that no person has labelled, given the model and the row's own answers.
 
 A logistic regression, fitted to people's labels, weighs the model's held-out scores, each source's answer,
-its confidence and, with few classes, its habitual mistakes. That gives the probabilities. The label stays the
+its confidence and its habitual mistakes. That gives the probabilities. The label stays the
 source's until people's checks show that overruling it is more often right.
 """
 
@@ -24,7 +24,10 @@ MODEL = 0.6, 0.4
 ANSWER = 1.5, 1.5  # to which is added half of what it takes to outweigh the other classes together
 CONFIDENCE = 0.5, 0.5
 MISTAKE = 0.0, 0.5
-MOST_MISTAKES = 48  # weights for a source's class and the true one; if there would be more, there are none
+MOST_MISTAKES = (
+    48  # weights for a source's class and the true one. If there would be more, one weight serves:
+)
+REPEATED_MISTAKE = 0.3, 0.5  # of the logarithm of how often people have made that correction
 FLOOR = 1e-7  # added to the model's probabilities
 MOST_VALUES = 2**21  # in the regression's design; beyond that it reads only the latest labels
 SHOWN = 1.645  # standard deviations by which overruling must have won more often than lost
@@ -120,6 +123,8 @@ def _terms(proba: Floats, answers: Sequence[Answers], multi_label: bool) -> Iter
         elif len(answers) * classes**2 <= MOST_MISTAKES:
             for given, true in np.ndindex(classes, classes):
                 yield _Term(np.outer(said[:, given], np.arange(classes) == true), *MISTAKE)
+        else:
+            yield _Term(np.log1p(source.corrections_elsewhere()), *REPEATED_MISTAKE)
         yield _Term(said * source.confidence[:, None], *CONFIDENCE)
 
 

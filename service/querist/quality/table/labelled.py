@@ -136,7 +136,11 @@ class LabelledTable:
 
     @cached_property
     def _answers(self) -> list[Answers]:
-        return answers_at(self.state, self.seq, self.size)
+        answers = answers_at(self.state, self.seq, self.size)
+        if not answers or self.state.settings.multi_label:
+            return answers
+        rows, truth, _ = self._checked
+        return [each.checked(rows, truth) for each in answers]
 
     def _answers_on(self, rows: Ids) -> list[Answers]:
         return [each.take(rows) for each in self._answers]
