@@ -1,13 +1,15 @@
 """An endpoint as a session's encoder."""
 
+import threading
+
 import numpy as np
 import pytest
 
 from fake_endpoint import Raw, bag_of_words
-from harness import corpus, eventually, ok, refusal
+from harness import corpus, eventually, ok, refusal, unlabelled
 from querist import load_model
 from querist.errors import Unavailable
-from querist.features.remote_encoder import PROBES, Directory, RemoteEncoder, pin_endpoint
+from querist.features.remote_encoder import AT_ONCE, PROBES, Directory, RemoteEncoder, pin_endpoint
 
 
 @pytest.fixture
@@ -42,6 +44,18 @@ def test_rounding_is_told_from_another_model(fake, encoder, share, same):
     else:
         with pytest.raises(Unavailable, match="not the one"):
             encoder.encode(["soup"])
+
+
+def test_an_endpoint_that_hangs_holds_up_no_other_session(new_session, fake, endpoint):
+    release = threading.Event()
+    fake.fault = lambda body: len(body["input"]) > len(PROBES) and not release.wait(120)
+    waiting = new_session(features={"name": "auto", "encoder": f"endpoint:{endpoint}"})
+    ok(waiting.post("/documents", documents=unlabelled(corpus(300))))
+    eventually(lambda: len(fake.requests) > 1)
+    assert len(new_session(corpus(20)).answer(1)) == 1
+    assert len(fake.requests) <= 1 + AT_ONCE and not waiting.status()["error"]
+    release.set()
+    waiting.ready()
 
 
 def test_a_session_its_model_file_and_its_archive(new_session, fake, endpoint, api, tmp_path, monkeypatch):

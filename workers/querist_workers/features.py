@@ -145,7 +145,9 @@ def _run(context: Context, status: SessionStatus, part: Part) -> None:
     rows, inputs = read_inputs(context, status.id, wanted.tolist(), encoders)
     if not len(rows):
         return part.finish()
-    if epoch.id not in _loaded:
+    if not (space := _loaded.get(epoch.id)):
         _loaded.clear()
-        _loaded[epoch.id] = featurizer.load(epochs.read_transform(context.store, status.id, epoch.id)[0])
-    return part.finish_with_block(rows, _loaded[epoch.id].transform(inputs))
+        space = _loaded[epoch.id] = featurizer.load(
+            epochs.read_transform(context.store, status.id, epoch.id)[0]
+        )
+    return part.finish_with_block(rows, space.transform(inputs))

@@ -20,7 +20,7 @@ from querist.features.matrix import quantise, unit
 PROBES = "The parcel came two days late.", "Wie hoch ist der Berg?", "7 kg of red apples"
 TOKENS = 512  # that are read of a text, unless the session says otherwise
 CHARACTERS_PER_TOKEN = 4  # the server's tokenizer is unknown here
-BATCH, AT_ONCE = 29, 4  # texts in a call, which makes 32 with the probes; calls side by side
+BATCH, AT_ONCE = 29, 5  # texts in a call, which makes 32 with the probes; calls side by side
 # A fingerprint has the signs of random projections of the probes' vectors. Servers round differently from
 # call to call, so some signs may differ: 16 of 256 is a cosine of about 0.98.
 BITS, TOLERATED_BITS = 256, 16

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from querist.features.arrays import Arrays, Ids, pack, unpack
+from querist.features.encoder_spec import ENDPOINT
 from querist.features.matrix import Features
 from querist.store.connection import flat
-from querist.store.layout import Keys
+from querist.store.layout import BULK_QUEUE, ENDPOINT_QUEUE, Keys
 from querist.store.lease import Lease, LeaseLost
 from querist.store.status import Epoch, SessionStatus
 from querist.store.worker_store import WorkerStore
@@ -74,7 +75,21 @@ def record_encoders(lease: Lease, status: SessionStatus, encoders: tuple[str, ..
 def queue_next(store: WorkerStore, status: SessionStatus, task: str | None) -> None:
     """Note the progress, and queue a bulk task. None says that the session needs none."""
     tick, features = status.counters["tick"], status.definition.features
-    store.script("plan", Keys(status.id), tick, task or "", features, status.work_done)
+    store.script("plan", Keys(status.id), tick, task or "", features, status.work_done, _queue(status, task))
+
+
+def _queue(status: SessionStatus, task: str | None) -> str:
+    """A task whose encoders are all endpoints mostly waits, and must not hold a bulk worker up."""
+    encoders = {
+        "choose_encoders": status.definition.recipe.featurizer.named_encoders,
+        "encode": status.staged and status.staged.encoders,
+        "transform": status.live and status.live.encoders,
+    }.get(task or "")
+    return ENDPOINT_QUEUE if _only_endpoints(encoders or ()) else BULK_QUEUE
+
+
+def _only_endpoints(encoders: tuple[str, ...]) -> bool:
+    return bool(encoders) and all(name.startswith(ENDPOINT) for name in encoders)
 
 
 @dataclass(frozen=True)
@@ -93,7 +108,9 @@ class Part:
         """`queued` is the lease that the task came with."""
         keys = queued.keys
         key = keys.staging if job in ("encode", "fit") else keys.epoch
-        claimed = queued.script("claim", keys, key, epoch.id, job, total, size, queued.token, queued.work)
+        # An endpoint gets one part at a time; other work spreads over the bulk workers.
+        helper = "" if _only_endpoints(epoch.encoders) else queued.work
+        claimed = queued.script("claim", keys, key, epoch.id, job, total, size, queued.token, helper)
         if not claimed:
             return None
         work, start, stop = claimed

@@ -6,9 +6,9 @@ from contextlib import aclosing, suppress
 from time import monotonic
 
 from querist.endpoints.server import CallFailed
-from querist.engine.definition import Definition
 from querist.engine.llm.choice import FAILED_IN_A_ROW
 from querist.errors import NotFound
+from querist.sessions.votes import Outdated
 from querist.store import labelling
 from querist.store.connection import RedisError
 from querist.store.labelling import Answer
@@ -77,7 +77,7 @@ def _log_answers(model: LanguageModel) -> None:
     answers = [
         Answer(documents[row]["id"], "weak", definition.name(definition.decode(classes)), confidence)
         for row, classes, confidence in paid
-        if row in documents and _are_present(definition, classes)
+        if row in documents and not isinstance(definition.read(classes), Outdated)
     ]
 
     async def write() -> None:
@@ -87,10 +87,3 @@ def _log_answers(model: LanguageModel) -> None:
     with suppress(NotFound):  # a document was deleted just now; the next attempt leaves it out
         asyncio.run(write())
         model.ledger.logged(paid)
-
-
-def _are_present(definition: Definition, classes: str) -> bool:
-    """False if one of these class keys was split or removed while the answer waited."""
-    return all(
-        definition.merged.get(int(key), int(key)) in definition.keys for key in classes.split(",") if key
-    )

@@ -1,6 +1,6 @@
 #!lua
 -- Leases the next part of a job, or one whose lease has ended, and queues a task for the part after it. A job's
--- progress is {next, claims: {start: [end]}}. ARGV: key, epoch id, job, total, part size, token, the task's name.
+-- progress is {next, claims: {start: [end]}}. ARGV: key, epoch id, job, total, part size, token, that task's name or ''.
 -- include: tasks
 if call('HGET', ARGV[1], 'id') ~= ARGV[2] then return false end
 local function part(start) return table.concat({ 'part', ARGV[2], ARGV[3], start }, ':') end
@@ -16,5 +16,5 @@ if not start then
   call('HSET', ARGV[1], ARGV[3], cjson.encode(progress))
 end
 grant_lease(part(start), ARGV[6])
-if progress.next < total then send_task(ARGV[7], BULK_QUEUE) end
+if progress.next < total and ARGV[7] ~= '' then send_task(ARGV[7], BULK_QUEUE) end
 return { part(start), start, stop }

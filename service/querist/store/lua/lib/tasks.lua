@@ -39,7 +39,7 @@ end
 -- if an earlier task was abandoned.
 local function send_task(work, queue)
   local lease = work_lease(work)
-  local shared = lease and (lease.queue == ROUNDS_QUEUE or lease.queue == BULK_QUEUE)
+  local shared = lease and (lease.queue == ROUNDS_QUEUE or lease.queue == BULK_QUEUE or lease.queue == ENDPOINT_QUEUE)
   if lease and (lease.expires > NOW or (shared and call('LLEN', lease.queue) > 0)) then return false end
   if lease and work == 'round' then
     call('HDEL', RANKING, 'worker')
