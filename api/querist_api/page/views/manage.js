@@ -9,6 +9,7 @@ import { documentsCard } from "../parts/add-documents.js";
 import { classRows } from "../parts/class-rows.js";
 import { duplicatesCard } from "../parts/duplicates.js";
 import { llmCard } from "../parts/llm.js";
+import { finishSettings } from "../parts/finish.js";
 import { peopleCard } from "../parts/people.js";
 import { settingsForm, teamSettings } from "../parts/settings.js";
 import { count } from "../format.js";
@@ -20,6 +21,7 @@ export function manageView(session) {
     h(
       "div.stack",
       settingsCard(session),
+      !session.state.find && card("Goal", settingsForm(session, finishSettings(true), "Save the goal")),
       role() === "admin" && peopleCard(session),
       role() === "admin" && deleteCard(session),
     ),
