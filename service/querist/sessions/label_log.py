@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from querist.features.arrays import Ids, Mask
+from querist.sessions.team import CHECK_REASONS, Team
 from querist.sessions.timeline import Flag, Standings, Timeline
 from querist.sessions.votes import (
     HUMAN,
@@ -45,7 +46,9 @@ class LabelLog:
         self.has_choice = classes + multi_label > 1  # without one, no model can be learnt
         self.events: list[Event] = []
         self.steps: list[int] = []  # the log's length after each request that changed a timeline
-        self.labels = Timeline(classes)  # the training data: each document's label, unverified imports too
+        # The training data: each document's label, unverified imports too. Its confidence is the strength of
+        # a label that is less sure than the best person's.
+        self.labels = Timeline(classes)
         self.human = Timeline(classes)  # those of `labels` that a person stands behind
         self.imported = Timeline(classes)  # unverified imports, also where a person has answered since
         self.weak: dict[str, Timeline] = {}  # by source, likewise
@@ -55,6 +58,7 @@ class LabelLog:
         self.documents: dict[int, Votes] = {}  # by row, of the documents that have had an answer
         self.votes: dict[int, dict[str, Classes]] = {}  # of labelled rows: the votes behind the label
         self.standings = Standings()
+        self.team = Team(classes, multi_label)
         self.tied: set[int] = set()
         self.disputed: set[int] = set()  # `votes` differ, and there is no final decision
         self.reviewed: set[int] = set()  # the last answer was a reviewer's, to the review list
@@ -72,6 +76,8 @@ class LabelLog:
     def extend(self, events: Iterable[Event]) -> None:
         for event in events:
             changed = self._apply(event)
+            if self.team.is_due():
+                changed |= self._weigh_people()
             self.events.append(event)
             if self.steps and self.steps[-1] > event.step:
                 self.steps[-1] = len(self.events)
@@ -87,6 +93,12 @@ class LabelLog:
         events = self.events[start:stop]
         return [each.row for each in events if each.kind in LABEL_KINDS and ORIGINS[each.kind] in HUMAN]
 
+    def decisions(self, seq: int) -> tuple[Ids, Mask]:
+        """The pool rows that have a final decision after `seq` events, and its targets."""
+        rows, targets = self.human.at(seq)
+        final = self.standings.at(seq, rows.max(initial=-1) + 1).has(Flag.FINAL)[rows]
+        return rows[final], targets[final]
+
     def latest_skipped(self) -> list[int]:
         """The rows of the latest skips that are still `skipped`, ascending."""
         return sorted(self.skipped.intersection(self._latest_skips))
@@ -94,12 +106,13 @@ class LabelLog:
     def _apply(self, event: Event) -> bool:
         """Whether the event changed a timeline."""
         row, now = event.row, len(self.events)
-        if event.reason not in ("", REVIEW) and row not in self.reasons:
+        if event.reason not in ("", REVIEW, *CHECK_REASONS) and row not in self.reasons:
             self.reasons[row] = event.reason
             self.audits += event.reason == AUDIT
         if event.kind == "delete":
             self.deleted.add(row)
-            self.documents.pop(row, None)
+            if (former := self.documents.pop(row, None)) and row >= 0:
+                self.team.update(row, Votes(), former.people, now)
             self.reviewed.discard(row)
             dropped = [source.set(row, None, now) for source in self.weak.values()]
             return self._settle(row, Votes()) or any(dropped)
@@ -108,10 +121,15 @@ class LabelLog:
         skips = action_of(event.kind) == "skip"
         if skips:
             self._latest_skips.append(row)
+        is_new = event.annotator not in votes.people and event.annotator not in votes.skips
+        if is_new and (skips or event.kind == "label"):
+            self.team.answered(row, event.annotator, "" if event.reason == REVIEW else event.reason)
         votes.apply(event.kind, event.annotator, event.classes, event.confidence)
         if ORIGINS.get(event.kind) != "weak":
             if not skips:
                 _mark(self.reviewed, row, event.reason == REVIEW)
+            if row >= 0:
+                self.team.update(row, votes, [event.annotator], now)
             return self._settle(row, votes)
         if event.annotator not in self.weak:  # a new dictionary, as another thread may be reading the old
             self.weak = {**self.weak, event.annotator: Timeline(self._classes)}
@@ -119,9 +137,26 @@ class LabelLog:
         confidence = None if label is None else votes.confidence(event.annotator, label)
         return row >= 0 and self.weak[event.annotator].set(row, label, now, confidence)
 
+    def _weigh_people(self) -> bool:
+        """Fits people's weights anew. Returns whether that changed a label or its strength."""
+        before, seq = self.team.weights, len(self.events) + 1
+        self.team.weigh(seq, *self.decisions(seq))
+        changed = False
+        for row, votes in self.documents.items() if self.team.weights != before else ():
+            if votes.people and (verdict := votes.verdict(self.multi_label, self.team.weights)):
+                if verdict.disputed:
+                    changed |= self._settle(row, votes)
+                elif row >= 0:
+                    changed |= self._train_on(row, votes, verdict.classes)
+        return changed
+
+    def _train_on(self, row: int, votes: Votes, label: Classes | None) -> bool:
+        strength = 1 if label is None else self.team.strength(votes, label)
+        return self.labels.set(row, label, len(self.events), strength if strength < 1 else None)
+
     def _settle(self, row: int, votes: Votes) -> bool:
         """Bring everything but the weak labels in line with a document's votes."""
-        verdict, now = votes.verdict(self.multi_label), len(self.events)
+        verdict, now = votes.verdict(self.multi_label, self.team.weights), len(self.events)
         label = verdict.classes if verdict else None
         if verdict:
             decided = {votes.final.annotator: verdict.classes} if votes.final else None
@@ -142,7 +177,7 @@ class LabelLog:
         imported = majority(votes.imports, self.multi_label)[0] if votes.imports else None
         confidence = None if imported is None else votes.confidence(IMPORT, imported)
         return (
-            self.labels.set(row, label, now)
+            self._train_on(row, votes, label)
             | self.human.set(row, label if flags & Flag.HUMAN else None, now)
             | self.imported.set(row, imported, now, confidence)
             | self.outdated.set(row, None if verdict else self._possible_classes(votes), now)

@@ -5,19 +5,23 @@ import, or a rule or model that gives weak labels. `Votes.apply` says what an ev
 and `Votes.verdict` what they add up to:
 
 1. A final decision outranks all votes.
-2. Next comes the majority of people, among whom the verified import has one vote, the oldest.
+2. Next comes the majority of people, among whom the verified import has one vote, the oldest. Once their
+   reliability is known, each vote counts by its person's weight.
 3. The unverified import counts only while there is neither. A weak label never counts.
 4. A label whose class has been split or removed is outdated, and counts for nothing here.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 Classes = tuple[int, ...]  # positions in the session's class list
 IMPORT = "import"  # the name of both sources whose labels come with their documents
 WEAK_IMPORT = "weak"  # the source of weak labels that come with their documents, unless it is named
+Weights = Mapping[str, float]  # of people's votes, by name; empty while all weigh the same
+NEWCOMER = ""  # in `Weights`, stands for everyone who is not named
+NEWEST = 1.15  # the newest vote's weight is raised so much, to break ties between people who are about alike
 
 Origin = Literal["final", "person", "verified", "import", "weak"]  # of a label, highest rank first
 HUMAN: tuple[Origin, ...] = "final", "person", "verified"
@@ -63,12 +67,21 @@ def majority(votes: Sequence[Classes], multi_label: bool) -> tuple[Classes, bool
     return winner, bool(others) and others[0][1] == most
 
 
+def weighted_majority(votes: Sequence[Classes], weights: Sequence[float], multi_label: bool) -> Classes:
+    """The label with the most weight behind it, oldest vote first."""
+    cast = list(zip(votes, [*weights[:-1], weights[-1] * NEWEST], strict=True))
+    if multi_label:
+        named = sorted({c for vote in votes for c in vote})
+        return tuple(c for c in named if sum(weight if c in vote else -weight for vote, weight in cast) > 0)
+    return max(reversed(votes), key=lambda label: sum(weight for vote, weight in cast if vote == label))
+
+
 class Verdict(NamedTuple):
     """A document's label."""
 
     classes: Classes
     origin: Origin
-    tied: bool = False
+    tied: bool = False  # people are evenly split, whatever their weights
     disputed: bool = False  # the votes differ. No further vote settles that: it takes a final decision
 
 
@@ -101,13 +114,12 @@ class Votes:
     _confidence: dict[tuple[str, Classes], float] = field(default_factory=dict)  # by source and label
     _notes: dict[tuple[Origin, str], str] = field(default_factory=dict)
 
-    def verdict(self, multi_label: bool) -> Verdict | None:
+    def verdict(self, multi_label: bool, weights: Weights | None = None) -> Verdict | None:
         if self.final:
             return Verdict(self.final.classes, "final")
         origin: Origin
-        if self.people:  # the verified import has one vote, so that a file's repeats cannot outvote a person
-            oldest = [majority(self.verified, multi_label)[0]] if self.verified else []
-            origin, votes = "person", (*oldest, *self.people.values())
+        if self.people:
+            origin, votes = "person", tuple(self.ballot(multi_label).values())
         elif self.verified:
             origin, votes = "verified", self.verified
         elif self.imports:
@@ -115,7 +127,14 @@ class Votes:
         else:
             return None
         classes, tied = majority(votes, multi_label)
+        if weights and self.people and len(set(votes)) > 1:
+            each = [weights.get(name, weights[NEWCOMER]) for name in self.ballot(multi_label)]
+            classes = weighted_majority(votes, each, multi_label)
         return Verdict(classes, origin, tied, disputed=len({*votes, *self.verified}) > 1)
+
+    def ballot(self, multi_label: bool) -> dict[str, Classes]:
+        """People's votes, oldest first. The verified import has one: a file's repeats cannot outvote anyone."""
+        return ({IMPORT: majority(self.verified, multi_label)[0]} if self.verified else {}) | self.people
 
     def weak_majority(self, multi_label: bool) -> Verdict | None:
         """What most sources say, for exports. Of tied sources, the last by name decides."""
