@@ -11,9 +11,10 @@ from querist.engine.predictions import as_labels
 from querist.errors import Conflict, NoModel
 from querist.formats import columns
 from querist.schemas.models import LATEST, ModelName
-from querist.sessions.votes import HUMAN, IMPORT, Classes, Verdict, Votes
+from querist.sessions.votes import HUMAN, IMPORT, Classes, Verdict, Votes, Weights
 from querist.store import table as stored
 from querist.store.store import Session
+from querist.store.weights import vote_weights
 from querist_api.predictor import saved_version, until_ready
 from querist_api.services import Services
 
@@ -28,9 +29,10 @@ class TableLabels:
         self, services: Services, session: Session, votes: dict[int, Votes], precision: float | None
     ):
         self._services, self._session, self._votes, self._precision = services, session, votes, precision
-        self._settings = settings = session.definition.settings
-        verdicts = {row: each.verdict(settings.multi_label) for row, each in votes.items()}
-        self._verdicts = {row: verdict for row, verdict in verdicts.items() if verdict}
+        self._settings = session.definition.settings
+        self._verdicts = self._judged({})
+        # A team's labels may be too unsure for a precision, which the worker knows.
+        self._alone = len({name for each in votes.values() for name in each.people}) < 2
         self._request = TableRequest(precision=precision)
         self._pin: Pin | None = None
         self.model: ModelName | None = None
@@ -60,7 +62,15 @@ class TableLabels:
         with suppress(NoModel):
             labels._pin = (await labels._call([])).pin
             labels.model = saved.version if saved else LATEST
+        if weights := await vote_weights(store, session):  # now that the rounds have caught up
+            labels._verdicts = labels._judged(weights)
         return labels
+
+    def _judged(self, weights: Weights) -> dict[int, Verdict]:
+        verdicts = {
+            row: each.verdict(self._settings.multi_label, weights) for row, each in self._votes.items()
+        }
+        return {row: verdict for row, verdict in verdicts.items() if verdict}
 
     @property
     def columns(self) -> list[str]:
@@ -104,7 +114,7 @@ class TableLabels:
                 columns.LABEL: names[place],
                 columns.SOURCE: "model",
                 columns.PROBABILITY: rounded[place],
-                columns.ACCEPTED: accepted[place],
+                columns.ACCEPTED: accepted[place] or (self._is_human(row) and (row < 0 or self._alone)),
                 columns.SCREENING: "unread",
             }
             if row in self._votes:
@@ -118,7 +128,7 @@ class TableLabels:
     def _without_model(self, row: int) -> Cells:
         votes = self._votes.get(row, Votes())
         verdict: Verdict | None = self._verdicts.get(row) or votes.weak_majority(self._settings.multi_label)
-        cells: Cells = {columns.ACCEPTED: False, columns.SCREENING: "unread"}
+        cells: Cells = {columns.ACCEPTED: self._is_human(row), columns.SCREENING: "unread"}
         cells |= {columns.LABEL: self._session.definition.name(verdict.classes)} if verdict else {}
         return cells | self._credit(row, verdict and verdict.classes)
 
@@ -132,7 +142,7 @@ class TableLabels:
         if source:
             cells |= {columns.SOURCE: source, columns.ANNOTATORS: "; ".join(names)}
         if self._is_human(row):
-            cells |= {columns.ACCEPTED: True, columns.SCREENING: self.screening(row)}
+            cells |= {columns.SCREENING: self.screening(row)}
         elif votes.none_fits:  # no machine overrules that either
             cells |= {columns.LABEL: None, columns.PROBABILITY: None, columns.ACCEPTED: False}
             cells |= {columns.SOURCE: "person", columns.ANNOTATORS: "; ".join(sorted(votes.none_fits))}

@@ -77,7 +77,7 @@ def test_with_many_labels_new_corrected_and_withdrawn_ones_need_no_new_solution(
     table, targets, _ = clusters(1500, noise=3)
     monkeypatch.setattr(gaussian, "EXACT_UP_TO", 100)
     before = fit(table, targets, range(1300))
-    checkpoint = np.arange(1300), targets[:1300].copy()
+    checkpoint = np.arange(1300), targets[:1300].copy(), None
     rows = np.delete(np.arange(1310), np.arange(600, 620))
     targets[700:720] = np.roll(targets[700:720], 1, axis=1)
     solved = fit(table, targets, rows)

@@ -103,6 +103,7 @@ def _round(context: Context, cache: SessionCache, session: str, lease: Lease) ->
         more=int(len(ranking.rows) == len(changes.pending) + count),
         stopped=int(stopped),
         basis=f"{snapshot.version}:{changes.epoch}",
+        weights=orjson.dumps(state.label_log.team.weights),
         memory=orjson.dumps(state.memory),
         worker=context.name,
     )

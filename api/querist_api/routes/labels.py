@@ -16,6 +16,7 @@ from querist.schemas.labels import Events, RemovedAnnotator, Team
 from querist.sessions.votes import LABEL_KINDS, ORIGINS, action_of
 from querist.store import api_keys, labelling, splits
 from querist.store.records import Entry
+from querist.store.weights import vote_weights
 from querist_api.auth import Admin, SessionId, Writer, make_router
 from querist_api.polling import waiting
 from querist_api.routes import documents as _documents  # noqa: F401  (registers the `text` convertor)
@@ -99,7 +100,9 @@ async def get_team(session: SessionId, caller: Writer) -> Team:
     """Each person, import and weak source, and how well the people agree."""
     found = await caller.session(session)
     votes = await labelling.votes(caller.store, found)
-    return await asyncio.to_thread(team, found.definition.settings, votes)
+    return await asyncio.to_thread(
+        team, found.definition.settings, votes, await vote_weights(caller.store, found)
+    )
 
 
 @router.delete("/annotators")

@@ -19,6 +19,7 @@ from querist.sessions.documents import Document
 from querist.sessions.votes import HUMAN
 from querist.store import documents, drift, kept, labelling, uploads
 from querist.store.store import Session
+from querist.store.weights import vote_weights
 from querist_api.auth import Caller, Predicting, SessionId, Writer, make_router
 from querist_api.predictor import Predictor, Provisional, ReadyWait, until_learnt, until_ready
 from querist_api.streams import documented, download
@@ -138,7 +139,8 @@ async def export_predictions(
 async def _peoples_labels(caller: Caller, session: Session) -> dict[int, Any]:
     """By row. A search's model only ranks: it may give even a known find less than an even chance."""
     definition, votes = session.definition, await labelling.votes(caller.store, session)
-    verdicts = {row: each.verdict(definition.settings.multi_label) for row, each in votes.items()}
+    weights = await vote_weights(caller.store, session)
+    verdicts = {row: each.verdict(definition.settings.multi_label, weights) for row, each in votes.items()}
     return {
         row: definition.name(each.classes) for row, each in verdicts.items() if each and each.origin in HUMAN
     }

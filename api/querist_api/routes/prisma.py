@@ -12,6 +12,7 @@ from querist.quality.search.flow import flow
 from querist.quality.search.methods_text import methods_text
 from querist.schemas.prisma import Prisma
 from querist.store import duplicates, labelling, sessions
+from querist.store.weights import vote_weights
 from querist_api.auth import SessionId, Writer, make_router
 from querist_api.predictor import until_learnt
 from querist_api.routes.quality import get_quality
@@ -34,8 +35,9 @@ async def get_prisma(
     await until_learnt(caller.services, session, ROUND_SECONDS)
     votes = list((await labelling.votes(caller.store, found)).values())
     records = await duplicates.record_counts(caller.store, found)
+    weights = await vote_weights(caller.store, found)
     counts = await asyncio.to_thread(
-        flow, settings, votes, records.by_file, records.duplicates, records.without_text
+        flow, settings, votes, weights, records.by_file, records.duplicates, records.without_text
     )
     if format == "svg":
         return Response(flow_diagram(counts), media_type=SVG, headers=attachment(f"{session}-prisma.svg"))

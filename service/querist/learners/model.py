@@ -51,13 +51,14 @@ class Training:
     table: FeatureTable  # the whole pool, labelled or not
     names: Features | None = None  # (classes,), from `FeatureTransform.describe`
     sought: int = 0  # the position of the class that `find` names
-    # Gives `rows` and `targets` as they were at the last multiple of CHECKPOINT_EVERY changes. Every worker
+    # Gives `rows`, `targets` and `strengths` at the last multiple of CHECKPOINT_EVERY changes. Every worker
     # reads the same ones from the log, so a learner may solve for those once, and update the solution.
-    checkpoint: Callable[[], tuple[Ids, Mask]] | None = None
+    checkpoint: Callable[[], tuple[Ids, Mask, Floats | None]] | None = None
     sources: tuple[Source, ...] = ()  # of weak labels
     overlap: float = 1.0  # the mean number of weak labels on a document that has any
     unverified: Ids = field(default_factory=lambda: NO_IDS)  # with sources: `rows` that no person labelled
     outdated: OutdatedLabels | None = None
+    strengths: Floats | None = None  # (n,), up to 1: less for the labels of less reliable people
 
     @cached_property
     def features(self) -> Features:
@@ -65,7 +66,8 @@ class Training:
 
     def only(self, places: Ids) -> Self:
         """With the labels at these places alone."""
-        return replace(self, rows=self.rows[places], targets=self.targets[places])
+        strengths = None if self.strengths is None else self.strengths[places]
+        return replace(self, rows=self.rows[places], targets=self.targets[places], strengths=strengths)
 
 
 class Posterior(Protocol):

@@ -117,4 +117,4 @@ def _coarse(training: Training, joined: Mask) -> Training:
     targets = targets @ joined
     if not training.multi_label:
         targets = np.eye(len(joined), dtype=np.bool_)[targets.argmax(axis=1)]
-    return replace(training, rows=rows, targets=targets, checkpoint=None, outdated=None)
+    return replace(training, rows=rows, targets=targets, checkpoint=None, outdated=None, strengths=None)

@@ -104,7 +104,8 @@ class History:
         training = Training(
             rows[usable], targets[usable], multi_label, self.table, self.names, self.sought, checkpoint
         )
-        training = self._weak.add_to(replace(training, outdated=outdated), seq)
+        training = replace(training, outdated=outdated, strengths=_strengths(self.label_log, seq, usable))
+        training = self._weak.add_to(training, seq)
         if restore and (arrays := self.stored(seq, len(training.rows))):
             fit = Fit(seq, training, self.learner.expand(arrays, training), restored=True)
         else:
@@ -128,10 +129,18 @@ def _size(outdated: OutdatedLabels | None) -> int:
     return len(outdated.rows) if outdated else 0
 
 
-def _checkpoint(label_log: LabelLog, table: FeatureTable, seq: int) -> tuple[Ids, Mask]:
+def _strengths(label_log: LabelLog, seq: int, usable: Mask) -> Floats | None:
+    """See `Training.strengths`. None if every label has its full strength."""
+    if len(label_log.team.numbers) < 2:
+        return None
+    strengths = label_log.labels.confidence_at(seq)[usable]
+    return None if np.isnan(strengths).all() else np.nan_to_num(strengths, nan=1)
+
+
+def _checkpoint(label_log: LabelLog, table: FeatureTable, seq: int) -> tuple[Ids, Mask, Floats | None]:
     """See `Training.checkpoint`. Deleted rows are left out, as a cold worker has no features for them."""
     changes = label_log.labels.changes
     count = bisect_right(changes, seq) // CHECKPOINT_EVERY * CHECKPOINT_EVERY
-    rows, targets = label_log.at(changes[count - 1] if count else 0)
+    rows, targets = label_log.at(then := changes[count - 1] if count else 0)
     usable = table.has(rows) & ~np.isin(rows, list(label_log.deleted.copy()))
-    return rows[usable], targets[usable]
+    return rows[usable], targets[usable], _strengths(label_log, then, usable)

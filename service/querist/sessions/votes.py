@@ -133,7 +133,7 @@ class Votes:
         return Verdict(classes, origin, tied, disputed=len({*votes, *self.verified}) > 1)
 
     def ballot(self, multi_label: bool) -> dict[str, Classes]:
-        """People's votes, oldest first. The verified import has one: a file's repeats cannot outvote anyone."""
+        """People's votes, oldest first. The verified import has one, however often it was repeated."""
         return ({IMPORT: majority(self.verified, multi_label)[0]} if self.verified else {}) | self.people
 
     def weak_majority(self, multi_label: bool) -> Verdict | None:

@@ -9,6 +9,7 @@ from querist.store import regrouping
 from querist.store.layout import Keys
 from querist.store.records import Stored, embedding_field, label_fields, read_votes
 from querist.store.store import Session, Store, no_document
+from querist.store.weights import vote_weights
 
 PAGE = 1_000
 
@@ -28,11 +29,11 @@ async def read(
         return []
     batch = store.redis.pipeline(transaction=False)  # a full Redis refuses even a transaction that only reads
     batch.hmget(session.keys.documents, rows).hmget(session.keys.votes, rows)
-    definition, found = session.definition, []
+    definition, weights, found = session.definition, await vote_weights(store, session), []
     for row, stored, stored_votes in zip(rows, *await batch.execute(), strict=True):
         if stored:
             votes = read_votes(stored_votes, definition)
-            labels = label_fields(votes.own(reader) if reader else votes, definition)
+            labels = label_fields(votes.own(reader) if reader else votes, definition, weights)
             found.append(orjson.loads(stored) | {"row": row, "role": "pool" if row >= 0 else "test"} | labels)
     return found
 

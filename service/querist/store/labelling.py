@@ -20,6 +20,7 @@ from querist.store.layout import Keys
 from querist.store.records import Entry, own_events, read_votes, script_answer
 from querist.store.sessions import ANY_TIME, Once
 from querist.store.store import Session, Store, no_document
+from querist.store.weights import vote_weights
 
 PAGE = 1_000  # leases, log entries or votes that one Redis command handles
 LISTED_SECONDS = 7 * 86_400  # for which a label on a document of the review list counts as its review
@@ -199,7 +200,7 @@ async def votes(store: Store, session: Session) -> dict[int, Votes]:
 async def labelled(store: Store, session: Session, weak: bool) -> AsyncIterator[list[dict[str, Any]]]:
     """Pages of labelled pool documents, in order of arrival. With `weak`, weakly labelled ones too."""
     definition, keys = session.definition, session.keys
-    multi_label = definition.settings.multi_label
+    multi_label, weights = definition.settings.multi_label, await vote_weights(store, session)
     answered = {int(row) async for row, _ in store.redis.hscan_iter(keys.votes, count=PAGE)}
     rows = sorted(row for row in answered if row >= 0)
     for start in range(0, len(rows), PAGE):
@@ -207,7 +208,9 @@ async def labelled(store: Store, session: Session, weak: bool) -> AsyncIterator[
         batch = store.redis.pipeline(transaction=False).hmget(keys.documents, page).hmget(keys.votes, page)
         for stored, stored_votes in zip(*await batch.execute(), strict=True):
             cast = read_votes(stored_votes, definition)
-            verdict = cast.verdict(multi_label) or (cast.weak_majority(multi_label) if weak else None)
+            verdict = cast.verdict(multi_label, weights) or (
+                cast.weak_majority(multi_label) if weak else None
+            )
             if stored and verdict:
                 document = orjson.loads(stored)
                 record = {"id": document.pop("id"), "text": document.pop("text")}

@@ -8,7 +8,7 @@ import orjson
 from querist.engine.definition import Definition
 from querist.sessions.documents import SparseVector, Vector, digest
 from querist.sessions.label_log import Event
-from querist.sessions.votes import EventKind, Votes
+from querist.sessions.votes import EventKind, Votes, Weights
 
 Stored = dict[str, Any]  # a document: id, text, metadata, vector
 
@@ -72,9 +72,13 @@ def read_votes(stored: bytes | None, definition: Definition) -> Votes:
     return votes
 
 
-def label_fields(votes: Votes, definition: Definition) -> Stored:
+def label_fields(votes: Votes, definition: Definition, weights: Weights) -> Stored:
     """A document's `label`, `origin`, `votes`, `weak`, `final` and `notes`, with classes by name."""
-    name, verdict, final = definition.name, votes.verdict(definition.settings.multi_label), votes.final
+    name, verdict, final = (
+        definition.name,
+        votes.verdict(definition.settings.multi_label, weights),
+        votes.final,
+    )
     return {
         "label": name(verdict.classes) if verdict else None,
         "origin": verdict.origin if verdict else None,

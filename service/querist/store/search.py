@@ -15,6 +15,7 @@ from querist.store import documents
 from querist.store.lease import Lease
 from querist.store.records import Stored, read_votes
 from querist.store.store import Session, Store
+from querist.store.weights import vote_weights
 from querist.store.worker_store import WorkerStore
 
 PAGE = 500  # documents that are read at a time
@@ -74,6 +75,7 @@ class Search:
         words, definition = filters.search.casefold().split(), self.session.definition
         by_label = {filters.labelled, filters.skipped, filters.label, filters.annotator} != {None}
         wanted = filters.label and definition.position(filters.label)
+        weights = await vote_weights(self.store, self.session) if filters.label else {}
 
         def has_words(stored: bytes) -> bool:
             text = _searched(orjson.loads(stored)).casefold() if words else ""
@@ -84,7 +86,7 @@ class Search:
             skipped = bool(votes.skips)
             if name := self.reader or filters.annotator:
                 skipped, votes = name in votes.skips, votes.own(name)
-            verdict = votes.verdict(definition.settings.multi_label)
+            verdict = votes.verdict(definition.settings.multi_label, weights)
             if filters.skipped not in (None, skipped and not verdict):
                 return False
             if not verdict:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from querist.features.arrays import Arrays, Floats
+from querist.features.arrays import Arrays, Floats, Mask
 from querist.learners.gaussian.calibration import sharpness
 from querist.learners.gaussian.class_names import suggested, trust_in
 from querist.learners.gaussian.iterative import Labels, Solutions
@@ -40,7 +40,7 @@ def _fit(training: Training, rng: Generator, previous: Gaussian | None) -> Gauss
 
 def _solve(training: Training, tuning: Tuning, earlier: Fitted | None = None) -> Gaussian:
     table, rows, multi_label = training.table, training.rows, training.multi_label
-    targets, classes = centred(training.targets, multi_label), training.targets.shape[1]
+    targets, classes = _outputs(training.targets, training.strengths, multi_label), training.targets.shape[1]
     solutions = earlier.solutions if earlier else Solutions()
     names, trust = _names(training), 0.0
     ridge, solution = Ridge(), None
@@ -74,8 +74,14 @@ def _solve(training: Training, tuning: Tuning, earlier: Fitted | None = None) ->
 def _checkpoint(training: Training) -> Labels | None:
     if not training.checkpoint:
         return None
-    rows, targets = training.checkpoint()
-    return Labels(rows, centred(targets, training.multi_label))
+    rows, targets, strengths = training.checkpoint()
+    return Labels(rows, _outputs(targets, strengths, training.multi_label))
+
+
+def _outputs(targets: Mask, strengths: Floats | None, multi_label: bool) -> Floats:
+    """What the regression is fitted to. A weaker label lies nearer to an even chance of each class."""
+    outputs = centred(targets, multi_label)
+    return outputs if strengths is None else outputs * strengths[:, None]
 
 
 def _model(training: Training, regression: Regression, trust: float, factor: float) -> Gaussian:

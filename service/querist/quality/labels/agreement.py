@@ -8,7 +8,7 @@ from statistics import fmean
 from querist.schemas import labels
 from querist.schemas.quality import Agreement, Annotator
 from querist.sessions.settings import SessionSettings
-from querist.sessions.votes import HUMAN, IMPORT, Classes, Origin, Votes
+from querist.sessions.votes import HUMAN, IMPORT, Classes, Origin, Votes, Weights
 
 CONFUSIONS = 20  # pairs of classes that are reported
 
@@ -50,7 +50,7 @@ def confusions(votes: Mapping[int, Mapping[str, Classes]]) -> Counter[tuple[int,
     return counts
 
 
-def team(settings: SessionSettings, documents: Mapping[int, Votes]) -> labels.Team:
+def team(settings: SessionSettings, documents: Mapping[int, Votes], weights: Weights) -> labels.Team:
     """Who has answered how much. Agreement is among people and verified imports, not machine-made labels."""
     given: Counter[tuple[str, Origin]] = Counter()
     skips: Counter[tuple[str, Origin]] = Counter()
@@ -65,7 +65,7 @@ def team(settings: SessionSettings, documents: Mapping[int, Votes]) -> labels.Te
             given[IMPORT, "import"] += 1
         given.update((name, "weak") for name in votes.weak)
         skips.update((name, "person") for name in votes.skips)
-        if verdict := votes.verdict(settings.multi_label):
+        if verdict := votes.verdict(settings.multi_label, weights):
             classes.update(verdict.classes)
         if cast := votes.human:
             human[row] = cast

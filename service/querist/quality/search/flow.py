@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from querist.schemas.prisma import Flow, Tally
 from querist.sessions.settings import SessionSettings, fold
-from querist.sessions.votes import HUMAN, Verdict, Votes
+from querist.sessions.votes import HUMAN, Verdict, Votes, Weights
 
 NO_FILE, NO_REASON = "Sent without a file", "No reason given"
 
@@ -13,6 +13,7 @@ NO_FILE, NO_REASON = "Sent without a file", "No reason given"
 def flow(
     settings: SessionSettings,
     votes: Iterable[Votes],
+    weights: Weights,
     by_file: Mapping[str, int],
     duplicates: int,
     without_text: int,
@@ -20,7 +21,7 @@ def flow(
     """`votes` are those of the pool's documents."""
     included, reasons, spellings = 0, Counter[str](), dict[str, str]()
     for each in votes:
-        verdict = each.verdict(settings.multi_label)
+        verdict = each.verdict(settings.multi_label, weights)
         if not verdict or verdict.origin not in HUMAN:
             continue
         if settings.sought in verdict.classes:

@@ -1,0 +1,10 @@
+"""The weights of people's votes. Rounds store them, so that the API and the workers agree on labels."""
+
+import orjson
+
+from querist.sessions.votes import Weights
+from querist.store.store import Session, Store
+
+
+async def vote_weights(store: Store, session: Session) -> Weights:
+    return dict(orjson.loads(await store.redis.hget(session.keys.ranking, "weights") or b"{}"))
