@@ -1,7 +1,7 @@
 """One round: learn, predict, rank. The workers and the lab both run this."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import perf_counter
 
 import numpy as np
@@ -89,6 +89,8 @@ def _choose(state: RoundState, fit: Fit, pending: Ids, leased: Ids, count: int) 
     if not len(candidates):
         return NO_IDS, ""
     pool = Pool(candidates, candidates, pending[state.table.has(pending)], fit, state.history, state.cache)
+    if searching and fit.training.sources and (table := state.labelled(len(state.label_log))):
+        pool = replace(pool, with_answers=lambda rows: table.predicted(rows).proba)
     rng = generator(state.settings.seed, "select", len(fit.training.rows))
     if not state.settings.has_choice:
         return at_random(pool, count, rng), RANDOM
