@@ -67,6 +67,14 @@ class Source(Figures):
     accuracy: Accuracy | None = Field(description="How often it is right, on the documents that it labelled")
 
 
+class People(Figures):
+    """How far people's labels can be taken for the truth."""
+
+    annotators: int
+    accuracy: Accuracy | None = Field(description="Of their labels; null while those are taken to be right")
+    note: str
+
+
 class Confusion(Figures):
     classes: tuple[str, str]
     people: int = Field(description="Documents on which annotators are split between the two")
@@ -110,6 +118,8 @@ class Missing(Figures):
         "target",
         "skipped",
         "changed",
+        "checks",
+        "noise",
     ]
     message: str
 
@@ -130,7 +140,8 @@ class Advice(Figures):
     @property
     def enough_documents(self) -> bool:
         """No new document needs a label, though those that have one may wait for another annotator."""
-        return self.advised or [each.kind for each in self.missing] == ["overlap"]
+        kinds = {each.kind for each in self.missing}
+        return self.advised or (bool(kinds) and kinds <= {"overlap", "checks"})
 
 
 class Quality(Figures):
@@ -139,6 +150,7 @@ class Quality(Figures):
     skipped_audits: int = 0
     accuracy: Accuracy | None = None
     classes: list[ClassScores] = Field(default_factory=list)
+    people: People | None = None
     sources: list[Source] = Field(default_factory=list)
     confusions: list[Confusion] = Field(default_factory=list, description="The most frequent first")
     automation: list[Automation] = Field(default_factory=list)
