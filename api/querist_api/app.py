@@ -20,6 +20,7 @@ from querist_api.routes import (
     documents,
     duplicates,
     endpoints,
+    groups,
     health,
     keys,
     label_studio,
@@ -39,6 +40,7 @@ from querist_api.services import Services
 
 ROUTES = (
     labelling,
+    groups,
     predictions,
     sessions,
     uploads,

@@ -33,12 +33,13 @@ def telling_terms(texts: Sequence[str], groups: Ids, count: int) -> list[list[st
         return [[] for _ in range(count)]
     counter = CountVectorizer(analyzer=list)
     uses, vocabulary = counter.fit_transform(bags), counter.get_feature_names_out()
+    short = np.array([len(term) < 2 for term in vocabulary])  # half of a pair of characters, or an emoji
     everywhere, found = np.asarray(uses.sum(axis=0)).ravel(), []
     for group in range(count):
         inside, size = np.asarray(uses[groups == group].sum(axis=0)).ravel(), int((groups == group).sum())
         share, elsewhere = inside / max(size, 1), (everywhere - inside + 0.5) / (len(texts) - size + 1)
         scores = share * np.log(np.maximum(share / elsewhere, 1)) if count > 1 else share
-        best = np.argsort(-scores, kind="stable")[: 3 * TERMS]
+        best = np.lexsort((short, -scores))[: 3 * TERMS]
         found.append(_distinct(vocabulary[best[scores[best] > 0]].tolist())[:TERMS])
     return found
 

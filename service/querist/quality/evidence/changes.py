@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from querist.features.arrays import NO_IDS, Floats, Ids, Mask
+from querist.features.arrays import NO_IDS, Floats, Ids, Mask, lottery
 from querist.quality.evidence.audits import LARGE_IMPORT
 from querist.quality.evidence.heldout import unseen
 from querist.schemas.quality import Missing
@@ -17,9 +17,11 @@ from querist.sessions.state import SessionState
 from querist.sessions.timeline import Flag, Standing
 
 CHANGED = "changed"  # the reason of these queries
-# The older labels that fit an added class best are listed, until so many of them are confirmed as not of it.
-# More finds the last stray ones, and costs that many answers for each class that is added.
+# The older labels that fit an added class best are listed, until those confirmed outnumber those that moved
+# to it by so many. More finds the last stray ones, and costs that many answers for each added class.
 CONFIRMED = 10
+# A class with fewer members may have a name that misleads the model, so a random sample is listed too.
+FEW_MEMBERS, SAMPLED = 3, 20
 
 
 class Doubts(NamedTuple):
@@ -69,16 +71,20 @@ def _about_added_classes(state: SessionState, seq: int) -> Doubts:
     doubt, unproven = np.full(len(rows), -1.0), np.zeros(len(rows), np.bool_)
     for position, labelled in before.items():
         members = targets[:, position]
-        older = np.isin(rows, labelled) & ~members
+        older, moved = np.isin(rows, labelled) & ~members, int(np.isin(rows[members], labelled).sum())
         unanswered = older & ~np.isin(rows, log.answered(state.added_at[position], seq))
-        likely = unanswered & _fitting(proba[:, position], older, members)
+        likely = _highest(proba[:, position], older, CONFIRMED + moved)
+        if members.sum() < FEW_MEMBERS:
+            likely |= _highest(lottery(state.settings.seed, CHANGED, state.size)[rows], older, SAMPLED)
+        else:
+            likely |= proba[:, position] > np.median(proba[members, position])
+        likely &= unanswered
         doubt[likely] = np.maximum(doubt, proba[:, position])[likely]
         unproven |= unanswered & likely.any()
     return Doubts(rows[np.argsort(-doubt, kind="stable")[: (doubt >= 0).sum()]], rows[unproven])
 
 
-def _fitting(proba: Floats, older: Mask, members: Mask) -> Mask:
-    """The older rows that fit a class best, and any that fit it better than half of its members do."""
-    fitting = older & (proba > np.median(proba[members]) if members.any() else False)
-    fitting[np.flatnonzero(older)[np.argsort(-proba[older], kind="stable")[:CONFIRMED]]] = True
-    return np.asarray(fitting)
+def _highest(values: Floats, among: Mask, count: int) -> Mask:
+    chosen = np.zeros(len(values), np.bool_)
+    chosen[np.flatnonzero(among)[np.argsort(-values[among], kind="stable")[:count]]] = True
+    return chosen
