@@ -3,9 +3,10 @@
 import asyncio
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import aclosing, suppress
+from threading import Event
 from time import monotonic
 
-from querist.endpoints.server import CallFailed
+from querist.endpoints.server import CallFailed, Server
 from querist.engine.llm.choice import FAILED_IN_A_ROW
 from querist.errors import NotFound
 from querist.sessions.votes import Outdated
@@ -13,13 +14,14 @@ from querist.store import labelling
 from querist.store.connection import RedisError
 from querist.store.labelling import Answer
 from querist.store.lease import Lease
+from querist.store.llm import Job
 from querist.store.llm_status import WORK
 from querist.store.store import Store
 from querist_workers.context import Context
-from querist_workers.llm.calls import Labelled, LanguageModel, language_model
+from querist_workers.llm.calls import LanguageModel, language_model
 
 LOG_SECONDS = 10  # that an answer waits for others at most; each write to the log costs a round
-LOOK_SECONDS = 0.1  # between looks for a new plan, while fewer calls run than may
+LOOK_SECONDS = 0.1  # between looks for a new plan, and for answers to log
 
 
 def run_calls(context: Context, session: str, token: str) -> None:
@@ -31,7 +33,7 @@ def run_calls(context: Context, session: str, token: str) -> None:
         fault = ""
         try:
             try:
-                _send_all(model, lease, version)
+                _Callers(model, lease, version).run()
             finally:
                 _log_answers(model)
         except RedisError:
@@ -44,27 +46,51 @@ def run_calls(context: Context, session: str, token: str) -> None:
         model.ledger.done(lease, fault)
 
 
-def _send_all(model: LanguageModel, lease: Lease, version: str) -> None:
-    """Until the queue is empty, the settings change or the endpoint fails. Calls in flight are waited for."""
-    context, ledger, most = model.context, model.ledger, model.llm.concurrency
-    running: set[Future[Labelled]] = set()
-    planned, unlogged, logged_at = 0, 0, monotonic()
-    with ThreadPoolExecutor(most, "llm") as threads:
-        while True:
-            lease.allow(10 * context.settings.deadline_seconds)
-            while len(running) < most and not context.stopping.is_set():
-                server = model.server()
-                if not (taken := ledger.take(lease, version, FAILED_IN_A_ROW)):
-                    break
-                job, planned = taken
-                running.add(threads.submit(model.label, server, job, queued=True))
-            if not running:
-                return
-            if unlogged and (2 * unlogged >= planned or monotonic() > logged_at + LOG_SECONDS):
-                _log_answers(model)
-                unlogged, logged_at = 0, monotonic()
-            finished, running = wait(running, LOOK_SECONDS if len(running) < most else 1, FIRST_COMPLETED)
-            unlogged += len([each.result() for each in finished])
+class _Callers:
+    """Threads that each make one call after another, until the queue is empty or the endpoint fails."""
+
+    def __init__(self, model: LanguageModel, lease: Lease, version: str) -> None:
+        self._model, self._lease, self._version = model, lease, version
+        self._ending = Event()
+        self._planned = 0  # jobs in the latest plan
+        self._answered: list[int] = []  # rows, since the last write to the log
+
+    def run(self) -> None:
+        """Returns or raises only when no call is in flight."""
+        model, most, logged_at = self._model, self._model.llm.concurrency, monotonic()
+        running: set[Future[None]] = set()
+        with ThreadPoolExecutor(most, "llm") as threads:
+            try:
+                while True:
+                    self._lease.allow(model.context.settings.deadline_seconds)
+                    while len(running) < most and (first := self._take()):
+                        running.add(threads.submit(self._keep_calling, first))
+                    if not running:
+                        return
+                    due = 2 * len(self._answered) >= self._planned or monotonic() > logged_at + LOG_SECONDS
+                    if self._answered and due:
+                        self._answered, logged_at = [], monotonic()
+                        _log_answers(model)
+                    finished, running = wait(running, LOOK_SECONDS, FIRST_COMPLETED)
+                    for each in finished:
+                        each.result()
+            finally:
+                self._ending.set()
+
+    def _take(self) -> tuple[Server, Job] | None:
+        if self._ending.is_set() or self._model.context.stopping.is_set():
+            return None
+        server = self._model.server()
+        if not (taken := self._model.ledger.take(self._lease, self._version, FAILED_IN_A_ROW)):
+            return None
+        job, self._planned = taken
+        return server, job
+
+    def _keep_calling(self, call: tuple[Server, Job] | None) -> None:
+        while call:
+            self._model.label(*call, queued=True)
+            self._answered.append(call[1].row)
+            call = self._take()
 
 
 def _log_answers(model: LanguageModel) -> None:
