@@ -30,6 +30,7 @@ RANKED = (
 )
 HISTORY_BYTES = 48 * 2**10  # of models, written for each log event: more leaves fewer rounds to be refitted
 MOST_ALLOWANCE = 2**20  # bytes; a larger write would hold up everyone else
+MIXED = 32  # annotators among whom `overlap` mixes the pairs; each one more slows a poll
 TURN_SECONDS = 0.05  # that a round waits for another session's
 _turn = Lock()
 
@@ -103,6 +104,7 @@ def _round(context: Context, cache: SessionCache, session: str, lease: Lease) ->
         more=int(len(ranking.rows) == len(changes.pending) + count),
         stopped=int(stopped),
         basis=f"{snapshot.version}:{changes.epoch}",
+        team=orjson.dumps(state.label_log.team.at_work()[:MIXED]),
         weights=orjson.dumps(state.label_log.team.weights),
         memory=orjson.dumps(state.memory),
         worker=context.name,

@@ -10,14 +10,18 @@ from querist.engine.state import RoundState
 from querist.features.arrays import NO_IDS, Floats, Ids, generator, lottery
 from querist.quality.evidence.audits import AUDIT, with_audits
 from querist.quality.evidence.changes import CHANGED, to_ask_again
+from querist.quality.labels.checks import NO_CHECKS, Checks, second_opinions
 from querist.quality.search.reading import without_answer
 from querist.quality.table.finish import Finishing
 from querist.quality.table.queries import finish_queries, has_doubts
 from querist.sessions.history import Fit
+from querist.sessions.team import CHECK_REASONS
 from querist.sessions.timeline import Flag
 from querist.strategies.classic import at_random
 from querist.strategies.compose import RANDOM
 from querist.strategies.pool import Pool
+
+BLIND = AUDIT, *CHECK_REASONS  # reasons of the queries that come without a suggestion
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Ranking:
     proba: Floats  # (rows, classes); NaN where there is no suggestion
     seconds: dict[str, float]  # by stage
     finished: bool = False  # the table meets the target of `finish`
+    checks: Checks = NO_CHECKS  # second opinions, which are served before these rows
 
 
 def run_round(
@@ -36,7 +41,8 @@ def run_round(
 
     Other `leased` rows are only kept out of the ranking, which costs less.
     """
-    pending = pending or {}
+    checking = {row: reason for row, reason in (pending or {}).items() if reason in CHECK_REASONS}
+    pending = {row: reason for row, reason in (pending or {}).items() if row not in checking}
     started = perf_counter()
     fit = state.fit
     learnt = perf_counter()
@@ -48,17 +54,20 @@ def run_round(
     elif left:
         chosen, reason = _choose(state, fit, np.fromiter(queries, np.int64), leased, left)
         queries |= with_audits(state, queries, chosen, reason, left, leased)
+    urgent = bool(finishing and finishing.slips and finishing.too_noisy)
+    checks = second_opinions(state, count, checking, leased, urgent, exact=len(queries) == len(pending))
+    queries = checking | queries
     ranked, reasons = np.fromiter(queries, np.int64, len(queries)), list(queries.values())
     selected = perf_counter()
 
     proba = np.full((len(ranked), len(state.settings.classes)), np.nan, np.float32)
-    shown = state.table.has(ranked) & np.array([reason != AUDIT for reason in reasons], np.bool_)
+    shown = state.table.has(ranked) & np.array([reason not in BLIND for reason in reasons], np.bool_)
     if finishing:
         proba[shown] = finishing.table.predicted(ranked[shown]).proba
     elif fit.trained and shown.any():
         proba[shown] = fit.proba(state.table.take(ranked[shown]))
     seconds = {"learn": learnt - started, "select": selected - learnt, "predict": perf_counter() - selected}
-    return Ranking(ranked, reasons, proba, seconds, finished=bool(finishing and finishing.done))
+    return Ranking(ranked, reasons, proba, seconds, bool(finishing and finishing.done), checks)
 
 
 def _finishing(state: RoundState) -> Finishing | None:

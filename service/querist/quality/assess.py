@@ -7,6 +7,8 @@ from querist.quality.evidence.changes import doubts, waiting_for_changes
 from querist.quality.evidence.predicted import Predicted
 from querist.quality.evidence.sample import Samples
 from querist.quality.evidence.scores import held_out_scores
+from querist.quality.labels.noise import measured_noise
+from querist.quality.labels.people import people_quality, waiting_for_checks
 from querist.quality.labels.sources import sources
 from querist.quality.model.classes import class_counts, class_scores
 from querist.quality.model.confusion import confusions
@@ -54,21 +56,22 @@ def _figures(state: SessionState, seq: int, samples: Samples, test: tuple[Featur
     names, multi_label = settings.class_names, settings.multi_label
     labelled, targets = log.at(seq)
     labels = targets.sum(axis=0).tolist()
-    fit = state.history.at(seq)
+    fit, noise = state.history.at(seq), measured_noise(state, seq)
     found, settled = assess_search(state, seq) if settings.find else (None, spent(settings, samples))
     quality = Quality(
         labels=len(labelled),
         audits=samples.count(Flag.AUDIT, Flag.HUMAN),
         skipped_audits=samples.count(Flag.AUDIT, Flag.SKIPPED),
         classes=[ClassScores(name=name, labels=count) for name, count in zip(names, labels, strict=True)],
-        sources=sources(log, seq, samples),
+        people=people_quality(state, noise),
+        sources=sources(log, seq, samples, noise),
         find=found,
         stop=settled or (UNCHECKED if fit.trained else NO_MODEL),
     )
     if not len(fit.training.rows) or not len(samples.pool):
         return quality
 
-    predicted = Predicted.of(state, fit, samples)
+    predicted = Predicted.of(state, fit, samples, noise)
     counts = class_counts(predicted)
     quality.accuracy = accuracy(predicted)
     if quality.accuracy:
@@ -87,14 +90,17 @@ def _figures(state: SessionState, seq: int, samples: Samples, test: tuple[Featur
     progress = Progress.of(state, fit, samples, predicted)
     if len(fit.training.rows) > 1:
         quality.stability = progress.stability
-    quality.stop = settled or advise(Evidence(state, fit, samples, predicted, counts, progress, quality))
+    evidence = Evidence(state, fit, samples, predicted, counts, progress, quality)
+    quality.stop = settled or advise(evidence, waiting_for_checks(state, noise))
+    if quality.stop.advised and noise and quality.people and noise.doubt.sum() >= 1:
+        quality.stop.reason += f" {quality.people.note}"
     return quality
 
 
 def with_table(quality: Quality, table: LabelledTable) -> Quality:
     """Adds the figures of the table. With `finish`, the advice is about it too."""
     settings, samples = table.state.settings, table.samples
-    sound = not len(doubts(table.state, table.seq, table.standing).unproven)  # people's labels count as right
+    sound = not len(doubts(table.state, table.seq, table.standing).unproven)
     figures = TableQuality(
         accuracy=table_accuracy(table) if sound else None,
         rows=table.lines.sum(),

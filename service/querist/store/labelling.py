@@ -12,6 +12,7 @@ from querist.engine.definition import Definition
 from querist.engine.predictions import as_predictions
 from querist.errors import Invalid
 from querist.sessions.documents import Label
+from querist.sessions.team import CHECK, CHECK_REASONS
 from querist.sessions.votes import IMPORT, ORIGINS, EventKind, Votes, is_reserved
 from querist.store import batches
 from querist.store.connection import RedisError
@@ -77,7 +78,7 @@ def _query(definition: Definition, stored: bytes, reason: bytes, packed: bytes) 
         "text": document["text"],
         "suggestion": prediction.get("label"),
         "probabilities": prediction.get("probabilities"),
-        "reason": reason.decode(),
+        "reason": CHECK if reason.decode() in CHECK_REASONS else reason.decode(),
         "metadata": document["metadata"],
     }
 

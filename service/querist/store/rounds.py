@@ -8,6 +8,7 @@ import orjson
 
 from querist.engine.round import Ranking
 from querist.features.arrays import Arrays, Ids, pack, unpack
+from querist.quality.labels.checks import Checks
 from querist.sessions.history import DEPTH
 from querist.store.connection import flat
 from querist.store.layout import Keys
@@ -96,6 +97,8 @@ def publish(
             "rows": ranking.rows.astype("<i4").tobytes(),
             "reasons": orjson.dumps(ranking.reasons),
             "proba": ranking.proba.astype("<f4").tobytes(),
+            "checks": _checks(ranking.checks),
+            "checks_due": ranking.checks.due,
         }
     basis, models = history
     packed = flat({_model_name(*point): pack(arrays) for point, arrays in models.items()})
@@ -110,6 +113,15 @@ def line_counts(store: WorkerStore, session: str) -> dict[int, int]:
     """For each pool row that stands for several rows of the table, how many."""
     stored = store.redis.hscan_iter(Keys(session).lines, count=1_000)
     return {int(row): int(count) for row, count in stored if int(row) >= 0}
+
+
+def _checks(checks: Checks) -> bytes:
+    """As lease.lua reads them."""
+    lists = {
+        name: [(str(row), reason, votes) for row, reason, votes in each]
+        for name, each in checks.by_annotator.items()
+    }
+    return orjson.dumps(lists) if any(lists.values()) else b""
 
 
 def stored_model(store: WorkerStore, session: str, basis: str, seq: int, labels: int) -> Arrays | None:

@@ -18,7 +18,12 @@ def is_measurable(sampled: int, known: int, others: int) -> bool:
 
 
 def pool_interval(
-    hits: Mask, misses: Mask, sampled: Mask, unknown: int, others: int, guess: ArrayLike | None = None
+    hits: Mask | Floats,
+    misses: Mask | Floats,
+    sampled: Mask,
+    unknown: int,
+    others: int,
+    guess: ArrayLike | None = None,
 ) -> tuple[Floats, Floats]:
     """The share of hits among hits and misses, for each column of these outcomes of labelled documents.
 
@@ -47,7 +52,7 @@ def share_interval(
     )
 
 
-def sequential_bound(hits: int, misses: int, risk: float) -> float:
+def sequential_bound(hits: float, misses: float, risk: float) -> float:
     """A lower bound on a share that holds at every size of a growing sample at once (Robbins, 1970).
 
     A share is ruled out when the sample is 1 / `risk` times as likely under the higher shares, on average,

@@ -11,6 +11,8 @@ from querist.learners.model import decide
 from querist.quality.evidence.heldout import held_out
 from querist.quality.evidence.sample import Samples
 from querist.quality.evidence.scores import all_right
+from querist.quality.evidence.uncertain import Right
+from querist.quality.labels.noise import Noise
 from querist.sessions.history import Fit
 from querist.sessions.state import SessionState
 from querist.sessions.timeline import Flag
@@ -19,7 +21,7 @@ from querist.sessions.timeline import Flag
 @dataclass(frozen=True)
 class Predicted:
     rows: Ids  # those with a person's label
-    truth: Mask  # (rows, classes): that label
+    truth: Mask  # (rows, classes): that label, or where people can err, one drawn by its chance of being true
     proba: Floats  # (rows, classes), held out
     sampled: Mask  # which of them are in the audit sample
     audits: Mask  # which of those were served as audits
@@ -28,9 +30,10 @@ class Predicted:
     unknown: int  # those of them in the audit sample
     multi_label: bool
     calibrated: bool  # the probabilities were fitted to held-out labels, and most of those are people's
+    evidence: Floats | None = None  # where people can err: see `Right`
 
     @classmethod
-    def of(cls, state: SessionState, fit: Fit, samples: Samples) -> Self:
+    def of(cls, state: SessionState, fit: Fit, samples: Samples, noise: Noise | None = None) -> Self:
         training = fit.training
         places = np.flatnonzero(np.isin(training.rows, np.flatnonzero(samples.known)))
         rows = training.rows[places]
@@ -39,9 +42,13 @@ class Predicted:
         for part in sampled, ~sampled:  # apart, so that folds of the sample leave out few labels
             if part.any():
                 proba[part] = held_out(state, fit, places[part])[0]
+        truth, evidence = training.targets[places], None
+        if noise:
+            evidence = noise.evidence(rows, decide(proba, training.multi_label), truth)
+            truth = noise.drawn(rows, truth, state.settings.seed)
         return cls(
             rows,
-            training.targets[places],
+            truth,
             proba,
             sampled,
             audits=sampled & samples.standing.has(Flag.AUDIT)[rows],
@@ -50,6 +57,7 @@ class Predicted:
             unknown=len(samples.unknown),
             multi_label=training.multi_label,
             calibrated=fit.model.calibrated and 2 * len(rows) >= len(training.rows),
+            evidence=evidence,
         )
 
     @property
@@ -64,6 +72,11 @@ class Predicted:
     @cached_property
     def right(self) -> Mask:
         return all_right(self.classes, self.truth)
+
+    @property
+    def judged(self) -> Right:
+        """As `right`, with the doubt that people's mistakes leave."""
+        return self.right if self.evidence is None else self.evidence
 
 
 def _unseen(state: SessionState, fit: Fit, rows: Ids) -> Floats:

@@ -10,6 +10,7 @@ from querist.learners.model import decide
 from querist.quality.evidence.intervals import pool_interval
 from querist.quality.evidence.predicted import Predicted
 from querist.quality.evidence.scores import Counts
+from querist.quality.evidence.uncertain import certain_counts
 from querist.quality.model.estimate import accuracy_on_rest, confidence
 from querist.schemas.quality import ClassIntervals, ClassScores, Interval
 
@@ -31,13 +32,21 @@ def class_scores(
     predicted: Predicted, counts: Counts, names: list[str], labels: list[int]
 ) -> list[ClassScores]:
     said, truth = predicted.classes, predicted.truth
-    sample = predicted.sampled, predicted.unknown, predicted.others
+    audited = predicted.judged[..., predicted.sampled]
+    worth = (
+        sum(certain_counts(audited)) / audited.shape[-1] if audited.size else 1
+    )  # of a label that may be wrong
+
+    def interval(hits: Mask, misses: Mask) -> tuple[Floats, Floats]:
+        sample = predicted.sampled, predicted.unknown, predicted.others
+        return pool_interval(hits * worth, misses * worth, *sample)
+
     least = truth.sum(axis=0) / predicted.size
     most = least + predicted.others / predicted.size
     bounds: dict[str, Iterable[Floats]] = {
-        "precision": pool_interval(said & truth, said & ~truth, *sample),
-        "recall": pool_interval(said & truth, ~said & truth, *sample),
-        "prevalence": np.clip(pool_interval(truth, ~truth, *sample), least, most),
+        "precision": interval(said & truth, said & ~truth),
+        "recall": interval(said & truth, ~said & truth),
+        "prevalence": np.clip(interval(truth, ~truth), least, most),
     }
     scores = counts.by_class(names, labels)
     for column, each in enumerate(scores):

@@ -3,8 +3,9 @@
 import numpy as np
 
 from querist.features.arrays import Floats, Mask
-from querist.quality.evidence.intervals import is_measurable, pool_interval
+from querist.quality.evidence.intervals import FEWEST_AUDITS, is_measurable, pool_interval
 from querist.quality.evidence.predicted import Predicted
+from querist.quality.evidence.uncertain import right_interval, share_right
 from querist.schemas.quality import Accuracy
 
 # Standard deviations of confidence less accuracy, usual and gross. Larger ones follow the audits sooner,
@@ -21,6 +22,12 @@ def accuracy(predicted: Predicted) -> Accuracy | None:
     right, others = predicted.right, predicted.others
     if not is_measurable(predicted.sampled.sum(), len(right), others):
         return None
+    if (evidence := predicted.evidence) is not None:  # a model that learnt wrong labels underrates itself
+        least, most = right_interval(evidence, predicted.sampled, predicted.unknown, others)
+        share = share_right(
+            evidence[:, predicted.sampled] if predicted.sampled.sum() >= FEWEST_AUDITS else evidence
+        )
+        return Accuracy(estimate=np.clip(share, least, most), low=least, high=most)
     claim, corrected = accuracy_on_rest(predicted)
     guess, estimate = ((right.sum() + others * each) / predicted.size for each in (claim, corrected))
     low, high = pool_interval(right, ~right, predicted.sampled, predicted.unknown, others, guess)
@@ -34,7 +41,8 @@ def accuracy_on_rest(predicted: Predicted) -> tuple[float, float]:
     claim = float(confidence(predicted.rest, predicted.multi_label).mean())
     audits = predicted.audits
     claimed = confidence(predicted.proba[audits], predicted.multi_label)
-    return claim, min(max(claim + _correction(claimed, predicted.right[audits], predicted.calibrated), 0), 1)
+    calibrated = predicted.calibrated and predicted.evidence is None
+    return claim, min(max(claim + _correction(claimed, predicted.right[audits], calibrated), 0), 1)
 
 
 def _correction(claimed: Floats, right: Mask, calibrated: bool) -> float:

@@ -1,6 +1,6 @@
 """When to stop labelling (Davy 2009, section 3.3.4), and what is missing until then."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ from querist.quality.evidence.intervals import sequential_bound
 from querist.quality.evidence.predicted import Predicted
 from querist.quality.evidence.sample import Samples
 from querist.quality.evidence.scores import Counts
+from querist.quality.evidence.uncertain import certain_counts
 from querist.quality.model.drift import unlike
 from querist.quality.model.estimate import confidence
 from querist.quality.model.progress import Progress
@@ -71,14 +72,14 @@ def spent(settings: SessionSettings, samples: Samples) -> Advice | None:
     return None
 
 
-def advise(evidence: Evidence) -> Advice:
+def advise(evidence: Evidence, unchecked: Iterable[Missing] = ()) -> Advice:
     """A target accuracy takes the place of the rule. Neither is enough while anything else is missing."""
     stop, gain = evidence.state.settings.stop, evidence.progress.gain
     if stop.rule == "none" and not stop.target_accuracy:
         left = stop.budget and f"The budget has {stop.budget - evidence.quality.labels:,} labels left."
         return Advice(advised=False, reason=left or "No stopping rule is set.", gain=gain)
 
-    missing = [*_new_documents(evidence), *_imports(evidence)]
+    missing = [*unchecked, *_new_documents(evidence), *_imports(evidence)]
     if stop.target_accuracy:
         met, reason = _target(stop.target_accuracy, evidence)
         missing += [*_classes(evidence), *([] if met else [Missing(kind="target", message=reason)])]
@@ -206,10 +207,11 @@ def _target(target: float, evidence: Evidence) -> Verdict:
     if not evidence.quality.accuracy:
         return False, f"The target of {target:.1%} cannot be checked without more audits."
     predicted = evidence.predicted
-    audited, right = predicted.right[predicted.sampled], int(predicted.right.sum())
+    hits, misses = certain_counts(predicted.judged[..., predicted.sampled])
+    right, wrong = certain_counts(predicted.judged)
     low = max(
-        sequential_bound(int(audited.sum()), int((~audited).sum()) + predicted.unknown, AUDIT_RISK),
-        sequential_bound(right, predicted.size - right, POOL_RISK),
+        sequential_bound(hits, misses + predicted.unknown, AUDIT_RISK),
+        sequential_bound(right, wrong + predicted.others, POOL_RISK),
     )
     verdict = "is reached" if low >= target else "is not certain yet"
     return low >= target, (

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import expit, log_expit, logit, ndtri
 
 from querist.features.arrays import NO_IDS, Arrays, Floats, Ids, Mask
-from querist.learners.newton import fit_logistic
+from querist.quality.evidence.uncertain import Right, fit_right
 
 LEVELS = 200  # thresholds that are tried, at even shares of the pool
 SUREST = 30.0  # log-odds; beyond this, rounding decides
@@ -56,7 +56,7 @@ class Acceptance:
     shares: Floats = field(default_factory=lambda: np.empty(0))  # of the pool, from each threshold up
 
     @classmethod
-    def fit(cls, pool: Floats, held_out: Floats, right: Mask, chosen: Mask, sampled: Ids = NO_IDS) -> Self:
+    def fit(cls, pool: Floats, held_out: Floats, right: Right, chosen: Mask, sampled: Ids = NO_IDS) -> Self:
         """`pool` and `held_out` are `log_odds`: of a uniform sample, and of labelled documents.
 
         The latter come oldest first. `right`, of the same shape, marks their correct predictions, and
@@ -119,8 +119,8 @@ class _Curve:
     held_out: Floats  # log-odds of the labelled documents
 
     @classmethod
-    def fit(cls, sample: _Documents, labelled: _Documents, right: Mask) -> Self:
-        weights, covariance = fit_logistic(_design(*labelled).T, right, PRIOR[0], PRIOR[1])
+    def fit(cls, sample: _Documents, labelled: _Documents, right: Right) -> Self:
+        weights, covariance = fit_right(_design(*labelled).T, right, PRIOR[0], PRIOR[1])
         order = np.argsort(-sample.odds)
         design = _design(*sample)[order]
         chances = expit(design @ weights)
@@ -152,7 +152,7 @@ class _Curve:
         return float(thresholds[bounds >= target].min(initial=np.inf))
 
 
-def _by_class(sample: _Documents, labelled: _Documents, right: Mask) -> tuple[Floats, Floats, Floats]:
+def _by_class(sample: _Documents, labelled: _Documents, right: Right) -> tuple[Floats, Floats, Floats]:
     """The fields of a multi-label `Acceptance`.
 
     A document that one class rejects leaves the accepted ones of every class, which may lower another's

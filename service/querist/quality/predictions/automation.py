@@ -6,6 +6,7 @@ import numpy as np
 
 from querist.quality.evidence.predicted import Predicted
 from querist.quality.evidence.sample import Samples
+from querist.quality.labels.noise import measured_noise
 from querist.quality.predictions.acceptance import Acceptance, log_odds
 from querist.quality.predictions.novelty import FALSE_ALARMS
 from querist.schemas.quality import Automation
@@ -24,7 +25,7 @@ def acceptance(predicted: Predicted, samples: Samples, label_log: LabelLog) -> A
     sample = samples.pool[:SAMPLE]
     sampled = np.flatnonzero(np.isin(predicted.rows, sample))
     chosen = np.array([label_log.reasons.get(row) not in UNCHOSEN for row in predicted.rows.tolist()], bool)
-    right = predicted.classes == predicted.truth if predicted.multi_label else predicted.right
+    right = predicted.classes == predicted.truth if predicted.multi_label else predicted.judged
     return Acceptance.fit(rest[np.isin(samples.rest, sample)], held_out, right, chosen, sampled)
 
 
@@ -32,7 +33,8 @@ def acceptance_of(state: SessionState, fit: Fit) -> Acceptance:
     """The same where no quality figures are at hand; it predicts no more rows than it needs."""
     samples = Samples.at(state, fit.seq)
     samples = replace(samples, rest=samples.rest[:SAMPLE])
-    return acceptance(Predicted.of(state, fit, samples), samples, state.label_log)
+    predicted = Predicted.of(state, fit, samples, measured_noise(state, fit.seq))
+    return acceptance(predicted, samples, state.label_log)
 
 
 def automation(predicted: Predicted, samples: Samples, label_log: LabelLog) -> list[Automation]:

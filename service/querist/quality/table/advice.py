@@ -2,6 +2,7 @@
 
 import math
 
+from querist.quality.table.accuracy import table_accuracy
 from querist.quality.table.finish import Finishing
 from querist.schemas.quality import Advice, FinishProgress, Missing
 
@@ -22,9 +23,11 @@ def finish_advice(finishing: Finishing, progress: FinishProgress, missing: list[
     """`missing` is whatever else must change before a stop."""
     target, askable = finishing.target, int(finishing.askable.sum())
     goal = f"{100 * target.accuracy:g}% right, with {100 * target.confidence:g}% confidence"
-    if progress.remaining is None:
+    if finishing.too_noisy:
+        missing = [Missing(kind="noise", message=_too_noisy(finishing)), *missing]
+    elif progress.remaining is None:
         message = (
-            f"{finishing.unresolved:,} rows were skipped or are tied, and may be wrong. "
+            f"{finishing.open:,} rows were skipped or are tied, and may be wrong. "
             f"The target allows {finishing.allowed:,}. Label or settle some of them, or delete them."
         )
         missing = [Missing(kind="skipped", message=message), *missing]
@@ -36,6 +39,19 @@ def finish_advice(finishing: Finishing, progress: FinishProgress, missing: list[
         missing = [Missing(kind="target", message=message), *missing]
     said = " ".join(each.message for each in missing)
     return Advice(advised=not missing, reason=said or f"The table is at least {goal}.", missing=missing)
+
+
+def _too_noisy(finishing: Finishing) -> str:
+    table, total = finishing.table, int(finishing.table.lines.sum())
+    message = (
+        f"Up to {finishing.slips:,} of people's labels may be wrong, and more labels would add to them. "
+        f"The target allows {finishing.allowed:,} wrong rows in all. "
+        "Raise `check_share` for more second opinions, or settle the labels in Review."
+    )
+    if (seen := table_accuracy(table)) and (reached := math.floor(100 * seen.low)) >= 50:
+        lower = min(reached, math.floor(100 * (1 - (finishing.allowed + 1) / total)))
+        message += f" A target of {lower}% is within reach as it is."
+    return message
 
 
 def _rounded(count: int) -> int:

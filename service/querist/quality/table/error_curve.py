@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from querist.features.arrays import Floats, Mask
-from querist.learners.newton import fit_logistic
+from querist.quality.evidence.uncertain import Right, fit_right
 
 # Prior means and standard deviations of the level and the slope, in log-odds, and of how both differ for rows
 # that were not drawn at random. Looser ones trust the doubt less, and need more audits.
@@ -21,9 +21,9 @@ class ErrorCurve:
     covariance: Floats
 
     @classmethod
-    def fit(cls, doubt: Floats, wrong: Mask, audits: Mask) -> Self:
+    def fit(cls, doubt: Floats, wrong: Right, audits: Mask) -> Self:
         design = _design(doubt)
-        weights, covariance = fit_logistic(np.vstack([design, design * ~audits]), wrong, *PRIOR)
+        weights, covariance = fit_right(np.vstack([design, design * ~audits]), wrong, *PRIOR)
         return cls(weights[:2], covariance[:2, :2])
 
     def chances(self, doubt: Floats) -> Floats:

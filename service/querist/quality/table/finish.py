@@ -52,7 +52,12 @@ class Finishing:
 
     @cached_property
     def tied(self) -> Ids:
-        """Rows on which people are evenly split, or that new classes put in doubt. They count as wrong."""
+        """Rows on which people are evenly split, or that new classes put in doubt. They count as wrong.
+
+        Once people's errors are measured, `slips` has the former.
+        """
+        if self.table.noise:
+            return self._doubted
         rows = np.fromiter(self.table.state.label_log.tied.copy(), np.int64)
         rows = rows[rows < self.table.size]
         return np.union1d(rows[self.table.standing.has(Flag.HUMAN)[rows]], self._doubted)
@@ -67,10 +72,32 @@ class Finishing:
         return bool(len(self._doubted) or to_ask_again(self.table.standing).any())
 
     @cached_property
-    def unresolved(self) -> int:
-        """Lines that may be wrong, and that no query will mend: skipped or tied."""
+    def slips(self) -> int:
+        """The most lines to which people can have given a wrong label."""
+        return round(self.table.slips.quantile(self.target.confidence))
+
+    @cached_property
+    def slip_rate(self) -> float:
+        """What each further label from people is expected to add to `slips`."""
+        if not (noise := self.table.noise):
+            return 0.0
+        return min((self.table.slips.mean + self.slips) / 2 / int(self.table.lines[noise.rows].sum()), 0.9)
+
+    @cached_property
+    def open(self) -> int:
+        """Lines that may be wrong, since they were skipped or are tied."""
         table = self.table
         return int(table.lines[table.unchecked & ~self.askable].sum() + table.lines[self.tied].sum())
+
+    @property
+    def unresolved(self) -> int:
+        """Lines that may be wrong, and that no query for a new label will mend."""
+        return self.open + self.slips
+
+    @property
+    def too_noisy(self) -> bool:
+        """Whether it is people's mistakes that put the target out of reach."""
+        return bool(self.slips) and self.open <= self.allowed and math.isinf(self.remaining)
 
     @cached_property
     def errors(self) -> int:
@@ -106,12 +133,18 @@ class Finishing:
         (rows, outcomes), curve, count = self.window, self.table.error_curve, int(self.askable.sum())
         if self.unresolved > self.allowed:
             return Plan(0, 0, math.inf)
-        by_hand = Plan(0, 0, max(count - (self.allowed - self.unresolved), 0))
-        if not len(rows) or self._most < 1:
+        needed = max(count - (self.allowed - self.unresolved), 0) / (1 - self.slip_rate)
+        by_hand = Plan(0, 0, needed if needed <= count else math.inf)
+        if not len(rows):
             return by_hand
         errors, spread = curve.chances(outcomes.doubt) * self.table.lines[rows], curve.spread(outcomes.doubt)
-        planned = cheapest_plan(errors, count, spread, self._most, self._risk)
-        return planned if planned.labels < by_hand.labels else by_hand
+        most = self._spare
+        while most >= 1:  # people's mistakes in the plan's own labels leave fewer errors for the certificate
+            planned = cheapest_plan(errors, count, spread, most, self._risk)
+            if (left := self._spare - math.ceil(self.slip_rate * planned.labels)) >= most:
+                return planned if planned.labels < by_hand.labels else by_hand
+            most = min(left, most - 1 - most // 50)
+        return by_hand
 
     @cached_property
     def tally(self) -> Tally | None:
@@ -144,10 +177,10 @@ class Finishing:
         return -math.log(self._risk) * int(self.askable.sum()) / (self.allowed + 1)
 
     @cached_property
-    def _most(self) -> int:
-        """The errors that a new certificate may leave. People are expected to skip half as many again."""
+    def _spare(self) -> int:
+        """The errors that are left to allow. People are expected to skip half as many again."""
         spare = self.allowed - self.unresolved
-        return spare - min(math.ceil(RESERVE * spare + self.unresolved / 2), spare // 2)
+        return spare - min(math.ceil(RESERVE * spare + self.open / 2), spare // 2)
 
     def _freeze(self) -> Certificate:
         table, classes = self.table, len(self.table.state.settings.classes)
@@ -160,20 +193,29 @@ class Finishing:
             packed[part] = np.packbits(outcomes.labels, axis=1)
             chances[part] = table.error_curve.chances(outcomes.doubt)
 
-        attempt, bounds = self.table.attempts + 1, bounds_up_to(self._most, self.plan.k)
+        attempt, bounds = self.table.attempts + 1, bounds_up_to(self.plan.allowed, self.plan.k)
         lines = (table.lines * covered).astype(np.min_scalar_type(table.lines.max()))
         rng = generator(table.state.settings.seed, "certificate", attempt, table.seq)
         drawn = rng.binomial(lines, sampling_rate(bounds, self._risk)).astype(lines.dtype)
         return Certificate(attempt, table.seq, self.target.confidence, packed, chances, lines, drawn, bounds)
+
+    def _found(self, rows: Ids, frozen: Mask, truth: Mask) -> Floats:
+        """The errors that the answers on these drawn rows show, in the certificate's order.
+
+        A wrong answer can hide an error or fake one. So each counts by its chance, and their running total is
+        raised by its standard deviation.
+        """
+        noise = self.table.noise
+        right = noise.chance_of(rows, frozen, truth) if noise else all_right(frozen, truth)
+        wrong = np.where(np.isin(rows, self.tied), 1.0, 1.0 - right).clip(0, 1)
+        return np.asarray(wrong + np.diff(np.sqrt(np.cumsum(wrong * (1 - wrong))), prepend=0))
 
     def _tally(self, certificate: Certificate) -> Tally:
         table, order = self.table, certificate.order
         askable, drawn = self.askable[order], certificate.drawn[order]
         wrong, answered = (drawn > 0).astype(np.float32), (drawn > 0) & table.standing.has(Flag.HUMAN)[order]
         truth = table.truth(rows := order[answered])
-        wrong[answered] = ~all_right(certificate.labels(rows, truth.shape[1]), truth) | np.isin(
-            rows, self.tied
-        )
+        wrong[answered] = self._found(rows, certificate.labels(rows, truth.shape[1]), truth)
         waiting = askable & (drawn > 0)
 
         def errors(wrong: Floats, lines: Ids) -> tuple[Ids, Ids]:
@@ -181,7 +223,8 @@ class Finishing:
             cuts, bounds = certificate.cuts(wrong)
             undrawn = np.minimum(lines[order], certificate.lines[order] - drawn)
             before = np.append(0, np.cumsum(undrawn))[cuts]
-            return cuts, lines.sum() + table.lines[self.tied].sum() - np.maximum(before - bounds, 0)
+            others = table.lines[self.tied].sum() + self.slips
+            return cuts, lines.sum() + others - np.maximum(before - bounds, 0)
 
         lines = table.lines * table.unchecked
         most = int(errors(wrong, lines)[1].min())
@@ -193,7 +236,8 @@ class Finishing:
         lines[order[waiting]] = 0
         cuts, then = errors(np.where(waiting, certificate.chances[order], wrong), lines)
         beyond = len(others) - np.append(0, np.cumsum(askable & ~waiting))[cuts]
-        needed = np.searchsorted(np.append(0, np.cumsum(lines[others])), then - self.allowed)
+        excess = (then + self.slip_rate * waiting.sum() - self.allowed) / (1 - self.slip_rate)
+        needed = np.searchsorted(np.append(0, np.cumsum(lines[others])), excess)
         remaining = waiting.sum() + np.where(needed <= beyond, needed, np.inf).min()
 
         rng = generator(table.state.settings.seed, "certificate order", certificate.attempt)

@@ -14,7 +14,8 @@ import numpy as np
 from querist.features.arrays import Floats, Ids, Mask
 from querist.quality.evidence.heldout import unseen
 from querist.quality.evidence.sample import Samples
-from querist.quality.evidence.scores import all_right
+from querist.quality.evidence.uncertain import Right, opposite
+from querist.quality.labels.noise import Errors, Noise, judge, measured_noise
 from querist.quality.table.answers import Answers, answers_at
 from querist.quality.table.certificate import Certificate
 from querist.quality.table.combination import Combination, Outcomes
@@ -38,10 +39,7 @@ class Checks(NamedTuple):
     truth: Mask
     outcomes: Outcomes
     audits: Mask
-
-    @property
-    def wrong(self) -> Mask:
-        return ~all_right(self.outcomes.labels, self.truth)
+    right: Right  # the outcomes
 
 
 def newest_model(state: SessionState, seq: int) -> TableModel:
@@ -92,11 +90,21 @@ class LabelledTable:
     def checks(self) -> Checks:
         rows, truth, proba = self._checked
         outcomes = self._combination.outcomes(proba, self._answers_on(rows))
-        return Checks(rows, truth, outcomes, self.standing.has(Flag.AUDIT)[rows])
+        right = judge(self.noise, rows, outcomes.labels, truth)
+        return Checks(rows, truth, outcomes, self.standing.has(Flag.AUDIT)[rows], right)
+
+    @cached_property
+    def noise(self) -> Noise | None:
+        return measured_noise(self.state, self.seq)
+
+    @cached_property
+    def slips(self) -> Errors:
+        """The lines to which people gave a wrong label."""
+        return self.noise.errors(self.lines) if self.noise else Errors(0, 0)
 
     @cached_property
     def error_curve(self) -> ErrorCurve:
-        return ErrorCurve.fit(self.checks.outcomes.doubt, self.checks.wrong, self.checks.audits)
+        return ErrorCurve.fit(self.checks.outcomes.doubt, opposite(self.checks.right), self.checks.audits)
 
     def outcomes(self, rows: Ids) -> Outcomes:
         """Of distinct pool rows. The probabilities never rest on a row's own label from a person."""

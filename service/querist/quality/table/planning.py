@@ -18,6 +18,7 @@ class Plan(NamedTuple):
     k: int  # errors that the sample may hold before the cut
     sample: float  # rows
     beyond: float  # the other rows beyond the cut, which people label too
+    allowed: int = 0  # errors that the certificate may leave
 
     @property
     def labels(self) -> float:
@@ -34,4 +35,4 @@ def cheapest_plan(errors: Floats, rows: int, spread: float, allowed: int, risk: 
     reached = _LUCK[..., None] / rates[:, None, None] / np.exp(spread * ndtri(_QUANTILES))
     cuts = np.interp(reached, expected, np.linspace(0, rows, len(expected))).mean(axis=(1, 2))
     best = int(np.argmax(cuts * (1 - rates)))
-    return Plan(int(COUNTS[best]), rates[best] * rows, (rows - cuts[best]) * (1 - rates[best]))
+    return Plan(int(COUNTS[best]), rates[best] * rows, (rows - cuts[best]) * (1 - rates[best]), allowed)

@@ -1,8 +1,8 @@
-"""Which of the table's labels meet a precision. People's labels always do."""
+"""Which of the table's labels meet a precision. People's do, as far as people are that reliable."""
 
 import numpy as np
 
-from querist.features.arrays import Floats, Ids, Mask
+from querist.features.arrays import NO_IDS, Floats, Ids, Mask
 from querist.quality.predictions.acceptance import Acceptance, log_odds
 from querist.quality.table.combination import Outcomes
 from querist.quality.table.labelled import LabelledTable
@@ -15,18 +15,34 @@ class Precision:
     def __init__(self, table: LabelledTable) -> None:
         self._table, (self._rest, outcomes), checks = table, table.rest, table.checks
         self._odds = _odds(outcomes)
-        right = checks.outcomes.labels == checks.truth if checks.outcomes.multi_label else ~checks.wrong
+        right, noise = checks.right, table.noise
+        if checks.outcomes.multi_label:
+            truth = (
+                noise.drawn(checks.rows, checks.truth, table.state.settings.seed) if noise else checks.truth
+            )
+            right = checks.outcomes.labels == truth
         chosen = table.standing.has(Flag.SERVED)[checks.rows] & ~checks.audits
         self._acceptance = Acceptance.fit(self._odds, _odds(checks.outcomes), right, chosen)
 
     def accepts(self, rows: Ids, outcomes: Outcomes, precision: float) -> Mask:
-        return self._acceptance.accepts(_odds(outcomes), precision) | ~self._table.unchecked[rows]
+        accepted = self._acceptance.accepts(_odds(outcomes), precision)
+        return np.where(self._table.unchecked[rows], accepted, ~np.isin(rows, self._unsure(precision)))
 
     def share(self, precision: float) -> float:
         """Of the table's lines, those that are accepted."""
         lines, accepted = self._table.lines, self._acceptance.accepts(self._odds, precision)
         refused = 1 - np.average(accepted, weights=lines[self._rest]) if len(self._rest) else 1
-        return float(1 - refused * lines[self._table.unchecked].sum() / lines.sum())
+        left = refused * lines[self._table.unchecked].sum() + lines[self._unsure(precision)].sum()
+        return float(1 - left / lines.sum())
+
+    def _unsure(self, precision: float) -> Ids:
+        """The most doubtful of people's labels, without which the others meet the precision."""
+        if not (noise := self._table.noise):
+            return NO_IDS
+        order = np.argsort(noise.doubt, kind="stable")
+        doubt, lines = noise.doubt_if_noisiest[order], self._table.lines[noise.rows[order]]
+        meets = np.cumsum(doubt * lines) <= (1 - precision) * np.cumsum(lines)
+        return noise.rows[order[np.flatnonzero(meets).max(initial=-1) + 1 :]]
 
 
 def _odds(outcomes: Outcomes) -> Floats:

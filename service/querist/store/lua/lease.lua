@@ -7,6 +7,7 @@
 -- include: pool, tasks
 local STEP = 500 -- documents that one run leases, frees or passes over: other callers wait meanwhile
 local STEP_BYTES = 4 * 2 ^ 20 -- of documents that one run hands out, likewise
+local PATIENCE = 200 -- log events for which a document waits for the annotator who was drawn for it
 local LARGE = 256 -- ranking more slows a round, so one larger poll gets a ranking of its own and leaves no demand
 
 if field('version') ~= ARGV[1] then return { 'stale' } end
@@ -19,8 +20,8 @@ local expired = call('ZRANGEBYSCORE', LEASES, '-inf', '(' .. NOW, 'LIMIT', 0, ST
 for _, row in ipairs(expired) do end_lease(row) end
 if #expired == STEP then return again() end
 
-local version, ranked_seq, tick, packed, more, stopped = unpack(
-  call('HMGET', RANKING, 'version', 'seq', 'tick', 'rows', 'more', 'stopped'))
+local version, ranked_seq, tick, packed, more, stopped, checks = unpack(
+  call('HMGET', RANKING, 'version', 'seq', 'tick', 'rows', 'more', 'stopped', 'checks'))
 local length, demand = #(packed or '') / 4, tonumber(call('GET', DEMAND))
 local function ask_for_longer_rankings()
   if total >= (demand or 0) and (patient or total <= LARGE) then
@@ -66,16 +67,17 @@ end
 
 -- Picks the rows that the annotator has not answered, of those in a set with a score above `start` and under `below`.
 -- The set is in order of the last answer. CAUGHT_UP remembers how far they have answered all, so those rows are passed
--- over only once. Returns true if the script must run again first.
-local function pick_unanswered(set, start, below, wanted, reason)
+-- over only once. Returns true if the script must run again first. `suits` may leave a row to others.
+local function pick_unanswered(set, start, below, wanted, reason, suits)
   if #picks >= wanted then return false end
   local bookmark = string.format('%s:%.0f', redis.sha1hex(annotator), start)
   local from = call('HGET', CAUGHT_UP, bookmark) or string.format('(%.0f', start)
   local caught_up, passed, unbroken = from, 0, true
   scan(set, call('ZCOUNT', set, 0, from), below, wanted, function(row, score)
-    if not answers_on(row).people[annotator] then
+    local answers = answers_on(row)
+    if not answers.people[annotator] then
       unbroken = false
-      if free(row) then pick(row, reason) end
+      if free(row) and (not suits or suits(row, answers, score)) then pick(row, reason) end
     elseif unbroken then caught_up, passed = score, passed + 1 end
     return passed == 4 * STEP
   end)
@@ -85,8 +87,46 @@ end
 
 local budget = counter('budget')
 stopped = (current and stopped == '1') or (budget > 0 and counter('labelled') >= budget)
-for voters = counter('overlap') - 1, 1, -1 do -- further opinions come first, on the documents nearest to `overlap`
-  if pick_unanswered(VOTED, voted_score(voters, 0), voted_score(voters + 1, 0), count, nil) then return again() end
+
+-- Picks further opinions for `overlap`, on the documents nearest to it first. Returns true as `pick_unanswered` does.
+local overlap = counter('overlap')
+local function pick_for_overlap(suits)
+  for voters = overlap - 1, 1, -1 do
+    if pick_unanswered(VOTED, voted_score(voters, 0), voted_score(voters + 1, 0), count, nil, suits) then return true end
+  end
+end
+
+-- People who poll in turn would always get the same partner. So for a while, each document waits for one of those at
+-- work, who is drawn by lot.
+local team, is_at_work = overlap > 1 and cjson.decode(call('HGET', RANKING, 'team') or '[]') or {}, false
+for _, name in ipairs(team) do is_at_work = is_at_work or name == annotator end
+local function is_drawn(row, answers, score)
+  if seq - score % voted_score(1, 0) > PATIENCE then return true end
+  local others = {}
+  for _, name in ipairs(team) do
+    if not answers.people[name] then others[#others + 1] = name end
+  end
+  table.sort(others)
+  return others[1 + math.floor(shuffled(row, answers.voters) * #others)] == annotator
+end
+local mixing = is_at_work and #team > overlap
+if pick_for_overlap(mixing and is_drawn) then return again() end
+
+-- Second opinions, which the round chose for each annotator. Label Studio's queue, whose name begins with a space,
+-- gets none: its tasks go to anyone.
+if current and checks and checks ~= '' and string.sub(annotator, 1, 1) ~= ' ' then
+  local lists, due = cjson.decode(checks), stopped and 0 or tonumber(call('HGET', RANKING, 'checks_due'))
+  for _, check in ipairs(lists[annotator] or lists['']) do
+    local row, reason, voters = unpack(check)
+    if #picks < count and (due > 0 or reason == 'requested') and free(row) then
+      local answers = answers_on(row)
+      local has_answered = answers.people[annotator] or (answers.final or {})[2] == annotator
+      if answers.voters == voters and is_labelled(answers) and not has_answered then
+        pick(row, reason)
+        if reason ~= 'requested' then due = call('HINCRBY', RANKING, 'checks_due', -1) end
+      end
+    end
+  end
 end
 
 local wanted = stopped and 0 or count
@@ -109,6 +149,7 @@ if #picks < wanted and more == '1' then -- the ranking ran out, and a longer one
 end
 scan(OPEN, 0, 1, wanted, function(row) if free(row) then pick(row, 'random') end end)
 if pick_unanswered(OPEN, 1, math.huge, wanted, 'random') then return again() end -- what others have skipped
+if mixing and pick_for_overlap() then return again() end -- nobody idles while a document waits
 
 local function why_empty()
   if counter('pool') == 0 then return 'no_documents' end
@@ -140,7 +181,7 @@ for _, row in ipairs(picks) do
     end
   else call('ZADD', LEASES, NOW + counter('lease_ms'), row) end
   local document, reason = call('HGET', DOCUMENTS, row), call('HGET', SERVED, row)
-  local shown = width and reason and reason ~= 'audit' and place[row]
+  local shown = width and reason and reason ~= 'audit' and not SECOND_OPINIONS[reason] and place[row]
   bytes = bytes + #document
   reply[#reply + 1] = { document, reason or 'overlap', shown and string.sub(proba, (shown - 1) * width + 1, shown * width) or '' }
 end

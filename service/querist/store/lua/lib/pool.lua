@@ -2,6 +2,8 @@
 -- Scripts only work out who is still to be asked. Which label counts is decided in sessions/votes.py.
 local function row_of(id) return string.match(call('HGET', IDS, id) or '', '%S+') end
 
+local SECOND_OPINIONS = { check = true, disputed = true, requested = true } -- reasons, as in sessions/team.py
+
 local function start_lease(row, annotator, expiry)
   local entry = string.format('%s:%012d:%s', redis.sha1hex(annotator), call('HINCRBY', SESSION, 'serial', 1), row)
   call('ZADD', HELD, 0, entry)
@@ -17,6 +19,7 @@ local function end_lease(row)
   call('HDEL', HOLDERS, row)
   call('ZREM', LEASES, row)
   call('SETBIT', LEASED, row, 0)
+  if SECOND_OPINIONS[call('HGET', SERVED, row)] then call('HDEL', SERVED, row) end -- it was for this holder alone
 end
 
 local function holds(annotator, row)
@@ -108,7 +111,9 @@ local function end_needless_lease(row)
   if call('HEXISTS', HOLDERS, row) == 0 or call('ZSCORE', OPEN, row) then return end
   local answers = answers_on(row)
   local short = answers.voters > 0 and answers.voters < counter('overlap') and not is_settled(answers)
-  if not short and not checks_import(answers, call('HGET', SERVED, row)) then end_lease(row) end
+  local reason = call('HGET', SERVED, row)
+  local checking = SECOND_OPINIONS[reason] and is_labelled(answers)
+  if not short and not checking and not checks_import(answers, reason) then end_lease(row) end
 end
 
 local function shuffled(row, seed)
@@ -123,6 +128,7 @@ local IN_PERSON = { label = true, skip = true, none = true, retract = true, fina
 local function record(step, row, id, annotator, answer, time)
   local kind, classes, confidence, note = unpack(answer)
   local reason = IN_PERSON[kind] and call('HGET', SERVED, row) -- only a person answers a query
+  if SECOND_OPINIONS[reason] and kind ~= 'delete' and not holds(annotator, row) then reason = nil end
   local entry = { step, tonumber(row), annotator, kind, classes, reason or '', time or NOW, id, confidence, note and '' }
   local cursor = call('RPUSH', LOG, cjson.encode(entry))
   if reason then call('HDEL', SERVED, row) end
