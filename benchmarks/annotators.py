@@ -24,7 +24,7 @@ from querist.features.arrays import Floats, Ids
 from querist.lab.finishing import true_accuracy
 from querist.lab.team import turns
 from querist.quality.assess import assess, with_table
-from querist.quality.labels.noise import measured_noise
+from querist.quality.evidence.noise import measured_noise
 from querist.quality.labels.people import accuracies, far_worse
 from querist.quality.predictions.acceptance import log_odds
 from querist.quality.predictions.automation import acceptance_of

@@ -25,7 +25,7 @@ def test_queries_flow_with_no_labels_and_with_one_class(new_session, strategy):
 
 
 def test_no_document_goes_to_two_annotators(new_session):
-    session = new_session(corpus(240))
+    session = new_session(corpus(240), check_share=0)
 
     def work(annotator):
         got = []

@@ -4,10 +4,10 @@ from querist.features.arrays import Mask
 from querist.features.matrix import Features
 from querist.learners.model import decide
 from querist.quality.evidence.changes import doubts, waiting_for_changes
+from querist.quality.evidence.noise import measured_noise
 from querist.quality.evidence.predicted import Predicted
 from querist.quality.evidence.sample import Samples
 from querist.quality.evidence.scores import held_out_scores
-from querist.quality.labels.noise import measured_noise
 from querist.quality.labels.people import people_quality, waiting_for_checks
 from querist.quality.labels.sources import sources
 from querist.quality.model.classes import class_counts, class_scores

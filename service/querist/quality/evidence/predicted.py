@@ -9,10 +9,10 @@ import numpy as np
 from querist.features.arrays import Floats, Ids, Mask
 from querist.learners.model import decide
 from querist.quality.evidence.heldout import held_out
+from querist.quality.evidence.noise import Noise
 from querist.quality.evidence.sample import Samples
 from querist.quality.evidence.scores import all_right
 from querist.quality.evidence.uncertain import Right
-from querist.quality.labels.noise import Noise
 from querist.sessions.history import Fit
 from querist.sessions.state import SessionState
 from querist.sessions.timeline import Flag

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from querist.features.arrays import Ids, lottery
-from querist.quality.labels.noise import Noise, noise_at
+from querist.quality.evidence.noise import Noise, noise_at
 from querist.quality.labels.people import far_worse, vote_error
 from querist.sessions.state import SessionState
 from querist.sessions.team import CHECK, DISPUTED, RECENT, REQUESTED

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import expit, ndtri
 
-from querist.quality.labels.noise import Noise
+from querist.quality.evidence.noise import Noise
 from querist.schemas.quality import Accuracy, Missing, People
 from querist.sessions.reliability import Reliability
 from querist.sessions.state import SessionState

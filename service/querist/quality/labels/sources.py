@@ -4,9 +4,9 @@ import numpy as np
 
 from querist.features.arrays import Ids, Mask
 from querist.quality.evidence.intervals import is_measurable
+from querist.quality.evidence.noise import Noise, judge, measured_noise
 from querist.quality.evidence.sample import Samples
 from querist.quality.evidence.uncertain import right_interval, share_right
-from querist.quality.labels.noise import Noise, judge, measured_noise
 from querist.quality.labels.people import accuracies
 from querist.schemas.quality import Accuracy, Source
 from querist.sessions.label_log import LabelLog

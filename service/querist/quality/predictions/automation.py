@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from querist.quality.evidence.noise import measured_noise
 from querist.quality.evidence.predicted import Predicted
 from querist.quality.evidence.sample import Samples
-from querist.quality.labels.noise import measured_noise
 from querist.quality.predictions.acceptance import Acceptance, log_odds
 from querist.quality.predictions.novelty import FALSE_ALARMS
 from querist.schemas.quality import Automation

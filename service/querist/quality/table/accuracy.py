@@ -4,8 +4,8 @@ import numpy as np
 
 from querist.features.arrays import Floats, Ids, Mask
 from querist.quality.evidence.intervals import is_measurable, share_interval
+from querist.quality.evidence.noise import Errors, judge
 from querist.quality.evidence.uncertain import Right, certain_counts
-from querist.quality.labels.noise import Errors, judge
 from querist.quality.table.labelled import LabelledTable
 from querist.schemas.quality import Accuracy
 from querist.sessions.timeline import Flag

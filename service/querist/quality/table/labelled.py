@@ -13,9 +13,9 @@ import numpy as np
 
 from querist.features.arrays import Floats, Ids, Mask
 from querist.quality.evidence.heldout import unseen
+from querist.quality.evidence.noise import Errors, Noise, judge, measured_noise
 from querist.quality.evidence.sample import Samples
 from querist.quality.evidence.uncertain import Right, opposite
-from querist.quality.labels.noise import Errors, Noise, judge, measured_noise
 from querist.quality.table.answers import Answers, answers_at
 from querist.quality.table.certificate import Certificate
 from querist.quality.table.combination import Combination, Outcomes

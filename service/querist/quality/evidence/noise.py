@@ -126,7 +126,9 @@ class Noise:
         ballots, codes = self.fit.ballots, np.full(len(self.rows), OTHER)
         codes[places] = codes_of(labels)
         listed = ballots.matching(codes)
-        return listed | ((ballots.codes == OTHER) & (ballots.total(listed) == 0)[ballots.document])
+        return np.asarray(
+            listed | ((ballots.codes == OTHER) & (ballots.total(listed) == 0)[ballots.document])
+        )
 
 
 def judge(noise: Noise | None, rows: Ids, labels: Mask, theirs: Mask) -> Right:
