@@ -5,7 +5,9 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as in the workers
 
 import pytest
 
-from harness import Service, Session
+from fake_endpoint import FakeEndpoint
+from harness import Service, Session, ok
+from llm_sessions import SECRET, by_topic
 
 _numbers = count()
 
@@ -34,3 +36,19 @@ def new_session(api):
     yield make
     for session in made:
         api.delete(session.path)
+
+
+@pytest.fixture
+def fake():
+    """A server that demands a key, and labels the generated documents rightly."""
+    with FakeEndpoint(by_topic, SECRET) as running:
+        yield running
+
+
+@pytest.fixture
+def endpoint(api, fake):
+    """The name under which that server is registered."""
+    name = f"e{next(_numbers)}"
+    ok(api.put(f"/v1/endpoints/{name}", json={"url": fake.url, "model": "org/small@2", "api_key": SECRET}))
+    yield name
+    api.delete(f"/v1/endpoints/{name}")

@@ -33,8 +33,9 @@ def session_for(service):
     return make
 
 
-# Linking to Label Studio would have the service call a generated URL.
+# Linking to Label Studio or registering an endpoint would have the service call a generated URL.
 schema = schemathesis.openapi.from_dict(create_app(None).openapi()).exclude(path_regex="label-studio")
+schema = schema.exclude(operation_id="register_endpoint")
 
 
 @schema.parametrize()

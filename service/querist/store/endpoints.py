@@ -41,7 +41,7 @@ async def register(store: Store, name: str, endpoint: NewEndpoint, secret: Calla
     record = _Record(url=url, model=endpoint.model, encrypted_key=key and encrypt(key, secret(), url))
     await store.script("endpoint", Keys(""), name, record.model_dump_json())
     for session in await store.redis.smembers(ASKING):
-        await store.script("llm", Keys(session.decode()), "retry", name)
+        await store.script("llm", Keys(session.decode()), "retry", name, "")
     return record.shown(name)
 
 

@@ -47,6 +47,7 @@ class Ledger:
 
     def __init__(self, store: WorkerStore, session: str, endpoint: str) -> None:
         self._store, self._keys, self._endpoint = store, Keys(session), endpoint
+        self._origin = store.redis.hget(self._keys.session, "origin") or b"deleted"
 
     def standing(self) -> Standing:
         if not (reply := self._run("standing")):
@@ -106,7 +107,8 @@ class Ledger:
         self._run("done", lease.token, fault, allow_oom=True)
 
     def _run(self, action: str, *arguments: Any, allow_oom: bool = False) -> Any:
-        return self._store.script("llm", self._keys, action, self._endpoint, *arguments, allow_oom=allow_oom)
+        arguments = action, self._endpoint, self._origin, *arguments
+        return self._store.script("llm", self._keys, *arguments, allow_oom=allow_oom)
 
 
 def packed(record: Job | PaidAnswer) -> bytes:

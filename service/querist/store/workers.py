@@ -56,7 +56,7 @@ def sweep(store: WorkerStore) -> None:
         for session in sessions:
             store.script("sweep", Keys(session.decode()), task, key)
     for session in store.redis.smembers(ASKING):
-        store.script("llm", Keys(session.decode()), "advance", "")
+        store.script("llm", Keys(session.decode()), "advance", "", "")
 
 
 def restore_derived_state(store: WorkerStore) -> None:

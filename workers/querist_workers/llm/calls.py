@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from querist.endpoints.chat import ChatReply, Message, chat
@@ -35,7 +36,7 @@ class LanguageModel:
     definition: Definition
     llm: Llm
 
-    @property
+    @cached_property
     def ledger(self) -> Ledger:
         return Ledger(self.context.store, self.session, self.llm.endpoint)
 

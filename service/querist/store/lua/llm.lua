@@ -1,6 +1,6 @@
 #!lua
 -- The calls to a session's language model; store/llm.py says how they go.
--- ARGV: the action, the endpoint ('' for the session's own), then the action's arguments.
+-- ARGV: the action, the endpoint ('' for the session's own), the session's origin or '', then the action's arguments.
 -- include: llm, tasks
 local IDLE_FACTOR = 10 -- once calls have stopped, plans take at most this share (one in so many) of a thread's time
 local endpoint = ARGV[2] ~= '' and ARGV[2] or field('llm') or ''
@@ -8,6 +8,7 @@ if not field('version') or endpoint == '' then
   call('SREM', ASKING, ID)
   return false
 end
+if ARGV[3] ~= '' and ARGV[3] ~= field('origin') then return false end -- a new session has taken the id
 
 local function own(name) return endpoint .. ':' .. name end
 local function spent() return tonumber(call('HGET', LLM, own('spent'))) or 0 end
@@ -132,4 +133,4 @@ function actions.done(token, fault)
   call('HSET', LLM_PLAN, 'fault', fault, 'changes', planned('changes') + 1)
 end
 
-return actions[ARGV[1]](unpack(ARGV, 3))
+return actions[ARGV[1]](unpack(ARGV, 4))
