@@ -12,6 +12,7 @@ from harness import corpus
 TABS = {
     "Find": ".entry",
     "Label": ".document[aria-busy=false]",
+    "Groups": ".group",
     "Review": ".vote",
     "Progress": ".bar",
     "Model": ".listed",

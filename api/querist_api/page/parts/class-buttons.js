@@ -119,7 +119,7 @@ export class ClassButtons {
       fill(this.#list, buttons).scrollTop = 0;
     this.moveMatch(-Infinity);
     const chosen = this.multiLabel && this.#many && ["Selected: ", h("bdi", labelText(this.selected))];
-    fill(this.#status, buttons.length ? chosen : "No class matches.");
+    fill(this.#status, buttons.length ? chosen : this.#buttons.size ? "No class matches." : "No classes yet.");
   }
 
   scrollToTop() {

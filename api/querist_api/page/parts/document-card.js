@@ -9,6 +9,7 @@ const GLANCE = 200; // milliseconds: a key pressed sooner was not meant for this
 const LONG_TEXT = 400; // characters: a longer text gets smaller type and more of the screen
 const REASONS = new Map([
   ["audit", "Random audit"],
+  ["changed", "The classes have changed"],
   ["doubtful", "In doubt"],
   ["overlap", "Second opinion"],
 ]);

@@ -16,12 +16,13 @@ export function documentRow(session, found, { decides = false, extras } = {}) {
   const remarks = h("div");
   let latest = null;
 
-  function showVotes({ votes: people, weak, final, notes }) {
+  function showVotes({ votes: people, weak, final, notes, none_of_these: unplaced = [] }) {
     const decision = final && [
       h("span.tag", "Decided by ", h("bdi", final.annotator), ": ", h("bdi", labelText(final.label))),
       button("Withdraw the decision", () => send({ retract: true, final: true }), "link"),
     ];
     const given = [people, weak].flatMap((some) => Object.entries(some ?? {}));
+    given.push(...unplaced.map((name) => [name, "None of these"]));
     const byLabel = Map.groupBy(given, ([, label]) => labelText(label));
     const vote = ([label, same]) =>
       h("span.vote", h("bdi", label), ": ", h("bdi.muted", same.map(([name]) => name).join(", ")));

@@ -42,7 +42,6 @@ export function sortingGoal(strategies, reread) {
 
   async function plan() {
     const classes = rows.classes();
-    if (classes.length < (multiLabel.checked ? 1 : 2)) throw new Error("Name the classes first.");
     return {
       settings: { classes, multi_label: multiLabel.checked, strategy: strategy.value },
       labels: await rows.renames(),
@@ -52,6 +51,7 @@ export function sortingGoal(strategies, reread) {
   const element = h(
     "fieldset.stack",
     rows.element,
+    h("p.muted", "Do you not know the classes yet? Leave them empty, and Querist proposes groups."),
     check("A document may have several classes", multiLabel),
     h("details", h("summary", "Advanced"), field("Strategy", strategy), summary),
   );

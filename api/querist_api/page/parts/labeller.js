@@ -21,11 +21,12 @@ export class Labeller {
     this.card = new DocumentCard(session);
     this.classes = new ClassButtons(this.multiLabel, (name, event) => this.#pick(name, event));
     this.confirm = keyButton("Enter", "", (event) => this.#confirm(event), "primary");
-    this.none = keyButton("N", "No class", (event) => this.#answer({ label: [] }, event));
+    this.none = keyButton("N", this.multiLabel ? "No class" : "None of these", (event) => this.#none(event));
+    this.none.hidden = !this.multiLabel && Boolean(session.state.find); // a search has a class for the rest
     this.skip = keyButton("S", "Skip", (event) => this.#answer({ skip: true }, event));
     this.undo = keyButton("U", "Undo", () => this.#undo());
     this.note = new NoteField(Boolean(session.state.find));
-    const actions = [this.confirm, this.multiLabel && this.none, this.skip, this.note.button, this.undo];
+    const actions = [this.confirm, this.none, this.skip, this.note.button, this.undo];
     const note = [this.note.input, this.note.offers];
     const answers = h("div.answers", this.classes.element, note, h("div.actions", actions));
     this.element = h("div.labeller", this.card.element, answers);
@@ -122,6 +123,10 @@ export class Labeller {
     else if (this.#adjusted) fill(this.last, "No class is selected. Press N if none applies.");
   }
 
+  #none(event) {
+    this.#answer(this.multiLabel ? { label: [] } : { none_of_these: true }, event);
+  }
+
   #selectSuggested() {
     if (!this.#suggestion) return;
     this.classes.select(this.#suggestion);
@@ -133,7 +138,7 @@ export class Labeller {
   #answer(answer, event) {
     if (!this.card.seenBefore(event)) return;
     this.shortcuts.reset();
-    const said = answer.skip ? "Skipped" : labelText(answer.label);
+    const said = answer.skip ? "Skipped" : answer.none_of_these ? "None of these" : labelText(answer.label);
     fill(this.last, h("strong", h("bdi", said)), ": ", h("bdi", this.#query.text.slice(0, 200)));
     this.card.wait();
     this.#focus();
@@ -191,7 +196,7 @@ export class Labeller {
     return {
       "/": () => this.classes.searchFor(""),
       A: this.multiLabel && (() => this.#selectSuggested()),
-      N: this.multiLabel && (() => this.#answer({ label: [] }, event)),
+      N: !this.none.hidden && (() => this.#none(event)),
       S: () => this.#answer({ skip: true }, event),
       C: () => this.#query && this.note.open(),
       U: () => this.#undo(),

@@ -30,11 +30,12 @@ export function manageView(session) {
 
 function classesCard(session) {
   const rows = classRows();
-  const [from, into] = [h("select", { required: true }), h("select", { required: true })];
+  const [from, into, whole, unwanted] = Array.from({ length: 4 }, () => h("select", { required: true }));
+  const parts = h("textarea", { rows: 2, required: true, dir: "auto" });
   session.watch(
     ({ classes }) => classes,
     () => {
-      for (const list of [from, into]) fill(list, option("", "Choose"), options(session.classNames));
+      for (const list of [from, into, whole, unwanted]) fill(list, option("", "Choose"), options(session.classNames));
     },
   );
   const editor = {
@@ -50,11 +51,27 @@ function classesCard(session) {
     await session.change({ merge: { [from.value]: into.value } });
     return "Merged.";
   }
+  async function split() {
+    const names = parts.value.split("\n").filter((name) => name.trim());
+    if (names.length < 2) throw new Error("Name two or more parts, each on its own line.");
+    if (!(await ask(`Split “${whole.value}”?`, "Its labels will be asked again.", { split: "Split it" }))) return null;
+    await session.change({ split: { [whole.value]: names } });
+    parts.value = "";
+    return "Split. Its labels come first on the Label tab.";
+  }
+  async function remove() {
+    const lost = "Its documents lose that label, and will be asked again.";
+    if (!(await ask(`Remove “${unwanted.value}”?`, lost, { remove: "Remove it" }))) return null;
+    await session.change({ remove: [unwanted.value] });
+    return "Removed.";
+  }
   return card(
     "Classes",
-    h("p.muted", "A renamed class keeps its labels. To remove a class, merge it into another."),
+    h("p.muted", "A renamed class keeps its labels. After you add one, Review lists the labels that it may fit."),
     settingsForm(session, editor, "Save classes"),
     form("form.row", merge, field("Merge", from), field("Into", into), h("button", "Merge")),
+    form("form.row", split, field("Split", whole), field("Parts, one a line", parts), h("button", "Split")),
+    form("form.row", remove, field("Remove", unwanted), h("button", "Remove the class")),
   );
 }
 

@@ -5,6 +5,7 @@ import { get } from "../api.js";
 import { button, card, fill, h, panel } from "../dom.js";
 import { count, plain } from "../format.js";
 import { outcome } from "../forms.js";
+import { countChart } from "../parts/class-counts.js";
 import { curvePanel, findsCurve, learningCurve } from "../parts/curves.js";
 import { downloadsCard } from "../parts/downloads.js";
 import { accuracyTiles, classTable, confusionTable, sourceTable, teamTable } from "../parts/figures.js";
@@ -18,6 +19,7 @@ export function progressView(session) {
   const tiles = h("div.figures");
   const curve = curvePanel(session.signal, finding ? findsCurve : learningCurve);
   const missing = panel("Before you stop");
+  const counts = panel("Documents by class");
   const classes = panel("Classes", writer && moreAudits(session));
   const [confusions, sources, team] = ["Often confused", "Labels from files and models", "Annotators"].map(
     (title) => panel(title),
@@ -47,6 +49,7 @@ export function progressView(session) {
             stop.missing.map(({ message }) => h("li", plain(message))),
           ),
       );
+      counts.show(!finding && countChart(quality, session.state.pool));
       classes.show(!finding && classTable(quality));
       confusions.show(!finding && confusionTable(quality));
       sources.show(sourceTable(quality));
@@ -56,6 +59,7 @@ export function progressView(session) {
   const cards = [
     card(finding ? "Finds" : "Learning curve", curve.element),
     finding && writer && prismaCard(session),
+    counts.element,
     classes.element,
     writer && downloadsCard(session),
   ];

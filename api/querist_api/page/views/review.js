@@ -8,7 +8,11 @@ import * as outbox from "../outbox.js";
 import { documentRow } from "../parts/document-row.js";
 
 const PAGE = 20;
-const REASONS = { tie: "The votes are tied. ", disagreement: "People disagree. " };
+const REASONS = {
+  tie: "The votes are tied. ",
+  disagreement: "People disagree. ",
+  changed: "The classes have changed since this label. ",
+};
 
 export function reviewView(session) {
   const list = h("ul.entries");
@@ -37,12 +41,13 @@ export function reviewView(session) {
 
   function update(reply) {
     const { review, total, disagreements } = reply;
+    const changed = review.some(({ reason }) => reason === "changed");
     if (!shown.size) append(reply);
     more.hidden = review.length >= total && !unlisted(reply).length;
     fill(
       summary,
       total
-        ? `${count(disagreements, "disagreement")}, and ${count(total - disagreements, "label")} that the model disputes.`
+        ? `${count(disagreements, "disagreement")}, and ${count(total - disagreements, "label")} that the model disputes${changed ? " or a new class may fit" : ""}.`
         : "Nothing is left to settle: people agree, and the model disputes no label.",
     );
   }

@@ -5,6 +5,7 @@ import { fill, h } from "../dom.js";
 import { LiveSession } from "../live-session.js";
 import { number, percent, plain } from "../format.js";
 import { findView } from "./find.js";
+import { groupsView } from "./groups.js";
 import { labelView } from "./label.js";
 import { manageView } from "./manage.js";
 import { modelView, trialCard } from "./model.js";
@@ -14,6 +15,7 @@ import { reviewView } from "./review.js";
 const TABS = [
   { title: "Label", view: labelView, allowed: mayLabel },
   { title: "Find", view: findView, allowed: mayLabel },
+  { title: "Groups", view: groupsView, allowed: mayWrite },
   { title: "Review", view: reviewView, allowed: mayWrite },
   { title: "Progress", view: progressView, allowed: mayObserve },
   { title: "Model", view: modelView, allowed: mayWrite },
@@ -31,7 +33,8 @@ export async function sessionView(id, name, signal) {
   const session = await LiveSession.open(id, signal);
   signal.throwIfAborted();
   const tabs = TABS.filter(({ allowed }) => allowed());
-  const open = tabs.find(({ title }) => title.toLowerCase() === name) ?? tabs[0];
+  const wanted = name ?? (session.state.pool && !session.classNames.length && "groups");
+  const open = tabs.find(({ title }) => title.toLowerCase() === wanted) ?? tabs[0];
   const link = ({ title }) =>
     h(
       "a",

@@ -67,21 +67,23 @@ def _about_added_classes(state: SessionState, seq: int) -> Doubts:
     before = {position: log.human.at(since)[0] for position, since in state.added_at.items() if since <= seq}
     if not (fit.trained and any(np.isin(rows, each).any() for each in before.values())):
         return Doubts(NO_IDS, NO_IDS)
-    proba = fit.model.probabilities(unseen(state, fit, rows).astype(np.float64))
-    doubt, unproven = np.full(len(rows), -1.0), np.zeros(len(rows), np.bool_)
+    # Scores, not probabilities: the class that stale labels have taught would take all of the probability.
+    scores = unseen(state, fit, rows)
+    scores = scores if state.settings.multi_label else scores - scores.mean(axis=1, keepdims=True)
+    doubt, unproven = np.full(len(rows), -np.inf), np.zeros(len(rows), np.bool_)
     for position, labelled in before.items():
         members = targets[:, position]
         older, moved = np.isin(rows, labelled) & ~members, int(np.isin(rows[members], labelled).sum())
         unanswered = older & ~np.isin(rows, log.answered(state.added_at[position], seq))
-        likely = _highest(proba[:, position], older, CONFIRMED + moved)
+        likely = _highest(scores[:, position], older, CONFIRMED + moved)
         if members.sum() < FEW_MEMBERS:
             likely |= _highest(lottery(state.settings.seed, CHANGED, state.size)[rows], older, SAMPLED)
         else:
-            likely |= proba[:, position] > np.median(proba[members, position])
+            likely |= scores[:, position] > np.median(scores[members, position])
         likely &= unanswered
-        doubt[likely] = np.maximum(doubt, proba[:, position])[likely]
+        doubt[likely] = np.maximum(doubt, scores[:, position])[likely]
         unproven |= unanswered & likely.any()
-    return Doubts(rows[np.argsort(-doubt, kind="stable")[: (doubt >= 0).sum()]], rows[unproven])
+    return Doubts(rows[np.argsort(-doubt, kind="stable")[: np.isfinite(doubt).sum()]], rows[unproven])
 
 
 def _highest(values: Floats, among: Mask, count: int) -> Mask:
