@@ -59,7 +59,8 @@ def advised(session):
 @pytest.mark.parametrize("fate", ["abandoned", "discarded"])
 def test_a_batch_without_answers_is_served_again_before_an_automatic_stop(new_session, fate):
     documents = corpus(40, 1, [SOUGHT]) + corpus(200, 0, [CLASSES[0], CLASSES[2]])
-    session = new_session(documents, find={"class": SOUGHT, "recall": 0.8}, stop={"automatic": True})
+    find = {"class": SOUGHT, "recall": 0.8}
+    session = new_session(documents, find=find, stop={"automatic": True}, check_share=0)
     session.label({documents[0]["id"]: SOUGHT})
     batch = session.ids("bob", 6)
     if fate == "discarded":
