@@ -65,7 +65,7 @@ def test_an_answer_of_none_becomes_a_class_and_classes_are_split_and_removed(pag
 def test_progress_charts_the_counts_with_their_intervals(page, open_session):
     session = open_session(corpus(200), "progress", audit_share=1)
     session.answer(1, 60)
-    largest = max(ok(session.get("/quality"))["classes"], key=lambda each: each["prevalence"])
+    largest = max(ok(session.get("/quality"))["classes"], key=lambda each: each["rows"]["estimate"])
     bars = page.locator(".counts li")
     expect(bars).to_have_count(len(CLASSES))
-    expect(bars.first).to_contain_text(f"{largest['name']}{round(200 * largest['prevalence'])} ")
+    expect(bars.first).to_contain_text(f"{largest['name']}{largest['rows']['estimate']} (")

@@ -108,6 +108,19 @@ def test_the_project_follows_renamed_merged_and_added_classes(link, studio):
     assert len(linked.session.events()) == 3
 
 
+def test_a_split_class_gets_new_tasks_and_its_old_annotations_give_no_label(link, studio):
+    linked = link(4).connect()
+    studio.annotate(old := studio.open_tasks()[0], "sport")
+    assert linked.synced().votes(old) == {ADA: "sport"}
+    ok(linked.session.patch(split={"sport": ["sport", "chess"]}, remove=["space"]))
+    linked.synced()
+    ok(linked.session.api.delete(linked.path))
+    assert linked.connect(project=1).votes(old) == {}
+    (new,) = (task for task in studio.open_tasks() if task["data"]["doc_id"] == old["data"]["doc_id"])
+    studio.annotate(new, "sport (3)")
+    assert linked.synced().votes(old) == {ADA: "sport"}
+
+
 def test_a_choice_that_leaves_the_config_takes_no_label_along(link, studio):
     linked = link().connect()
     task = studio.open_tasks()[0]

@@ -13,7 +13,15 @@ ANNOTATOR = EVERY_KEY | {"get_quality", "lease_queries", "add_labels", "release_
 WRITER = ANNOTATOR | {
     *("create_session", "change_session", "add_documents", "get_document", "delete_document", "get_history"),
     *("export_labels", "list_events", "get_team", "get_review", "preview_file"),
-    *("list_duplicates", "decide_pair", "list_layouts", "export_table", "get_prisma"),
+    *(
+        "find_groups",
+        "make_classes",
+        "list_duplicates",
+        "decide_pair",
+        "list_layouts",
+        "export_table",
+        "get_prisma",
+    ),
     *("predict", "export_predictions", "export_model", "get_label_studio"),
     *("save_model", "list_models", "get_model", "delete_model", "compare_models", "get_drift"),
 }

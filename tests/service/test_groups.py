@@ -59,6 +59,21 @@ def test_groups_become_classes_and_a_first_model_but_no_evidence(new_session, cl
     refusal(session.post("/groups", label="food"), 422, "Unknown class")
 
 
+def test_counts_by_class_include_a_files_repeats(new_session):
+    session, documents = new_session(audit_share=1), corpus(100)
+    stock = next(each for each in documents if each["label"] == "food")
+    file = "text\n" + "\n".join(each["text"] for each in documents + [stock] * 60)
+    ok(session.api.post(f"{session.path}/documents", params={"filename": "a.csv"}, content=file))
+    truth = {each["text"]: each["label"] for each in documents}
+    expected = Counter(truth.values()) + Counter(food=60)
+    for count in 40, 60:
+        session.label({each["id"]: truth[each["text"]] for each in session.poll(count=count)["queries"]})
+        session.ready()
+        counts = {each["name"]: each["rows"] for each in ok(session.get("/quality"))["classes"]}
+        assert all(each["low"] <= expected[name] <= each["high"] for name, each in counts.items())
+    assert {name: each["estimate"] for name, each in counts.items()} == expected
+
+
 def test_answers_of_none_and_novel_texts_can_become_a_class(new_session, client):
     session = new_session(corpus(120, classes=CLASSES[:2]), classes=CLASSES[:2])
     calls = client.session(session.id)

@@ -178,9 +178,8 @@ def update(
             classes[fold(new["name"])] = classes.get(fold(new["name"]), {}) | new
         settings["classes"] = list(classes.values())
     changes = {"rename": dict(rename), "merge": dict(merge), "split": parts, "remove": remove}
-    _report_status(
-        as_json, target.update(**{name: each for name, each in changes.items() if each} | settings)
-    )
+    settings |= {name: each for name, each in changes.items() if each}
+    _report_status(as_json, target.update(**settings))
 
 
 @click.command()

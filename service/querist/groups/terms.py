@@ -11,6 +11,8 @@ from querist.sessions.settings import fold
 TERMS, IN_NAME = 8, 3
 CHARACTERS = 2_000  # of a text that are read; more describe long texts better, and take longer
 LONGEST_WORD = 40
+# Among scikit-learn's English stop words, though a group may well be about them.
+SUBJECTS = {"amount", "back", "bill", "call", "empty", "fire", "interest", "move", "name", "system", "top"}
 STEM = 4  # a word of so many letters stands for the longer ones that begin with it
 
 
@@ -23,11 +25,13 @@ def telling_terms(texts: Sequence[str], groups: Ids, count: int) -> list[list[st
     """
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
+    stop_words = ENGLISH_STOP_WORDS - SUBJECTS
+
     def candidates(text: str) -> set[str]:
         found = {
             word for word in words(text[:CHARACTERS]) if not word.isdigit() and len(word) <= LONGEST_WORD
         }
-        return set(found - ENGLISH_STOP_WORDS)
+        return set(found - stop_words)
 
     if not any(bags := [candidates(text) for text in texts]):
         return [[] for _ in range(count)]

@@ -19,6 +19,7 @@ from querist.quality.predictions.automation import PRECISIONS, automation
 from querist.quality.search.screening import assess_search
 from querist.quality.table.accuracy import table_accuracy
 from querist.quality.table.advice import finish_advice, finish_progress
+from querist.quality.table.counts import with_row_counts
 from querist.quality.table.finish import Finishing
 from querist.quality.table.labelled import LabelledTable
 from querist.quality.table.precision import Precision
@@ -110,7 +111,9 @@ def with_table(quality: Quality, table: LabelledTable) -> Quality:
     if figures.rows and sound:
         precision = Precision(table)
         figures.accepted = [Automation(precision=each, share=precision.share(each)) for each in PRECISIONS]
-    quality = quality.model_copy(update={"table": figures})
+    quality = quality.model_copy(
+        update={"table": figures, "classes": with_row_counts(quality.classes, table)}
+    )
     if settings.finish:
         finishing = Finishing(table, settings.finish)
         quality.finish = progress = finish_progress(finishing)

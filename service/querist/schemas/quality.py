@@ -36,6 +36,14 @@ class ClassIntervals(Figures):
     prevalence: Interval
 
 
+class RowCount(Figures):
+    """With a 95% interval."""
+
+    estimate: int
+    low: int
+    high: int
+
+
 class ClassScores(Figures):
     """A score is null where it is undefined, or cannot be estimated yet."""
 
@@ -45,6 +53,7 @@ class ClassScores(Figures):
     recall: float | None = None
     prevalence: float | None = None
     intervals: ClassIntervals | None = None
+    rows: RowCount | None = Field(None, description="Those of the table that truly have it, repeats included")
 
 
 class HeldOutScores(Figures):

@@ -144,6 +144,9 @@ class LabelConfig:
             key = next((self._keys[fold(name)] for name in names if fold(name) in self._keys), None)
             if _id(choice) in known:
                 matched[_id(choice)] = known[_id(choice)]
+            elif choice.get("hint") == RETIRED and (retired := self.definition.retired):
+                key = max(retired, key=lambda each: fold(retired[each].name) == fold(names[1]))
+                matched[_id(choice)] = ChoiceClass(key, retired[key].name)
             elif key is not None:
                 matched[_id(choice)] = ChoiceClass(key, self._names[key])
         return matched

@@ -35,7 +35,7 @@ def to_ask_again(standing: Standing) -> Mask:
     """By row. An unverified import that lost many labels leaves its documents to the strategy instead."""
     imports = standing.has(Flag.OUTDATED_IMPORT) & ~standing.has(Flag.LABELLED)
     outdated = standing.has(Flag.OUTDATED) | (imports & (imports.sum() < LARGE_IMPORT))
-    return outdated & ~standing.has(Flag.HUMAN | Flag.SKIPPED)
+    return np.asarray(outdated & ~standing.has(Flag.HUMAN | Flag.SKIPPED))
 
 
 def doubts(state: SessionState, seq: int, standing: Standing) -> Doubts:
