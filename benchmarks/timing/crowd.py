@@ -35,7 +35,7 @@ async def _annotate(rig, session, name, served, turns):
         reply = await post("queries", wait=30)
         assert reply["fresh"]
         id = reply["queries"][0]["id"]
-        served[session, id] += 1
+        served[session, id] += reply["queries"][0]["reason"] != "check"
         await post("labels", labels=[{"id": id, "label": rig.truth[session][id]}])
         turns.append(time.perf_counter() - started)
     writer.close()

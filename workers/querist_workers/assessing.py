@@ -8,6 +8,7 @@ from typing import Any
 
 from querist.quality.assess import assess, with_table, without_table
 from querist.quality.labels.review import review_page
+from querist.quality.labels.sources import measured_sources
 from querist.quality.model.curve import by_labels, checkpoints, point_of
 from querist.runtime.celery_app import NotWarm
 from querist.runtime.metrics import FAILURES
@@ -80,6 +81,11 @@ def _with_served_table(context: Context, snapshot: Snapshot, latest: Quality) ->
     if table := served_table(context, snapshot, saved):
         return with_table(latest, table)
     return without_table(latest, snapshot.state)
+
+
+def sources(snapshot: Snapshot) -> list[dict[str, Any]]:
+    found = measured_sources(snapshot.state, snapshot.seq)
+    return [each._asdict() | {"accuracy": each.accuracy.model_dump()} for each in found]
 
 
 def review(snapshot: Snapshot, count: int, offset: int) -> dict[str, Any]:

@@ -199,6 +199,11 @@ def report_quality(session: str, version: str) -> dict[str, Any]:
 
 
 @with_result
+def measure_sources(session: str, version: str) -> list[dict[str, Any]]:
+    return assessing.sources(session_cache().snapshot(session, version))
+
+
+@with_result
 def review(session: str, version: str, count: int, offset: int) -> dict[str, Any]:
     return assessing.review(session_cache().snapshot(session, version), count, offset)
 

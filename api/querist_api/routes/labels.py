@@ -1,6 +1,7 @@
 """What annotators have done, and removing one."""
 
 import asyncio
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
@@ -10,9 +11,10 @@ from fastapi.responses import StreamingResponse
 
 from querist import limits
 from querist.engine.definition import Definition
+from querist.errors import NoModel, Unavailable
 from querist.formats.exports import LabelFormat, label_export
 from querist.quality.labels.agreement import team
-from querist.schemas.labels import Events, RemovedAnnotator, Team
+from querist.schemas.labels import Annotator, Events, RemovedAnnotator, Team
 from querist.sessions.votes import LABEL_KINDS, ORIGINS, action_of
 from querist.store import api_keys, labelling, splits
 from querist.store.records import Entry
@@ -97,12 +99,21 @@ def _events(definition: Definition, entries: list[Entry], after: int) -> bytes:
 
 @router.get("/annotators")
 async def get_team(session: SessionId, caller: Writer) -> Team:
-    """Each person, import and weak source, and how well the people agree."""
+    """Each person, import and weak source, with how often it is right, and how well the people agree."""
     found = await caller.session(session)
     votes = await labelling.votes(caller.store, found)
-    return await asyncio.to_thread(
-        team, found.definition.settings, votes, await vote_weights(caller.store, found)
-    )
+    weights = await vote_weights(caller.store, found)
+    counted = await asyncio.to_thread(team, found.definition.settings, votes, weights)
+    measured = {}
+    if len(counted.annotators) > 1:
+        with suppress(NoModel, Unavailable):  # the counts need no worker
+            reply = await caller.services.tasks.call("measure_sources", session)
+            measured = {(each["name"], each["origin"]): each for each in reply.value}
+    counted.annotators = [
+        Annotator(**each.model_dump() | measured.get((each.name, each.origin), {}))
+        for each in counted.annotators
+    ]
+    return counted
 
 
 @router.delete("/annotators")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def annotators() -> None:
-    """List and remove the people, imports and weak sources of a session."""
+    """List, check and remove the people, imports and weak sources of a session."""
 
 
 @annotators.command("list")
@@ -23,7 +23,7 @@ def annotators() -> None:
 @json_option
 @with_client
 def list_annotators(client: "Client", session: str, as_json: bool) -> None:
-    """Show who has labelled how much, and how often the others agree."""
+    """Show who has labelled how much, how often the others agree, and how often each is right."""
     team = client.session(session).annotators()
     rows = [
         (
@@ -32,15 +32,36 @@ def list_annotators(client: "Client", session: str, as_json: bool) -> None:
             each.labels,
             each.skips,
             "" if each.agreement is None else f"{each.agreement:.0%}",
+            f"{right.estimate:.0%} ({right.low:.0%} to {right.high:.0%})" if (right := each.accuracy) else "",
         )
         for each in team.annotators
     ]
     text = (
-        table(rows, ("name", "origin", "labels", "skips", "agreement"))
+        table(rows, ("name", "origin", "labels", "skips", "agreement", "right"))
         if rows
         else "Nobody has labelled yet."
     )
+    for each in team.annotators:
+        if each.far_worse:
+            text += f"\n\n{one_line(each.name)} errs far more often than the others. "
+            text += "See `querist annotators check`, and `querist annotators remove --labels discard`."
     report(as_json, team.model_dump(mode="json"), text)
+
+
+@annotators.command()
+@click.argument("session")
+@click.argument("name")
+@click.option("--stop", is_flag=True, help="Ask for no more of them.")
+@with_client
+def check(client: "Client", session: str, name: str, stop: bool) -> None:
+    """Have the others give a second opinion on every label of this person."""
+    target = client.session(session)
+    people = {each.name: each for each in target.annotators().annotators if each.origin == "person"}
+    if not stop and name not in people:
+        raise click.UsageError(f"Nobody called {name!r} has labelled in this session.")
+    others = [each for each in target.status().check_annotators if each != name]
+    target.update(check_annotators=others if stop else [*others, name])
+    click.echo("Stopped." if stop else f"{counted(people[name].unchecked, 'label')} will be checked first.")
 
 
 @annotators.command()

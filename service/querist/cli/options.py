@@ -68,6 +68,7 @@ setting_options = together(
     click.option("--overlap", type=int, help="Annotators a document."),
     click.option("--lease-seconds", type=float, help="How long a query stays with its annotator."),
     click.option("--audit-share", type=float, help="Share of queries drawn at random, to measure quality."),
+    click.option("--check-share", type=float, help="Share of queries that are second opinions; 0 for none."),
     click.option(
         "--stop", callback=name_or_json, metavar="JSON", help='When to stop, such as {"budget": 500}.'
     ),

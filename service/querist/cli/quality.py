@@ -51,6 +51,8 @@ def _summary(figures: "Quality") -> Iterator[tuple[str, str]]:
     else:
         yield "labels", f"{figures.labels:,}, with {counted(figures.audits, 'audit')}"
         yield "accuracy", f"{_accuracy(figures.accuracy)}, of the newest model on new texts"
+    if figures.people and not figures.find:
+        yield "people", figures.people.note
     if test := figures.test:
         scores = f"accuracy {test.accuracy:.1%}, macro F1 {test.macro_f1:.1%}"
         yield "test", f"{scores} on {test.documents:,} documents"

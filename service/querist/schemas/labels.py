@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from querist.schemas.base import Reply
+from querist.schemas.quality import Accuracy
 from querist.sessions.documents import Label
 from querist.sessions.votes import Action, Origin
 
@@ -42,6 +43,9 @@ class Annotator(Reply):
     labels: int
     skips: int
     agreement: float | None
+    accuracy: Accuracy | None = Field(None, description="How often it is right; null until that is measured")
+    far_worse: bool = Field(False, description="A person who errs far more often than the others")
+    unchecked: int = Field(0, description="Documents whose label rests on this person alone")
 
 
 class TeamAgreement(Reply):

@@ -12,6 +12,7 @@ const REASONS = new Map([
   ["changed", "The classes have changed"],
   ["doubtful", "In doubt"],
   ["overlap", "Second opinion"],
+  ["check", "Second opinion"],
 ]);
 const EMPTY = {
   no_documents: [

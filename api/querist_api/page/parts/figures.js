@@ -1,4 +1,4 @@
-// The quality report and the team's counts, as tiles and tables.
+// The quality report, as tiles and tables.
 
 import { h, table } from "../dom.js";
 import { count, interval, number, percent, plain } from "../format.js";
@@ -7,7 +7,7 @@ export const tile = (title, value, note, kind = "plain") =>
   h(`section.card.figure.${kind}`, h("h2", title), h("p.value", value), h("p.muted", note));
 
 /** A share, with its interval under it. */
-const estimate = (share, bounds) => [
+export const estimate = (share, bounds) => [
   percent(share),
   bounds && h("small.line", `${Math.round(100 * bounds.low)}–${percent(bounds.high)}`),
 ];
@@ -81,19 +81,4 @@ export function sourceTable({ sources }) {
     accuracy ? estimate(accuracy.estimate, accuracy) : "Not known yet",
   ];
   return sources.length > 0 && table(["Source", "Labels", "Checked", "Right"], sources.map(row));
-}
-
-export function teamTable({ annotators, agreement: { documents, observed, alpha } }) {
-  if (!annotators.length) return h("p.muted", "Nobody has labelled yet.");
-  const row = ({ name, labels, skips, agreement }) => [
-    name,
-    number(labels),
-    number(skips),
-    percent(agreement),
-  ];
-  const summary = documents
-    ? `${percent(observed)} agreement on ${count(documents, "shared document")}; ` +
-      `Krippendorff's alpha ${alpha?.toFixed(2) ?? "is undefined"}.`
-    : "Agreement appears once two people have labelled the same document.";
-  return [table(["Name", "Labels", "Skips", "Agreement"], annotators.map(row)), h("p.muted", summary)];
 }

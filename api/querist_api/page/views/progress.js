@@ -8,9 +8,10 @@ import { outcome } from "../forms.js";
 import { countChart } from "../parts/class-counts.js";
 import { curvePanel, findsCurve, learningCurve } from "../parts/curves.js";
 import { downloadsCard } from "../parts/downloads.js";
-import { accuracyTiles, classTable, confusionTable, sourceTable, teamTable } from "../parts/figures.js";
+import { accuracyTiles, classTable, confusionTable, sourceTable } from "../parts/figures.js";
 import { nextStepTile, tableTile } from "../parts/finish.js";
 import { prismaCard, searchTiles } from "../parts/search-progress.js";
+import { teamPanel } from "../parts/team.js";
 
 const MORE_AUDITS = 50;
 
@@ -21,9 +22,9 @@ export function progressView(session) {
   const missing = panel("Before you stop");
   const counts = panel("Documents by class");
   const classes = panel("Classes", writer && moreAudits(session));
-  const [confusions, sources, team] = ["Often confused", "Labels from files and models", "Annotators"].map(
-    (title) => panel(title),
-  );
+  const [confusions, sources] = [panel("Often confused"), panel("Labels from files and models")];
+  const team = writer ? teamPanel(session) : null;
+  const basis = h("p.muted");
 
   session.follow(
     () =>
@@ -31,6 +32,7 @@ export function progressView(session) {
         get(`${session.path}/quality`),
         writer && get(`${session.path}/annotators`),
         session.state.pool,
+        session.state.check_annotators,
       ]),
     ([quality, annotators]) => {
       const { stop } = quality;
@@ -53,7 +55,8 @@ export function progressView(session) {
       classes.show(!finding && classTable(quality));
       confusions.show(!finding && confusionTable(quality));
       sources.show(sourceTable(quality));
-      team.show(annotators && teamTable(annotators));
+      fill(basis, !finding && quality.people?.note);
+      if (team) team.show(annotators);
     },
   );
   const cards = [
@@ -64,12 +67,14 @@ export function progressView(session) {
     writer && downloadsCard(session),
   ];
   return [
+    team?.warnings,
     tiles,
+    basis,
     missing.element,
     h(
       "div.pair",
       cards,
-      [team, confusions, sources].map(({ element }) => element),
+      [team, confusions, sources].map((each) => each?.element),
     ),
   ];
 }

@@ -54,6 +54,7 @@ def team(settings: SessionSettings, documents: Mapping[int, Votes], weights: Wei
     """Who has answered how much. Agreement is among people and verified imports, not machine-made labels."""
     given: Counter[tuple[str, Origin]] = Counter()
     skips: Counter[tuple[str, Origin]] = Counter()
+    alone: Counter[tuple[str, Origin]] = Counter()
     classes: Counter[int] = Counter()
     human = {}
     for row, votes in documents.items():
@@ -67,6 +68,8 @@ def team(settings: SessionSettings, documents: Mapping[int, Votes], weights: Wei
         skips.update((name, "person") for name in votes.skips)
         if verdict := votes.verdict(settings.multi_label, weights):
             classes.update(verdict.classes)
+        if len(votes.people) == 1 and not votes.verified and not votes.final:
+            alone.update((name, "person") for name in votes.people)
         if cast := votes.human:
             human[row] = cast
 
@@ -80,6 +83,7 @@ def team(settings: SessionSettings, documents: Mapping[int, Votes], weights: Wei
                 origin=origin,
                 labels=given[name, origin],
                 skips=skips[name, origin],
+                unchecked=alone[name, origin],
                 agreement=shares.get(name) if origin in HUMAN else None,
             )
             for name, origin in sorted({*given, *skips})

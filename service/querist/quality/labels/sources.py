@@ -1,5 +1,7 @@
 """How often each source of labels is right: a person, an import, a rule or a model."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from querist.features.arrays import Ids, Mask
@@ -7,23 +9,31 @@ from querist.quality.evidence.intervals import is_measurable
 from querist.quality.evidence.noise import Noise, judge, measured_noise
 from querist.quality.evidence.sample import Samples
 from querist.quality.evidence.uncertain import right_interval, share_right
-from querist.quality.labels.people import accuracies
+from querist.quality.labels.people import accuracies, far_worse
 from querist.schemas.quality import Accuracy, Source
 from querist.sessions.label_log import LabelLog
 from querist.sessions.state import SessionState
 from querist.sessions.votes import IMPORT, Origin
 
 
-def source_accuracies(state: SessionState, seq: int) -> list[tuple[str, Origin, Accuracy]]:
-    """By name and kind, of every source that can be measured after `seq` log events."""
+class Measured(NamedTuple):
+    name: str
+    origin: Origin
+    accuracy: Accuracy
+    far_worse: bool = False
+
+
+def measured_sources(state: SessionState, seq: int) -> list[Measured]:
+    """Every source that can be measured after `seq` log events."""
     log, noise = state.label_log, measured_noise(state, seq)
-    found: list[tuple[str, Origin, Accuracy]] = [
-        (name, "verified" if name == IMPORT else "person", accuracy)
+    worse = far_worse(log.team, noise) if noise else []
+    found = [
+        Measured(name, "verified" if name == IMPORT else "person", accuracy, name in worse)
         for name, accuracy in (accuracies(log.team, noise) if noise else {}).items()
     ]
     for each in sources(log, seq, Samples.at(state, seq), noise):
         if each.accuracy:
-            found.append((each.name, "weak" if each.weak else "import", each.accuracy))
+            found.append(Measured(each.name, "weak" if each.weak else "import", each.accuracy))
     return found
 
 

@@ -46,7 +46,7 @@ def _too_noisy(finishing: Finishing) -> str:
     message = (
         f"Up to {finishing.slips:,} of people's labels may be wrong, and more labels would add to them. "
         f"The target allows {finishing.allowed:,} wrong rows in all. "
-        "Raise `check_share` for more second opinions, or settle the labels in Review."
+        "Ask for more second opinions, or settle the labels in Review. The setting is `check_share`."
     )
     if (seen := table_accuracy(table)) and (reached := math.floor(100 * seen.low)) >= 50:
         lower = min(reached, math.floor(100 * (1 - (finishing.allowed + 1) / total)))
