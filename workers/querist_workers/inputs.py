@@ -15,6 +15,12 @@ from querist_workers.context import Context
 PAGE = 1_000
 
 
+def read_texts(context: Context, session: str, rows: Ids) -> tuple[Ids, list[str]]:
+    """The rows that still exist, and their texts."""
+    documents = context.store.documents(session, rows.tolist())
+    return np.fromiter(documents, np.int64), [each["text"] for each in documents.values()]
+
+
 def read_inputs(
     context: Context, session: str, rows: Sequence[int], encoders: tuple[str, ...]
 ) -> tuple[Ids, Inputs]:

@@ -50,6 +50,8 @@ def predict(
 ) -> PredictReply:
     """`features` are those of the request's rows, if the caller has them."""
     classifier, details = model.classifier, request.details
+    if request.texts and details and details.fast:
+        return _reply(*classifier.classify_fast(request.texts))
     if request.texts or request.vectors:
         inputs = as_inputs(request.texts or [""] * len(request.vectors), request.vectors, classifier.encoders)
         exists = np.ones(len(request.items), np.bool_)

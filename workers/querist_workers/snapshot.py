@@ -49,7 +49,7 @@ class Snapshot:
         """Its model, or another `fit` of the same session, with all that serving predictions needs."""
         fit = fit or (self.state.history.at(self.seq) if self.fit.restored else self.fit)
         known = self.features.known_documents(self.state.kept)
-        return served_model(self.state, fit, self.definition.effective, known)
+        return served_model(self.state, fit, self.definition.effective, known, self.features.term_sample)
 
     def test_set(self) -> tuple[Features, Mask] | None:
         """None until every labelled test document has its features: a part would give misleading scores."""

@@ -1,10 +1,12 @@
 """A feature epoch in a worker's memory: its transform, and the rows that have been loaded."""
 
 from collections.abc import Sequence
+from functools import cached_property, partial
 
 import numpy as np
 
 from querist.engine.definition import Definition
+from querist.engine.fast.sample import TermSample
 from querist.engine.pipeline import as_inputs
 from querist.engine.serving import KnownDocuments, reference_rows
 from querist.features.arrays import Floats, Ids
@@ -14,7 +16,7 @@ from querist.features.transform import fit_sample
 from querist.sessions.history import Fit
 from querist.store import epochs
 from querist_workers.context import Context
-from querist_workers.inputs import read_inputs
+from querist_workers.inputs import read_inputs, read_texts
 
 
 class WarmFeatures:
@@ -38,7 +40,14 @@ class WarmFeatures:
             + self.table.nbytes
             + self.tests.nbytes
             + (self._known.nbytes if self._known else 0)
+            + (self.term_sample.nbytes if "term_sample" in vars(self) else 0)
         )
+
+    @cached_property
+    def term_sample(self) -> TermSample:
+        """What the copies for `fast` learn from."""
+        rows = fit_sample(self._seed, self._fitted, self._sample_size)
+        return TermSample(self.space, partial(read_texts, self.context, self.session), rows)
 
     def known_documents(self, kept: Ids) -> KnownDocuments:
         """What new texts are compared with to tell whether they are novel; made at the first prediction."""

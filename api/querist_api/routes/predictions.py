@@ -43,7 +43,7 @@ async def predict(
     predictions = (await predictor.predict(request)).as_dicts()
     size = "one" if len(predictions) == 1 else "many"
     services.recorder.observe(PREDICT_SECONDS, perf_counter() - started, size)
-    if predictor.model == serving and predictions and not request.rows:
+    if predictor.model == serving and predictions and not (request.rows or body.fast):
         afterwards.add_task(drift.count, caller.store, found.keys, _counts(predictions))
     learnt = predictor.covered >= (predictor.logged if awaited is None else awaited)
     reply = {
@@ -57,7 +57,7 @@ async def predict(
 
 
 async def _request(caller: Caller, session: Session, body: Predict) -> PredictRequest:
-    details = Details(precision=body.precision, explain=body.explain)
+    details = Details(precision=body.precision, explain=body.explain, fast=body.fast)
     if body.ids is not None:
         return PredictRequest(rows=await documents.rows_of(caller.store, session, body.ids), details=details)
     if session.definition.recipe.featurizer.vectors != (body.vectors is not None):

@@ -1,6 +1,5 @@
 """The commands that predict labels, and that show drift."""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +13,7 @@ from querist.cli.reading import file_options
 if TYPE_CHECKING:
     from querist.client import Client
     from querist.schemas.models import ModelName
-    from querist.schemas.predictions import Prediction
+    from querist.schemas.predictions import Prediction, Predictions
 
 
 @click.command()
@@ -37,6 +36,7 @@ if TYPE_CHECKING:
 @click.option(
     "--explain", is_flag=True, help="Show the terms and labelled neighbours behind each prediction."
 )
+@click.option("--fast", is_flag=True, help="Pass only doubtful texts through the encoders.")
 @file_options
 @json_option
 @with_client
@@ -50,6 +50,7 @@ def predict(
     precision: float | None,
     keep: bool,
     explain: bool,
+    fast: bool,
     as_json: bool,
     **reading: Any,
 ) -> None:
@@ -61,11 +62,24 @@ def predict(
         raise click.UsageError("Give either TEXTS or --file.")
     if output and (explain or not file):
         raise click.UsageError("--output needs --file, and has no room for --explain.")
-    target = client.session(session)
-    ask = partial(target.predict, model=model, precision=precision, keep=keep)
+    if fast and (precision or keep or explain):
+        raise click.UsageError(
+            "--precision, --keep and --explain need the encoders for every text, unlike --fast."
+        )
+    target, replies = client.session(session), list["Predictions"]()
+
+    def ask(**request: Any) -> "Predictions":
+        replies.append(target.predict(model=model, precision=precision, keep=keep, fast=fast, **request))
+        return replies[-1]
+
+    def say_share() -> None:
+        if fast and replies[-1].predictions:
+            say(f"{replies[-1].encoded_share:.0%} of the texts went on to the full model.", err=True)
+
     if file and output:
         with progress_bar("Predicting") as progress:
             written = target.predict_file(file, output, progress, ask, **reading)
+        say_share()
         report(
             as_json, {"path": str(output), "rows": written}, f"Wrote {counted(written, 'row')} to {output}."
         )
@@ -81,6 +95,7 @@ def predict(
     inputs: dict[str, Any] = {"vectors": vectors} if vectors else {"texts": [each.text for each in documents]}
     with progress_bar("Predicting") as progress:
         reply = ask(**inputs, wait=limits.WAIT_SECONDS, explain=explain, progress=progress)
+    say_share()
     if not reply.fresh:
         say("The model has not yet learnt the newest labels.", err=True)
     if keep:

@@ -14,12 +14,13 @@ import orjson
 from safetensors import SafetensorError
 
 from querist.engine import migrations
+from querist.engine.fast.term_copy import TermCopy, cascade
 from querist.engine.methods import resolve
 from querist.engine.migrations import FORMAT_VERSION
 from querist.engine.pipeline import as_inputs
 from querist.engine.predictions import as_predictions
 from querist.errors import Invalid, needs
-from querist.features.arrays import Arrays, Floats, Mask, nest, pack, unnest, unpack
+from querist.features.arrays import Arrays, Floats, Ids, Mask, nest, pack, unnest, unpack
 from querist.features.encoder_choice import relocate
 from querist.features.matrix import Features
 from querist.features.transform import FeatureTransform, Inputs
@@ -41,6 +42,7 @@ class Classifier:
     encoders: tuple[str, ...]
     novelty: Novelty | None  # a file of format 1 has none, and no thresholds
     acceptance: Callable[[], Acceptance]  # called only for a target precision, as it may take time
+    term_copy: Callable[[], TermCopy | None] = lambda: None  # likewise, for `fast`
     places: tuple[str, ...] = ()  # where the user says that the encoders are
     relocated: tuple[str, ...] = ()  # the encoders' names at those places
 
@@ -48,18 +50,32 @@ class Classifier:
     def classes(self) -> list[str]:
         return self.settings.class_names
 
+    @property
+    def encoded_share(self) -> float:
+        """Of texts like the pool's, the share that `fast` passes on to the encoders."""
+        return copy.share if (copy := self.term_copy()) else 1.0
+
     def predict(
         self,
         texts: Sequence[str] = (),
         *,
         vectors: Sequence[Vector] | None = None,
         precision: float | None = None,
+        fast: bool = False,
     ) -> list[dict[str, Any]]:
-        """`{label, probabilities, novel}` for each text or vector, and with a `precision`, `accepted`."""
+        """`{label, probabilities, novel}` for each text or vector, and with a `precision`, `accepted`.
+
+        With `fast`, only doubtful texts go through the encoders, and `encoded` says which did.
+        """
+        if fast and precision is not None:
+            raise Invalid("`precision` needs the encoders to read every text. Leave it or `fast` out.")
         if precision is not None and not 0 < precision < 1:
             raise Invalid(f"`precision` is {precision}, but must lie between 0 and 1, such as 0.95.")
-        inputs = self._inputs(texts, vectors)
-        proba, flags = self.classify(inputs, self.transform.transform(inputs), precision)
+        if fast and vectors is None:
+            proba, flags = self.classify_fast(texts)
+        else:
+            inputs = self._inputs(texts, vectors)
+            proba, flags = self.classify(inputs, self.transform.transform(inputs), precision)
         return as_predictions(self.settings, proba, **flags)
 
     def probabilities(self, texts: Sequence[str] = (), *, vectors: Sequence[Vector] | None = None) -> Floats:
@@ -84,8 +100,7 @@ class Classifier:
         return _unpickle, (self.to_bytes(), self.places)
 
     def _inputs(self, texts: Sequence[str], vectors: Sequence[Vector] | None) -> Inputs:
-        if isinstance(texts, str):
-            raise Invalid("`predict` takes a list of texts, not one text.")
+        _require_list(texts)
         if resolve(self.settings).featurizer.vectors != (vectors is not None):
             raise Invalid(f"This model takes {'`vectors`' if vectors is None else 'texts'}.")
         texts = texts if vectors is None else [""] * len(vectors)
@@ -109,6 +124,20 @@ class Classifier:
             flags["accepted"] = sure & ~flags["novel"]  # the thresholds say nothing about a new kind of text
         return proba, flags
 
+    def classify_fast(self, texts: Sequence[str]) -> tuple[Floats, dict[str, Mask]]:
+        """Probabilities, and the flags `encoded` and `novel`. Only an encoded text can be found novel."""
+        _require_list(texts)
+        texts, novel = list(texts), np.zeros(len(texts), np.bool_)
+
+        def full(places: Ids) -> Floats:
+            inputs = self._inputs([texts[place] for place in places], None)
+            proba, flags = self.classify(inputs, self.transform.transform(inputs), None)
+            novel[places] = flags.get("novel", False)
+            return proba
+
+        proba, encoded = cascade(self.term_copy(), texts, full)
+        return proba, {"encoded": encoded} | ({"novel": novel} if self.novelty else {})
+
     def to_bytes(self) -> bytes:
         choices = resolve(self.settings).choices  # spelt out, so that a later default cannot change the model
         settings = SessionSettings(
@@ -119,6 +148,8 @@ class Classifier:
         arrays |= nest("space", self.transform.arrays()) | nest("model", self.model.arrays())
         if self.novelty:
             arrays |= nest("novelty", self.novelty.arrays()) | nest("acceptance", self.acceptance().arrays())
+        if copy := self.term_copy():
+            arrays |= nest("copy", copy.arrays())
         return pack(arrays)
 
     @classmethod
@@ -139,14 +170,22 @@ class Classifier:
         settings = SessionSettings.model_validate(header["spec"])
         recipe, novelty = resolve(settings), unnest("novelty", arrays)
         acceptance = Acceptance.load(unnest("acceptance", arrays))
+        transform, copied = recipe.featurizer.load(unnest("space", arrays)), unnest("copy", arrays)
+        copy = TermCopy.load(copied, transform) if copied else None
         return cls(
             settings,
-            recipe.featurizer.load(unnest("space", arrays)),
+            transform,
             recipe.learner.load(unnest("model", arrays)),
             tuple(header["encoders"]),
             Novelty.load(novelty) if novelty else None,
             lambda: acceptance,
+            lambda: copy,
         )
+
+
+def _require_list(texts: Sequence[str]) -> None:
+    if isinstance(texts, str):
+        raise Invalid("`predict` takes a list of texts, not one text.")
 
 
 def _unpickle(file: bytes, places: Sequence[str]) -> Classifier:

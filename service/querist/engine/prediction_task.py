@@ -25,6 +25,7 @@ class Details(Message):
 
     precision: float | None = None
     explain: bool = False
+    fast: bool = False  # for texts, and without the other two
 
 
 class PredictRequest(Message):
@@ -61,7 +62,7 @@ class Explanation(Message):
 
 class PredictReply(Message):
     proba: bytes  # (items, classes) little-endian 64-bit floats
-    flags: dict[str, list[bool]] = {}  # `novel` and `accepted`, if they were asked for
+    flags: dict[str, list[bool]] = {}  # `novel`, `accepted` and `encoded`, if they were asked for
     explanations: list[Explanation] = []
 
 

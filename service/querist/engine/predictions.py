@@ -25,4 +25,6 @@ def as_predictions(settings: SessionSettings, proba: Floats, **flags: Mask) -> l
         "probabilities": [dict(zip(names, row, strict=True)) for row in proba.tolist()],
         **{name: flag.tolist() for name, flag in flags.items()},
     }
+    if "encoded" in flags and "novel" in flags:  # only the encoders can tell
+        columns["novel"] = np.where(flags["encoded"], flags["novel"].astype(object), np.array(None)).tolist()
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -7,6 +7,9 @@ from threading import Lock
 
 import numpy as np
 
+from querist.engine.fast.fitting import FittedCopy, fit_copy
+from querist.engine.fast.sample import TermSample
+from querist.engine.fast.term_copy import TermCopy
 from querist.engine.model_file import Classifier
 from querist.features.arrays import NO_IDS, Ids, Mask, generator, held_bytes
 from querist.features.table import FeatureTable
@@ -30,6 +33,7 @@ class ServedModel:
     fit: Fit
     # Every row that it learnt, and (rows, classes): what it would have predicted without that row's label.
     held_out: Callable[[], tuple[Ids, Mask]]
+    fitted_copy: Callable[[], FittedCopy | None] = lambda: None  # a saved version keeps only the copy itself
 
 
 class KnownDocuments:
@@ -79,9 +83,16 @@ def reference_rows(seed: int, size: int, kept: Ids) -> Ids:
 
 
 def served_model(
-    state: SessionState, fit: Fit, settings: SessionSettings, known: KnownDocuments
+    state: SessionState,
+    fit: Fit,
+    settings: SessionSettings,
+    known: KnownDocuments,
+    sample: TermSample | None = None,
 ) -> ServedModel:
-    """Make a fit ready to serve, with the methods in `settings`. Thresholds are computed on first use."""
+    """Make a fit ready to serve, with the methods in `settings`. Thresholds are computed on first use.
+
+    So is the copy for `fast`, which needs the `sample`.
+    """
     cached: ServedModel | None = state.cache.get("served model")
     if cached and cached.fit is fit:
         return cached
@@ -93,6 +104,13 @@ def served_model(
         return rows, decide(held_out(state, fit, np.arange(len(rows)))[0], state.settings.multi_label)
 
     novelty, thresholds = known.novelty(rows), cache(lambda: acceptance_of(state, fit))
-    classifier = Classifier(settings, transform, fit.model, transform.encoders, novelty, thresholds)
-    served = state.cache["served model"] = ServedModel(classifier, fit, cache(left_out))
+    copied = cache(lambda: fit_copy(state, fit, sample) if sample else None)
+
+    def term_copy() -> TermCopy | None:
+        return fitted.copy if (fitted := copied()) else None
+
+    classifier = Classifier(
+        settings, transform, fit.model, transform.encoders, novelty, thresholds, term_copy
+    )
+    served = state.cache["served model"] = ServedModel(classifier, fit, cache(left_out), copied)
     return served

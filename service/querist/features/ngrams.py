@@ -106,16 +106,22 @@ class Vocabulary:
 
     def weigh(self, texts: Sequence[str]) -> csr_array:
         """Sublinear tf-idf, in rows of unit length."""
-        return unit_rows(vstack([self._weighed(part) for part in _chunks(texts)], format="csr"))
+        return self.weigh_with_coverage(texts)[0]
 
-    def _weighed(self, texts: Sequence[str]) -> csr_array:
+    def weigh_with_coverage(self, texts: Sequence[str]) -> tuple[csr_array, Floats]:
+        """As `weigh`, with the share of each text's terms that are in the vocabulary."""
+        rows, coverage = zip(*map(self._weighed, _chunks(texts)), strict=True)
+        return unit_rows(vstack(rows, format="csr")), np.concatenate(coverage)
+
+    def _weighed(self, texts: Sequence[str]) -> tuple[csr_array, Floats]:
         spans = Spans.of(texts, self.read)
         columns = self.columns(spans.hashes)
         known = columns >= 0
         places = spans.rows[known].astype(np.int32), columns[known].astype(np.int32)
         rows = csr_array((np.ones(known.sum(), np.float32), places), (len(texts), len(self.hashes)))
         rows.data = (1 + np.log(rows.data)) * self.weights[rows.indices]
-        return rows
+        found, total = (np.bincount(each, minlength=len(texts)) for each in (places[0], spans.rows))
+        return rows, found / np.maximum(total, 1)
 
     def terms(self, text: str) -> dict[str, int]:
         """The text's known terms, with their columns. A stem is shown with an asterisk."""

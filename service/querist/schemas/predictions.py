@@ -23,6 +23,7 @@ class Predict(Strict):
         None, gt=0, lt=1, description="How often the accepted predictions must be right"
     )
     keep: bool = Field(False, description="Add the novel and the unaccepted texts to the pool")
+    fast: bool = Field(False, description="Only doubtful texts go through the encoders")
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -31,6 +32,10 @@ class Predict(Strict):
         if self.keep and self.ids is not None:
             raise ValueError(
                 "`keep` is for new texts or vectors; documents given by `ids` are stored already"
+            )
+        if self.fast and (self.precision is not None or self.explain or self.keep):
+            raise ValueError(
+                "`precision`, `explain` and `keep` need the encoders for every text, unlike `fast`"
             )
         return self
 
@@ -58,6 +63,7 @@ class Prediction(Reply):
     probabilities: Probabilities
     novel: bool | None = Field(None, description="Unlike the documents that the model has learnt from")
     accepted: bool | None = Field(None, description="Sure enough for `precision`, if that was given")
+    encoded: bool | None = Field(None, description="With `fast`: whether the text went on to the full model")
     explanation: Explanation | None = None
 
 
@@ -67,6 +73,11 @@ class Predictions(Reply):
     model: ModelName
     seq: int = Field(description="Events of the label log that the model has learnt")
     kept: int = Field(0, description="Documents that `keep` added to the pool")
+
+    @property
+    def encoded_share(self) -> float:
+        """Of the texts, those that went on to the full model. Without `fast`, all do."""
+        return 1 - sum(each.encoded is False for each in self.predictions) / max(len(self.predictions), 1)
 
 
 class Counts(Reply):

@@ -24,12 +24,14 @@ class PredictionCalls(SessionCalls):
         keep: bool = False,
         wait: float = 0,
         explain: bool = False,
+        fast: bool = False,
         progress: Progress = unwatched,
         **options: Unpack[FileOptions],
     ) -> Predictions:
         """One prediction for each text, id, vector or row of a data frame, in order.
 
-        Long lists go in several requests. `options` say how to read a frame.
+        Long lists go in several requests. `options` say how to read a frame. With `fast`, only doubtful texts
+        go through the encoders.
         """
         from querist.formats.frames import is_frame
 
@@ -41,6 +43,7 @@ class PredictionCalls(SessionCalls):
             raise Invalid(f"`{next(iter(options))}` is not an option of `predict` for a list.")
         kind, items = self._inputs_of(texts, **options) if is_frame(texts) else named[0]
         request = {"precision": precision, "keep": keep or None, "wait": wait, "explain": explain}
+        request["fast"] = fast or None
         batches = uploads.batches(items)
         whole = Predictions(**self._post("/predict", model=model, **request, **{kind: next(batches, [])}))
         for batch in batches:
