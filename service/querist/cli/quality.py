@@ -26,7 +26,7 @@ def quality(client: "Client", session: str, as_json: bool) -> None:
     figures = client.session(session).quality()
     tables = [
         table(_summary(figures)),
-        table(map(_class_row, figures.classes), ("class", "labels", *SCORES)),
+        table(map(_class_row, figures.classes), ("class", "labels", *SCORES, "rows")),
     ]
     if figures.sources:
         rows = [(each.name, each.labels, each.checked, _accuracy(each.accuracy)) for each in figures.sources]
@@ -74,7 +74,7 @@ def _class_row(scores: "ClassScores") -> list[object]:
         row.append(
             f"{value:.1%} ({bounds.low:.1%} to {bounds.high:.1%})" if bounds and value is not None else value
         )
-    return row
+    return [*row, (count := scores.rows) and f"{count.estimate:,} ({count.low:,} to {count.high:,})"]
 
 
 @click.command()

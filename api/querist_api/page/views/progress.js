@@ -20,7 +20,7 @@ export function progressView(session) {
   const tiles = h("div.figures");
   const curve = curvePanel(session.signal, finding ? findsCurve : learningCurve);
   const missing = panel("Before you stop");
-  const counts = panel("Documents by class");
+  const counts = panel("Rows by class");
   const classes = panel("Classes", writer && moreAudits(session));
   const [confusions, sources] = [panel("Often confused"), panel("Labels from files and models")];
   const team = writer ? teamPanel(session) : null;
@@ -51,7 +51,7 @@ export function progressView(session) {
             stop.missing.map(({ message }) => h("li", plain(message))),
           ),
       );
-      counts.show(!finding && countChart(quality, session.state.pool));
+      counts.show(!finding && countChart(quality));
       classes.show(!finding && classTable(quality));
       confusions.show(!finding && confusionTable(quality));
       sources.show(sourceTable(quality));
