@@ -152,12 +152,12 @@ def test_the_check_ahead_refuses_what_the_whole_check_does():
 
     usual = {"id": None, "text": "x", "label": None, "role": "pool", "metadata": None, "vector": None}
     others = {"id": ["1", "2"], "text": ["", "y"], "label": ["A", "c", ["a", "b"]], "role": ["test"]}
-    others |= {"metadata": [{"n": 1}], "vector": [[1.0]]}
+    others |= {"metadata": [{"n": 1}], "vector": [[1.0]], "confidence": [0.5]}
     assert set(others) == set(Document.model_fields)
     rng, outcomes = random.Random(0), set()
     for _ in range(500):
         rows = [
-            {k: rng.choice(v) if rng.random() < 0.2 else usual[k] for k, v in others.items()}
+            {k: rng.choice(v) if rng.random() < 0.2 else usual.get(k) for k, v in others.items()}
             for _ in range(3)
         ]
         file = ReadFile([Document(**each) for each in rows], [1, 2, 3])

@@ -26,7 +26,7 @@ def test_a_version_is_saved_served_compared_and_deleted(service, new_session, tm
         "models", "save", "@", "--name", "v", "--serve"
     )
     with Client(service.url, service.key) as client:
-        assert client.session(session.id).save_model(before=datetime.max.replace(year=2999)).labels == 60
+        assert client.session(session.id).save_model(before=datetime.now()).labels == 60
     assert [each["served"] for each in querist("models", "list", "@", "--json")] == [True, False]
     assert "served" in querist("models", "list", "@").splitlines()[1]
     assert "0.0% of 120 documents" in querist("models", "compare", "@", 1)

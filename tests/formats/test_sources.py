@@ -108,7 +108,7 @@ def test_label_studio_questions_are_never_mixed():
     file = read(tasks, classes=["parcel", "price"])
     assert pairs(file) == [("a", "parcel"), ("b", None), ("c", "parcel")]
     assert "'mood'" in file.notes[0] and file.documents[0].metadata == {"mood": ["calm"]}
-    puzzled = preview(Body(json.dumps(tasks).encode(), None, None), ReadOptions(), lenient=True)
+    puzzled, _ = preview(Body(json.dumps(tasks).encode(), None, None), ReadOptions(), lenient=True)
     assert puzzled.problem and {"mood", "about"} < set(puzzled.columns)
 
 

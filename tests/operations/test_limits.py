@@ -52,7 +52,7 @@ COSTLY_BODIES = {  # only the refusal is tried
 def test_a_limit_is_reached_but_not_passed(session, name):
     most, body, before = getattr(limits, name), (BODIES | COSTLY_BODIES)[name], session.status()["documents"]
     path, too_much = body(most + 1)
-    refusal(session.post(path, **too_much), 422, str(most))
+    refusal(session.post(path, **too_much), 422, f"{most:,}")
     assert session.status()["documents"] == before
     if name in BODIES:
         ok(session.post(path, **body(most)[1]))
@@ -60,9 +60,9 @@ def test_a_limit_is_reached_but_not_passed(session, name):
 
 def test_classes_and_sparse_dimensions_are_limited(api, new_session):
     names = [f"class {number}" for number in range(limits.CLASSES + 1)]
-    refusal(api.post("/v1/sessions", json={"id": "many", "classes": names}), 422, str(limits.CLASSES))
+    refusal(api.post("/v1/sessions", json={"id": "many", "classes": names}), 422, f"{limits.CLASSES:,}")
     session = new_session(classes=names[:-1], features="vectors")
-    refusal(session.patch(classes=names), 422, str(limits.CLASSES))
+    refusal(session.patch(classes=names), 422, f"{limits.CLASSES:,}")
     vector = {"indices": [limits.SPARSE_DIMENSIONS], "values": [1]}
     refusal(session.post("/documents", documents=[{"vector": vector}]), 422, str(limits.SPARSE_DIMENSIONS))
 

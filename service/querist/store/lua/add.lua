@@ -67,6 +67,7 @@ local function apply(header, items, step)
     elseif row_of(id) == kind then row = kind end -- else it was deleted since its check
     if row then
       if row ~= kind then call('HSET', IDS, id, row) end
+      if row == kind and string.find(item[3], '"keywords":', 1, true) then drop_signatures() end
       if item[3] ~= '' and kind ~= 'duplicate' then call('HSET', DOCUMENTS, row, item[3]) end
       for at = FIRST_LABEL, #item do record(step, row, id, header[3], item[at]) end
       if item[FIRST_LABEL] and not is_new(item) then end_needless_lease(row) end
