@@ -21,7 +21,8 @@ def joined(new_session, labels=60, size=150, **settings):
 
 
 def quality(session):
-    session.ready()
+    """Once every label is learnt: on a busy machine the call would not wait for that by itself."""
+    ok(session.post("/predict", texts=["soup"], wait=30, model="latest"))
     return ok(session.get("/quality"))
 
 
