@@ -9,6 +9,14 @@ def commonest(labels):
     return [label for label in labels if labels.count(label) == most][-1]
 
 
+def heaviest(votes, weights):
+    """`votes` are by name, oldest first. The newest counts 15% more."""
+    totals = dict.fromkeys(reversed(votes.values()), 0)
+    for name, label in votes.items():
+        totals[label] += weights.get(name, weights[""]) * (1.15 if name == [*votes][-1] else 1)
+    return max(totals, key=totals.get)
+
+
 class Document:
     def __init__(self):
         self.people, self.weak, self.skips, self.none = {}, {}, set(), set()
@@ -85,13 +93,13 @@ class Document:
         if reopened:
             self.answer("reopen", "")
 
-    def label(self):
-        """The label and its origin."""
+    def label(self, weights=None):
+        """The label and its origin, given the weights of people's votes if they have any."""
         if self.final:
             return self.final[1], "final"
         if self.people:
-            oldest = [commonest(self.verified)] if self.verified else []
-            return commonest([*oldest, *self.people.values()]), "person"
+            votes = ({"import": commonest(self.verified)} if self.verified else {}) | self.people
+            return heaviest(votes, weights) if weights else commonest([*votes.values()]), "person"
         if self.verified:
             return commonest(self.verified), "verified"
         return (commonest(self.imports), "import") if self.imports else (None, None)

@@ -1,5 +1,6 @@
 """Which label counts, who is asked and what Review lists, after any sequence of answers."""
 
+import json
 import random
 
 import pytest
@@ -8,6 +9,7 @@ from harness import CLASSES, Session, corpus, ok, refusal
 from plain_rules import Document
 from querist import limits
 from querist.client import Client
+from querist.store.layout import Keys
 
 A, B, C = CLASSES
 ID = "d0-0"
@@ -117,11 +119,12 @@ class Play:
     def __init__(self, session, seed):
         self.session, self.rng = session, random.Random(seed)
         self.documents = {id: Document() for id in session.truth}
+        self.focus = list(self.documents)  # the documents that steps pick from
         self.classes, self.overlap, self.new_names = list(CLASSES), 1, (f"class {n}" for n in range(999))
 
     def step(self):
         session, rng = self.session, self.rng
-        id, name, label = map(rng.choice, (list(self.documents), PEOPLE, self.classes))
+        id, name, label = map(rng.choice, (self.focus, PEOPLE, self.classes))
         what = rng.choices(
             ["answer", "upload", "retract-import", "discard", "delete", "classes", "overlap"],
             [18, 9, 2, 1, 1, 4, 2],
@@ -226,6 +229,28 @@ def test_random_sequences_follow_the_plain_rules(new_session, api, seed):
     play.check(copy)
     play.check_workers(copy)
     ok(api.delete(copy.path))
+
+
+def test_weighted_votes_give_one_label_everywhere_through_random_sequences(new_session, service):
+    session = new_session(corpus(40), strategy="random", audit_share=0)
+    play, outweighed = Play(session, 0), set()
+    for name, error in zip(PEOPLE, (0, 0.1, 0.7), strict=True):
+        labels = {id: play.rng.choice(CLASSES) if play.rng.random() < error else A for id in session.truth}
+        session.label(labels, name)
+        for id, label in labels.items():
+            play.documents[id].answer("label", name, label)
+    play.focus = list(play.documents)[:3]
+    for _ in range(12):
+        for _ in range(5):
+            play.step()
+        session.ready()
+        weights = json.loads(service.redis.hget(Keys(session.id).ranking, "weights"))
+        labels = {id: each.label(weights)[0] for id, each in play.documents.items()}
+        assert {each["id"]: each["label"] for each in ok(session.get("/documents"))["documents"]} == labels
+        review = ok(session.get("/review", count=99))["review"]
+        assert all(each["label"] == labels[each["id"]] for each in review)
+        outweighed |= {id for id, each in play.documents.items() if each.label()[0] != labels[id]}
+    assert outweighed
 
 
 def test_notes_and_confidences_stay_with_their_answers_also_through_a_backup(new_session, service):
