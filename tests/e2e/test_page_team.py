@@ -18,7 +18,6 @@ def test_a_careless_person_is_named_checked_and_discarded(page, open_session):
     notice = page.locator(".notice", has_text=CARELESS)
     expect(notice).to_contain_text("far less than the others. Nobody else has seen 30 labels.")
     expect(page.get_by_role("row", name=f"{CARELESS} 70 0")).to_contain_text("–")
-    page.screenshot(path="/tmp/people.png", full_page=True)
 
     page.get_by_label("Second opinions").select_option("0.35")
     eventually(lambda: session.status()["check_share"] == 0.35)

@@ -51,8 +51,8 @@ def test_a_careless_person_is_found_checked_and_outweighed(new_session, service)
     assert "Nobody called" in cli("check", session.id, "sma")
     left = team["sam"]["unchecked"]
     assert f"{left} labels" in cli("check", session.id, "sam")
-    assert {query["reason"] for query in session.poll("dee", left)["queries"]} == {"check"}
-    session.answer(1, left, "dee")
+    assert {query["reason"] for query in session.poll("dee", 10)["queries"]} == {"check"}
+    session.answer(left // 10 + 1, 10, "dee")
     assert team_of(session)["sam"]["unchecked"] == 0
 
     # The newest vote is the careless person's, and loses wherever the label is shown.

@@ -54,8 +54,9 @@ def run_round(
     elif left:
         chosen, reason = _choose(state, fit, np.fromiter(queries, np.int64), leased, left)
         queries |= with_audits(state, queries, chosen, reason, left, leased)
-    urgent = bool(finishing and finishing.slips and finishing.too_noisy)
-    checks = second_opinions(state, count, checking, leased, urgent, exact=len(queries) == len(pending))
+    # A table cannot be finished until its people are measured, nor while they err too often.
+    urgent = bool(finishing and (not finishing.table.noise or finishing.too_noisy))
+    checks = second_opinions(state, count, checking, leased, urgent, idle=len(queries) == len(pending))
     queries = checking | queries
     ranked, reasons = np.fromiter(queries, np.int64, len(queries)), list(queries.values())
     selected = perf_counter()

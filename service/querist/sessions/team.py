@@ -36,7 +36,8 @@ class Team:
         self.deciders: set[str] = set()  # who has ever given a final decision
         self.shared: set[int] = set()  # rows with two opinions or more
         self.weights: Weights = {}
-        self.answers = self.checks = 0  # to queries, and to the second opinions of `check_share` among them
+        # Answers, those among them to queries, and those among these to the second opinions of `check_share`.
+        self.answers = self.queries = self.checks = 0
         self.recent: deque[tuple[str, bool]] = deque(maxlen=RECENT)  # who answered, and whether a check
         self._multi_label = multi_label
         self._votes = Timeline(classes)
@@ -62,7 +63,8 @@ class Team:
     def answered(self, row: int, name: str, reason: str) -> None:
         """Takes note of someone's first answer on a row."""
         if reason != REQUESTED:
-            self.answers += bool(reason)
+            self.answers += 1
+            self.queries += bool(reason)
             self.checks += reason in CHECK_REASONS
         self.recent.append((name, reason in (CHECK, DISPUTED)))
         if reason == DISPUTED:

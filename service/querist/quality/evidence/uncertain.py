@@ -43,8 +43,9 @@ def certain_counts(right: Right, weights: Floats | None = None) -> tuple[float, 
 
 
 def share_right(right: Right) -> float:
-    hits, misses = certain_counts(right)
-    return hits / (hits + misses) if hits + misses else 0.5
+    """Uncertain evidence seldom rules out that all are right, so its share is the posterior's mean."""
+    hits, misses = np.add(certain_counts(right), not is_certain(right)).tolist()
+    return float(hits / (hits + misses)) if hits + misses else 0.5
 
 
 def right_interval(

@@ -5,7 +5,7 @@ the model shares, and gold questions: documents with a final decision.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +26,9 @@ AUDIT_WORTH = 2  # an audit's label is evidence for every figure, so its doubt c
 SETTLED = 0.02  # doubt under which a label that has had its second opinion gets no other
 MOST_FURTHER = 4  # answers on a document beyond `overlap`, skips included
 MOST_NAMED = 16  # annotators at work who get a list of their own; the others share one
-STALE = 0.01  # of the log, by which the fit may lag: more makes rounds faster, and checks of new labels later
+# The shares of the log by which the fit of people's reliability may lag. More makes rounds faster, and makes
+# the checks of new labels, and changes of the default share, come later.
+STALE_FOR_CHOICE, STALE_FOR_SHARE = 0.01, 0.05
 
 
 class Check(NamedTuple):
@@ -44,25 +46,21 @@ NO_CHECKS = Checks(0, {})
 
 
 def second_opinions(
-    state: SessionState, count: int, pending: Mapping[int, str], leased: Ids, urgent: bool, exact: bool
+    state: SessionState, count: int, pending: Mapping[int, str], leased: Ids, urgent: bool, idle: bool
 ) -> Checks:
-    """Up to `count` for each annotator. If `urgent`, the default share is at its most.
+    """Up to `count` for each annotator, besides the `pending` ones.
 
-    Unless `exact`, the latest labels may wait for a later round.
+    If `urgent`, the default share is at its most. `idle` says that there is nothing else to ask.
     """
     settings, log = state.settings, state.label_log
-    is_team = log.team.size > 1 or bool(log.team.size and log.team.deciders - log.team.counts.keys())
-    if not settings.check_annotators and (not is_team or settings.check_share == 0):
+    due = min(_due(state, len(pending), urgent, idle), count)
+    if not (requested := _requested(state)) and not due:
         return NO_CHECKS
-    noise, due = None, 0
-    if is_team and _due(state, pending, SHARES[1] if settings.check_share is None else settings.check_share):
-        noise = noise_at(state, len(log), 0 if exact else max(int(STALE * len(log)), 4))
-    if noise and log.team.size > 1:
-        due = min(_due(state, pending, _share(state, noise, urgent)), count)
-    busy = {*pending, *leased.tolist()}
-    requested = _requested(state)
-    kinds = _candidates(state, noise) if noise and due else None
-    careless = far_worse(log.team, noise) if noise and due else []
+    noise = noise_at(state, len(log), 0 if idle else int(STALE_FOR_CHOICE * len(log)) + 1)
+    candidates = _candidates(state, noise) if noise and due else _Candidates([], [], [], set())
+    # Their opinion would settle little, so they are asked only gold questions.
+    careless = [*settings.check_annotators, *(far_worse(log.team, noise) if noise else ())]
+    busy, first = {*pending, *leased.tolist()}, log.team.checks + len(pending)
 
     def open_to(name: str, rows: Iterable[int]) -> Iterator[int]:
         for row in rows:
@@ -71,25 +69,18 @@ def second_opinions(
                 yield row
 
     def checks_for(name: str) -> list[Check]:
-        reasons = dict.fromkeys(islice(open_to(name, requested), count), REQUESTED)
-        if name in settings.check_annotators or name in careless:  # their opinion would settle little
-            reasons = {}
-        if kinds:
-            doubted, random, gold = (open_to(name, rows.tolist()) for rows in kinds[:3])
-            for turn in range(start := log.team.checks + _asked(pending), start + due):
-                first = {RANDOM_AT: [random], GOLD_AT: [gold]}.get(turn % TURN, [])
-                if name in settings.check_annotators or name in careless:
-                    sources = [gold] * (turn % TURN == GOLD_AT)
-                else:
-                    sources = [*first, doubted]
-                picks = ((row, rows) for rows in sources for row in rows if row not in reasons)
-                if pick := next(picks, None):
-                    reasons[pick[0]] = DISPUTED if pick[1] is doubted and pick[0] in kinds.disputed else CHECK
+        lists = requested, candidates.doubted, candidates.random
+        asked, doubted, random = (open_to(name, () if name in careless else rows) for rows in lists)
+        special = {RANDOM_AT: random, GOLD_AT: open_to(name, candidates.gold)}
+        reasons = dict.fromkeys(islice(asked, count), REQUESTED)
+        for turn in range(first, first + due):
+            if (row := next(filterfalse(reasons.get, special.get(turn % TURN, ())), None)) is not None:
+                reasons[row] = CHECK
+            elif (row := next(filterfalse(reasons.get, doubted), None)) is not None:
+                reasons[row] = DISPUTED if row in candidates.disputed else CHECK
         return [Check(row, reason, len(log.documents[row].people)) for row, reason in reasons.items()]
 
-    if not kinds and not requested:
-        return NO_CHECKS
-    names = dict.fromkeys([*log.team.at_work()[:MOST_NAMED], *settings.check_annotators, *careless, NEWCOMER])
+    names = dict.fromkeys([*log.team.at_work()[:MOST_NAMED], *careless, NEWCOMER])
     return Checks(due, {name: checks_for(name) for name in names})
 
 
@@ -97,26 +88,25 @@ def _has_answered(name: str, votes: Votes) -> bool:
     return name in votes.people or name in votes.skips or bool(votes.final and votes.final.annotator == name)
 
 
-def _share(state: SessionState, noise: Noise, urgent: bool) -> float:
-    if state.settings.check_share is not None:
-        return state.settings.check_share
-    # Only disagreement among people shows that they err: a model may be wrong in ways that the fit misses.
-    errors = vote_error(noise.plausible[-2]) if state.label_log.disputed or noise.decided.any() else 0
-    return SHARES[1] if urgent else float(np.interp(errors, ERRORS, SHARES))
-
-
-def _asked(pending: Mapping[int, str]) -> int:
-    return sum(reason in (CHECK, DISPUTED) for reason in pending.values())
-
-
-def _due(state: SessionState, pending: Mapping[int, str], share: float) -> int:
-    """The second opinions that keep within this share of all answers, and within twice it of the latest."""
-    team, asked = state.label_log.team, _asked(pending)
+def _due(state: SessionState, pending: int, urgent: bool, idle: bool) -> int:
+    """The second opinions that keep within their share of all answers, and within twice it of the latest."""
+    log, team, share = state.label_log, state.label_log.team, state.settings.check_share
+    if team.size < 2:
+        return 0
+    # Labels that came without a query earn second opinions only if those are asked for, or needed.
+    answers = team.queries if share is None and not urgent else team.answers
+    if share is None:
+        share = SHARES[1] if urgent else SHARES[0]
+        # Only disagreement shows that people err: a model may be wrong in ways that the fit misses.
+        if not urgent and (log.disputed or team.deciders):
+            noise = noise_at(state, len(log), int(STALE_FOR_SHARE * len(log)) + 1)
+            share = float(np.interp(vote_error(noise.plausible[-2]), ERRORS, SHARES)) if noise else share
     if share == 1:
         return RECENT
-    owed = (share * (team.answers + asked) - team.checks - asked) / (1 - share)
-    lately = sum(is_check for _, is_check in team.recent) + asked
-    return max(int(min(owed, max(2 * share * RECENT, 1) - lately if share < 0.5 else owed)), 0)
+    owed = (share * (answers + pending) - team.checks - pending) / (1 - share)
+    if not idle and share < 0.5:
+        owed = min(owed, max(2 * share * RECENT, 1) - sum(is_check for _, is_check in team.recent) - pending)
+    return max(int(owed), 0)
 
 
 def _requested(state: SessionState) -> list[int]:
@@ -128,15 +118,15 @@ def _requested(state: SessionState) -> list[int]:
     theirs = np.isin(people, [log.team.numbers.get(name, -1) for name in names])
     rows = np.setdiff1d(rows[theirs], rows[~theirs])
     rows = rows[~log.standings.now(state.size).has(Flag.FINAL | Flag.VERIFIED)[rows]]
-    return list(rows[np.argsort(lottery(state.settings.seed, REQUESTED, state.size)[rows])].tolist())
+    return list(rows.tolist())
 
 
 class _Candidates(NamedTuple):
     """Rows, best first."""
 
-    doubted: Ids
-    random: Ids
-    gold: Ids
+    doubted: list[int]
+    random: list[int]
+    gold: list[int]
     disputed: set[int]  # those on which the model or another person differs
 
 
@@ -151,8 +141,8 @@ def _candidates(state: SessionState, noise: Noise) -> _Candidates:
     shuffled = np.argsort(lottery(settings.seed, CHECK, state.size)[rows])
     agreed = ballots.total(ballots.votes.sum(axis=1) * noise.guessed) == noise.opinions
     return _Candidates(
-        doubted=rows[order[(open_ & ((people == 1) | (noise.doubt > SETTLED)))[order]]],
-        random=rows[shuffled[(open_ & (people == 1))[shuffled]]],
-        gold=rows[shuffled[(noise.decided & standing.has(Flag.FINAL)[rows])[shuffled]]],
+        doubted=rows[order[(open_ & ((people == 1) | (noise.doubt > SETTLED)))[order]]].tolist(),
+        random=rows[shuffled[(open_ & (people == 1))[shuffled]]].tolist(),
+        gold=rows[shuffled[(noise.decided & standing.has(Flag.FINAL)[rows])[shuffled]]].tolist(),
         disputed=set(rows[open_ & ~agreed].tolist()),
     )

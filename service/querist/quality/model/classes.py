@@ -43,6 +43,8 @@ def class_scores(
 
     least = truth.sum(axis=0) / predicted.size
     most = least + predicted.others / predicted.size
+    if predicted.evidence is not None:  # even the labelled documents may be of other classes
+        least, most = np.zeros_like(least), np.ones_like(most)
     bounds: dict[str, Iterable[Floats]] = {
         "precision": interval(said & truth, said & ~truth),
         "recall": interval(said & truth, ~said & truth),

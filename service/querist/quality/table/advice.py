@@ -38,19 +38,21 @@ def finish_advice(finishing: Finishing, progress: FinishProgress, missing: list[
             message += " That is nearly every row, unless the model improves. A lower target needs fewer."
         missing = [Missing(kind="target", message=message), *missing]
     said = " ".join(each.message for each in missing)
-    return Advice(advised=not missing, reason=said or f"The table is at least {goal}.", missing=missing)
+    table = finishing.table
+    trusted = table.state.label_log.team.size > 1 and not table.noise
+    met = f"The table is at least {goal}{', if its annotators are right' * trusted}."
+    return Advice(advised=not missing, reason=said or met, missing=missing)
 
 
 def _too_noisy(finishing: Finishing) -> str:
-    table, total = finishing.table, int(finishing.table.lines.sum())
+    table = finishing.table
     message = (
         f"Up to {finishing.slips:,} of people's labels may be wrong, and more labels would add to them. "
         f"The target allows {finishing.allowed:,} wrong rows in all. "
         "Ask for more second opinions, or settle the labels in Review. The setting is `check_share`."
     )
-    if (seen := table_accuracy(table)) and (reached := math.floor(100 * seen.low)) >= 50:
-        lower = min(reached, math.floor(100 * (1 - (finishing.allowed + 1) / total)))
-        message += f" A target of {lower}% is within reach as it is."
+    if (seen := table_accuracy(table)) and seen.low < finishing.target.accuracy:
+        message += f" Or lower the target: the table is now {seen.low:.0%} to {seen.high:.0%} right."
     return message
 
 
