@@ -54,22 +54,29 @@ async def until_learnt(services: Services, session: str, seconds: float, *, enco
     return seq
 
 
-async def until_ready(services: Services, session: str, seconds: float, *, insist: bool = True) -> None:
+async def until_ready(
+    services: Services, session: str, seconds: float, *, insist: bool = True, fast: bool = False
+) -> None:
     """Wait for a model of every label so far; with `insist`, for its final features too, or else refuse.
 
-    The first features do without the encoders, and predict much worse.
+    The first features do without the encoders, and predict much worse. With `fast`, the final features
+    need not have reached every row.
     """
+
+    def ready() -> bool:
+        return status.ready or bool(fast and status.live and not status.live.provisional)
+
     async with waiting(services, session, seconds) as patience:
         status = await sessions.status(services.store, session)
-        while insist and patience.left and not status.ready and not _failure(status):
+        while insist and patience.left and not ready() and not _failure(status):
             await patience.pause()
             status = await sessions.status(services.store, session)
-    if insist and not status.ready:
+    if insist and not ready():
         stage, done, total = status.progress or ("learning", status.counters["rows"], status.counters["rows"])
         cause = _failure(status) or f"It is still {stage}: {done:,} of {total:,} documents are done."
         raise Conflict(
             f"The model has not read the documents yet, so its labels would be worse. {cause} "
-            "Try again when the session is ready, or take its labels as they are with `provisional`."
+            "Try again later, or take its labels as they are with `provisional`."
         )
     await until_learnt(services, session, limits.WAIT_SECONDS)
 

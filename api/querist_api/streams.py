@@ -1,12 +1,15 @@
 """Downloads that are written as they are read."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from typing import Any
+from collections import deque
+from collections.abc import AsyncGenerator, AsyncIterator, Coroutine, Iterable
+from typing import Any, TypeVar
 
 from fastapi.responses import StreamingResponse
 
 from querist.formats.exports import Export
+
+T = TypeVar("T")
 
 
 def attachment(filename: str) -> dict[str, str]:
@@ -37,6 +40,21 @@ async def download(
             yield piece
 
     return await stream(name + export.writer.suffix, export.writer.media_type, pieces())
+
+
+async def in_order(steps: Iterable[Coroutine[Any, Any, T]], ahead: int) -> AsyncGenerator[T, None]:
+    """The steps' results, with so many further steps under way while each is used."""
+    running: deque[asyncio.Task[T]] = deque()
+    try:
+        for step in steps:
+            running.append(asyncio.create_task(step))
+            if len(running) > ahead:
+                yield await running.popleft()
+        while running:
+            yield await running.popleft()
+    finally:
+        for task in running:
+            task.cancel()
 
 
 def documented(*media_types: str) -> dict[int | str, dict[str, Any]]:

@@ -6,12 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from querist.engine.prediction_task import Pin, TableReply, TableRequest
+from querist.engine.prediction_task import Opening, ReadReply, ReadRequest, TableReply, TableRequest
 from querist.engine.predictions import as_labels
 from querist.errors import Conflict, NoModel
 from querist.formats import columns
 from querist.schemas.models import LATEST, ModelName
+from querist.schemas.quality import Accuracy
 from querist.sessions.votes import HUMAN, IMPORT, Classes, Verdict, Votes, Weights
+from querist.store import downloads, monitoring
 from querist.store import table as stored
 from querist.store.store import Session
 from querist.store.weights import vote_weights
@@ -19,7 +21,9 @@ from querist_api.predictor import saved_version, until_ready
 from querist_api.services import Services
 
 Cells = dict[str, Any]  # by column
-PART = 512  # rows of one task, if a saved version must read their texts
+PART = 512  # rows of one task, if their texts must be read
+# Parts for each bulk worker that are under way: more get a larger share of its time beside its other work.
+AHEAD, MOST_AHEAD = 3, 24
 
 
 class TableLabels:
@@ -34,7 +38,9 @@ class TableLabels:
         # A team's labels may be too unsure for a precision, which the worker knows.
         self._alone = len({name for each in votes.values() for name in each.people}) < 2
         self._request = TableRequest(precision=precision)
-        self._pin: Pin | None = None
+        self._opening: Opening | None = None
+        self.copied: set[int] = set()  # the rows so far that the encoders did not read
+        self.page, self.ahead = stored.PAGE, 1  # rows to ask `cells` for at a time, and how many such calls
         self.model: ModelName | None = None
 
     @classmethod
@@ -46,6 +52,7 @@ class TableLabels:
         precision: float | None,
         wait: float,
         provisional: bool,
+        fast: bool,
     ) -> Self:
         """Chooses the model for the whole download of these rows. With `finish` it is always the newest."""
         store, settings = services.store, session.definition.settings
@@ -58,13 +65,31 @@ class TableLabels:
         elif not any(each.weak for each in labels._votes.values()) and not labels._verdicts:
             return labels
         final = provisional or saved or all(map(labels._is_human, rows))
-        await until_ready(services, session.id, wait, insist=not final)
+        await until_ready(services, session.id, wait, insist=not final, fast=fast)
         with suppress(NoModel):
-            labels._pin = (await labels._call([])).pin
+            await labels._open(fast, final=fast and not final)
             labels.model = saved.version if saved else LATEST
         if weights := await vote_weights(store, session):  # now that the rounds have caught up
             labels._verdicts = labels._judged(weights)
         return labels
+
+    @property
+    def accuracy(self) -> Accuracy | None:
+        """With `fast`."""
+        return self._opening.accuracy if self._opening else None
+
+    async def _open(self, fast: bool, final: bool) -> None:
+        request = self._request.model_dump()
+        result = await self._services.tasks.call(
+            "open_table", self._session.id, request=request, fast=fast, final=final
+        )
+        if result.status.definition.keys != self._session.definition.keys:
+            raise Conflict("The classes were changed during this request. Start it again.")
+        self._opening = opening = Opening.model_validate(result.value)
+        self._request = self._request.model_copy(update={"pin": opening.pin})
+        if any(opening.unread):
+            workers = len(await monitoring.bulk_workers(self._services.store))
+            self.page, self.ahead = PART, min(AHEAD * max(workers, 1), MOST_AHEAD)
 
     def _judged(self, weights: Weights) -> dict[int, Verdict]:
         verdicts = {
@@ -90,10 +115,12 @@ class TableLabels:
 
     async def cells(self, rows: Sequence[int]) -> dict[int, Cells]:
         """Of distinct rows."""
-        if not self._pin or not rows:
+        if not self._opening or not rows:
             return {row: self._without_model(row) for row in rows}
         size = PART if self._request.saved else len(rows)
-        replies = [await self._call(rows[start : start + size]) for start in range(0, len(rows), size)]
+        replies = [
+            await self._call(self._opening, rows[start : start + size]) for start in range(0, len(rows), size)
+        ]
         labels = np.frombuffer(bytearray().join(each.labels for each in replies), np.bool_).reshape(
             len(rows), -1
         )
@@ -148,14 +175,23 @@ class TableLabels:
             cells |= {columns.SOURCE: "person", columns.ANNOTATORS: "; ".join(sorted(votes.none_fits))}
         return cells
 
-    async def _call(self, rows: Sequence[int]) -> TableReply:
-        request = self._request.model_copy(update={"rows": list(rows), "pin": self._pin})
-        result = await self._services.tasks.call(
-            "label_rows", self._session.id, not self._pin, request=request.model_dump()
-        )
-        if not self._pin and result.status.definition.keys != self._session.definition.keys:
-            raise Conflict("The classes were changed during this request. Start it again.")
+    async def _call(self, opening: Opening, rows: Sequence[int]) -> TableReply:
+        tasks, session, unread = self._services.tasks, self._session.id, _among(opening.unread, rows)
+        request = self._request.model_copy(update={"rows": list(rows), "read": unread})
+        if unread:
+            if opening.model:
+                await downloads.keep(self._services.store, opening.model, downloads.MODEL_SECONDS)
+            copied = _among(opening.copied, unread)
+            reading = ReadRequest(rows=unread, copied=copied, saved=request.saved, model=opening.model)
+            read = ReadReply(**await tasks.call_bulk("read_rows", session, request=reading.model_dump()))
+            request = request.model_copy(update={"proba": read.proba})
+            self.copied.update(read.copied)
+        result = await tasks.call("label_rows", session, False, request=request.model_dump())
         return TableReply.model_validate(result.value)
+
+
+def _among(bitmap: bytes, rows: Sequence[int]) -> list[int]:
+    return [row for row in rows if 0 <= row < 8 * len(bitmap) and bitmap[row >> 3] & (128 >> (row & 7))]
 
 
 def _givers(votes: Votes, label: Classes | None, human: bool) -> tuple[str | None, list[str]]:

@@ -2,7 +2,9 @@
 
 import asyncio
 import zlib
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from time import monotonic
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
@@ -12,6 +14,7 @@ from querist.runtime.celery_app import NotWarm
 from querist.runtime.task_messages import pack_arguments, unpack_result
 from querist.store import monitoring, sessions
 from querist.store.calls import Caller, PeerGone
+from querist.store.layout import BULK_QUEUE
 from querist.store.notifications import RECHECK_SECONDS, Notifications, until
 from querist.store.status import SessionStatus
 from querist.store.store import Store
@@ -21,6 +24,7 @@ OPEN_CALLS = 128  # of all sessions; each holds a connection to Redis
 ROUND_SECONDS = 1  # how long a call waits for a running round, before it uses the previous round's model
 START_SECONDS = 5  # how long a call waits for a worker to start
 CALL_SECONDS = 120
+BULK_SECONDS = 1_200  # a call to the bulk workers waits behind their other work
 
 
 class Result(NamedTuple):
@@ -60,6 +64,24 @@ class Tasks:
                 await self._check_patience(deadline)
                 await asyncio.sleep(0.1)
 
+    async def call_bulk(self, name: str, session: str, **arguments: Any) -> Any:
+        """Run querist.NAME(session, ...) on any bulk worker, and again if one of them is lost meanwhile."""
+        started = monotonic()
+
+        async def none_lost(before: set[str]) -> bool:
+            living, waited = await monitoring.bulk_workers(self._store), monotonic() - started
+            if waited > (BULK_SECONDS if living else CALL_SECONDS):
+                raise Unavailable(
+                    "No bulk worker answered. Check their logs, or start one with `querist worker`."
+                )
+            before |= living
+            return before == living
+
+        while True:
+            with suppress(PeerGone):
+                alive = partial(none_lost, await monitoring.bulk_workers(self._store))
+                return await self._await(name, session, BULK_QUEUE, arguments, alive)
+
     def _turn(self, session: str) -> asyncio.Semaphore:
         return self._turns.setdefault(session, asyncio.Semaphore(AT_ONCE))
 
@@ -92,14 +114,28 @@ class Tasks:
     async def _run(
         self, name: str, session: str, queue: str, arguments: dict[str, Any], deadline: float
     ) -> Any:
+        async def alive() -> bool:
+            await self._check_patience(deadline)
+            return queue in await monitoring.round_queues(self._store)
+
+        return await self._await(name, session, queue, arguments, alive)
+
+    async def _await(
+        self,
+        name: str,
+        session: str,
+        queue: str,
+        arguments: dict[str, Any],
+        alive: Callable[[], Awaitable[bool]],
+    ) -> Any:
+        """Raises `PeerGone` once `alive` says that the worker is not."""
         async with self._open_calls:
             pool = self._store.redis.connection_pool
             demotions = pool.demotions  # after a failover, the call listens to the wrong server
             running = asyncio.create_task(self._caller.call(name, session, queue, pack_arguments(arguments)))
             try:
                 while not (await asyncio.wait([running], timeout=RECHECK_SECONDS))[0]:
-                    await self._check_patience(deadline)
-                    if queue not in await monitoring.round_queues(self._store) or pool.demotions != demotions:
+                    if not await alive() or pool.demotions != demotions:
                         raise PeerGone
                 return unpack_result(running.result())
             finally:

@@ -20,6 +20,7 @@ WRITER = ANNOTATOR | {
         "decide_pair",
         "list_layouts",
         "export_table",
+        "get_download",
         "get_prisma",
     ),
     *("predict", "export_predictions", "export_model", "get_label_studio"),

@@ -17,6 +17,7 @@ from querist.store import models, quality
 from querist.store.connection import RedisError
 from querist_workers.cache import SessionCache
 from querist_workers.context import Context
+from querist_workers.doubtful_first import publish_copy
 from querist_workers.snapshot import Snapshot
 from querist_workers.tables import served_table
 
@@ -31,6 +32,7 @@ def run_assessment(context: Context, cache: SessionCache, session: str, token: s
             with suppress(NotWarm):
                 snapshot = cache.snapshot(session)
                 report(context, snapshot, CURVE_SECONDS, lambda: cache.is_idle(snapshot))
+                publish_copy(context, snapshot)
         except RedisError:
             raise
         except Exception:

@@ -2,7 +2,7 @@
 
 A provisional transform, fitted quickly and without encoders, serves first. Then the encoders are chosen, and
 run on the sample one after another, cheapest first; after each, a better transform is fitted and swapped in.
-Last, the rows outside the sample are encoded and transformed.
+Last, the rows outside the sample are encoded and transformed, the doubtful ones first.
 """
 
 from functools import lru_cache
@@ -18,6 +18,7 @@ from querist.store.connection import RedisError
 from querist.store.epochs import Part, Superseded
 from querist.store.lease import Lease, LeaseLost
 from querist.store.status import QUICK_SAMPLE, Epoch, SessionStatus
+from querist_workers import doubtful_first
 from querist_workers.context import Context
 from querist_workers.inputs import read_inputs
 
@@ -59,7 +60,7 @@ def run_part(context: Context, session: str, task: str, token: str) -> None:
     with context.holding(part.lease, DEADLINES):
         try:
             _run(context, status, part)
-            context.recorder.observe(BULK_SECONDS, monotonic() - started, part.job)
+            context.recorder.observe(BULK_SECONDS, monotonic() - started, part.job.partition(":")[0])
         except RedisError:
             raise
         except (Superseded, LeaseLost):
@@ -117,7 +118,11 @@ def _claim(queued: Lease, status: SessionStatus) -> Part | None:
     if task == "transform":
         if not live or (status.resting and not live.provisional):
             return None
-        return claim(live, "pool", status.counters["rows"]) or claim(live, "test", status.counters["tests"])
+        return (
+            doubtful_first.claim(queued, status)
+            or claim(live, "pool", status.counters["rows"])
+            or claim(live, "test", status.counters["tests"])
+        )
     if (
         task != status.next_task
         or status.resting
@@ -141,13 +146,18 @@ def _run(context: Context, status: SessionStatus, part: Part) -> None:
         transform = fit_space(featurizer, inputs, definition.settings.seed)
         return part.finish_with_epoch(transform.arrays(), rows, transform.transform(inputs))
 
-    wanted = np.setdiff1d(span, sample, assume_unique=True) if part.job == "pool" else -1 - span
+    wanted = -1 - span if part.job == "test" else np.setdiff1d(span, sample, assume_unique=True)
+    if part.job.startswith(doubtful_first.JOB):
+        return doubtful_first.encode(context, status.id, part, wanted, _transform(context, status, epoch))
     rows, inputs = read_inputs(context, status.id, wanted.tolist(), encoders)
     if not len(rows):
         return part.finish()
-    if not (space := _loaded.get(epoch.id)):
+    return part.finish_with_block(rows, _transform(context, status, epoch).transform(inputs))
+
+
+def _transform(context: Context, status: SessionStatus, epoch: Epoch) -> FeatureTransform:
+    if not (transform := _loaded.get(epoch.id)):
         _loaded.clear()
-        space = _loaded[epoch.id] = featurizer.load(
-            epochs.read_transform(context.store, status.id, epoch.id)[0]
-        )
-    return part.finish_with_block(rows, space.transform(inputs))
+        arrays = epochs.read_transform(context.store, status.id, epoch.id)[0]
+        transform = _loaded[epoch.id] = status.definition.recipe.featurizer.load(arrays)
+    return transform

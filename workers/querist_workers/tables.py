@@ -1,6 +1,5 @@
 """The labelled table of a session in memory, by the model that is served, and its rows for a download."""
 
-from dataclasses import replace
 from threading import Lock
 
 import numpy as np
@@ -41,40 +40,30 @@ def label_rows(context: Context, snapshot: Snapshot, request: TableRequest) -> T
     table, rows = served_table(context, snapshot, request.saved), np.array(request.rows, np.int64)
     if not table:
         raise NoModel
-    inside = (rows >= 0) & (rows < table.size)
-    if not request.saved:
-        late = rows[inside][~snapshot.state.table.has(rows[inside])]
-        table = replace(table, model=_with_late_rows(snapshot, table.model, late)) if len(late) else table
     proba = np.zeros((len(rows), len(snapshot.definition.keys)), np.float32)
-    if not inside.all():
-        outside = rows[~inside]
-        proba[~inside] = (
-            table.model.proba(outside) if request.saved else snapshot.features.proba(snapshot.fit, outside)
-        )
+    inside, unread = (rows >= 0) & (rows < table.size), ~np.isin(rows, request.read)
+    if request.read:
+        read = np.frombuffer(request.proba, "<f4").reshape(len(request.read), -1)
+        version = request.saved and _SavedModel(context, snapshot, request.saved)
+        proba[~unread] = version.carried_over(rows[~unread], read) if version else read
+    known = unread.copy()
+    if not request.saved:
+        known &= inside
+        known[known] = snapshot.state.table.has(rows[known])
+    if known.any():
+        proba[known] = table.model.proba(rows[known])
+    if (late := unread & ~known).any():
+        proba[late] = snapshot.features.proba(snapshot.fit, rows[late])
     labels, accepted = decide(proba, snapshot.definition.settings.multi_label), np.zeros(len(rows), np.bool_)
-    outcomes = table.outcomes(rows[inside])
+    outcomes = table.outcomes(rows[inside], proba[inside])
     labels[inside], proba[inside] = outcomes.labels, outcomes.proba
     if request.precision is not None:
         accepted[inside] = Precision(table).accepts(rows[inside], outcomes, request.precision)
     return TableReply(
-        pin=snapshot.pin,
         labels=labels.tobytes(),
         proba=proba.astype("<f4").tobytes(),
         accepted=accepted.tobytes(),
     )
-
-
-def _with_late_rows(snapshot: Snapshot, model: TableModel, late: Ids) -> TableModel:
-    """The model, able to predict these rows too, which the bulk workers have not reached."""
-
-    def proba(rows: Ids) -> Floats:
-        missing, found = np.isin(rows, late), np.empty((len(rows), len(snapshot.definition.keys)))
-        found[missing] = snapshot.features.proba(snapshot.fit, rows[missing])
-        if not missing.all():
-            found[~missing] = model.proba(rows[~missing])
-        return found
-
-    return TableModel(model.name, proba)
 
 
 class _SavedModel:
@@ -99,11 +88,16 @@ class _SavedModel:
         return np.array([known[row] for row in rows.tolist()])
 
     def _predict(self, rows: Ids) -> Floats:
-        classifier, multi_label = self._model.classifier, self._model.fit.training.multi_label
+        classifier = self._model.classifier
         found, inputs = read_inputs(self._context, self._session, rows.tolist(), classifier.encoders)
         proba = np.zeros((len(rows), len(self._today)), np.float32)
         proba[np.isin(rows, found)] = self._model.fit.proba(classifier.transform.transform(inputs))
-        learnt, held_out = self._model.held_out()
+        return self.carried_over(rows, proba)
+
+    def carried_over(self, rows: Ids, proba: Floats) -> Floats:
+        """From the version's own probabilities of these rows."""
+        (learnt, held_out), multi_label = self._model.held_out(), self._model.fit.training.multi_label
+        proba = proba.copy()
         _, here, there = np.intersect1d(rows, learnt, return_indices=True)
         others = (1 - HELD_OUT) / (1 if multi_label else len(self._today) - 1)
         proba[here] = np.where(held_out[there], HELD_OUT, others)

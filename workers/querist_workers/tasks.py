@@ -12,7 +12,7 @@ from typing import Any
 
 from celery import Task
 
-from querist.engine.prediction_task import Pin, PredictRequest, TableRequest
+from querist.engine.prediction_task import Pin, PredictRequest, ReadRequest, TableRequest
 from querist.errors import QueristError
 from querist.runtime.task_messages import pack_error, pack_result, unpack_arguments
 from querist.schemas.groups import GroupRequest
@@ -22,7 +22,17 @@ from querist.store.calls import PeerGone
 from querist.store.connection import RedisError, explain
 from querist.store.lease import LeaseLost
 from querist.store.purge import purge as purge_deleted_text
-from querist_workers import assessing, features, grouping, predicting, rounds, syncing, tables, versions
+from querist_workers import (
+    assessing,
+    bulk_reading,
+    features,
+    grouping,
+    predicting,
+    rounds,
+    syncing,
+    tables,
+    versions,
+)
 from querist_workers.app import app
 from querist_workers.cache import session_cache
 from querist_workers.context import context
@@ -148,6 +158,21 @@ def predict(session: str, version: str, request: object, pin: object, hold: bool
 def predict_saved(session: str, saved: versions.Saved, request: object) -> dict[str, Any]:
     _, model = versions.load(context(), session, saved)
     return predicting.predict(context(), session, model, PredictRequest.model_validate(request)).model_dump()
+
+
+@with_result
+def open_table(session: str, version: str, request: object, fast: bool, final: bool) -> dict[str, Any]:
+    """Begin a download: its table is kept for the further calls."""
+    snapshot = session_cache().pinned(session, version, None, hold=True)
+    return bulk_reading.open_table(
+        context(), snapshot, TableRequest.model_validate(request), fast, final
+    ).model_dump()
+
+
+@with_result
+def read_rows(session: str, request: object) -> dict[str, Any]:
+    """On the bulk queue: predict rows of a download from their texts."""
+    return bulk_reading.read_rows(context(), session, ReadRequest.model_validate(request)).model_dump()
 
 
 @with_result

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing
 from typing import Annotated, Any
 
 from fastapi import Query
@@ -12,11 +13,14 @@ from querist.errors import Invalid
 from querist.formats.columns import ACCEPTED, DUPLICATE_OF
 from querist.formats.table import Line, added_types
 from querist.formats.writers import WRITERS, TableFormat
+from querist.schemas.downloads import DOWNLOAD_ID, Download
+from querist.store import downloads, sessions
 from querist.store import table as stored
 from querist.store.records import Stored
 from querist_api.auth import SessionId, Writer, make_router
+from querist_api.download_progress import DownloadProgress
 from querist_api.predictor import Provisional, ReadyWait
-from querist_api.streams import documented, stream
+from querist_api.streams import documented, in_order, stream
 from querist_api.table_labels import Cells, TableLabels
 
 router = make_router("/v1/sessions/{session}", "results")
@@ -40,6 +44,12 @@ async def export_table(
     accepted: Annotated[bool, Query(description="With `precision`: only the rows that meet it")] = False,
     wait: ReadyWait = limits.WAIT_SECONDS,
     provisional: Provisional = False,
+    fast: Annotated[
+        bool, Query(description="Do not wait until the encoders have read the sure rows too")
+    ] = False,
+    download: Annotated[
+        str | None, Query(pattern=DOWNLOAD_ID, description="A new id, to follow its progress by")
+    ] = None,
 ) -> StreamingResponse:
     """Every document in upload order, with its own columns, then its label and who gave it."""
     found = await caller.session(session)
@@ -48,9 +58,12 @@ async def export_table(
         raise Invalid("Only a session with the `find` setting has finds. Leave `finds` out.")
     if accepted and precision is None:
         raise Invalid("`accepted` needs the `precision` that the rows must meet, such as 0.95.")
+    if fast and precision is not None:
+        raise Invalid("`precision` needs the encoders to read every text. Leave it or `fast` out.")
+    progress = DownloadProgress(caller.store, session, download)
     table = await stored.survey(caller.store, found, WRITERS[format].measures)
     labels = await TableLabels.pinned(
-        caller.services, found, _rows(table.lines), precision, wait, provisional
+        caller.services, found, _rows(table.lines), precision, wait, provisional, fast
     )
 
     lines = table.lines
@@ -71,14 +84,22 @@ async def export_table(
                 rows.append([*cells, *map(own.get, added), *(line.duplicate_of for _ in joins)])
         return writer.write(rows)
 
+    async def fetch(page: Sequence[Line]) -> Any:
+        return page, *await asyncio.gather(stored.read(caller.store, found, page), labels.cells(_rows(page)))
+
+    async def report(done: int) -> None:
+        figures: dict[str, Any] = {"copied": len(labels.copied), "accuracy": labels.accuracy}
+        await progress.report(Download(stage="writing", done=done, total=len(lines), **figures))
+
     async def pieces() -> AsyncIterator[bytes]:
-        ready: Any = (), {}, {}  # a page is written while the workers label the next
-        for page in stored.pages(lines):
-            steps = stored.read(caller.store, found, page), labels.cells(_rows(page))
-            piece, *fetched = await asyncio.gather(asyncio.to_thread(written, *ready), *steps)
-            yield piece
-            ready = page, *fetched
-        yield await asyncio.to_thread(written, *ready)
+        done = 0
+        await report(done)
+        async with aclosing(
+            in_order(map(fetch, stored.pages(lines, labels.page) or [[]]), labels.ahead)
+        ) as pages:
+            async for page, *fetched in pages:
+                yield await asyncio.to_thread(written, page, *fetched)
+                await report(done := done + len(page))
         rest = writer.close()
         while (last := await asyncio.to_thread(next, rest, None)) is not None:
             yield last
@@ -86,7 +107,19 @@ async def export_table(
     version = f"-version-{labels.model}" if isinstance(labels.model, int) else ""
     response = await stream(f"{session}-table{version}.{format}", writer.media_type, pieces())
     response.headers["Querist-Model"] = str(labels.model or "none")
+    if accuracy := labels.accuracy:
+        response.headers["Querist-Accuracy"] = ", ".join(f"{name}={value:.4f}" for name, value in accuracy)
     return response
+
+
+@router.get("/downloads/{id}")
+async def get_download(session: SessionId, id: str, caller: Writer) -> Download:
+    """How far the download of the table with this id has come, or else what it is waiting for."""
+    await caller.session(session)
+    if found := await downloads.progress(caller.store, session, id):
+        return found
+    stage, done, total = (await sessions.status(caller.store, session)).progress or ("preparing", 0, 0)
+    return Download(stage=stage, done=done, total=total)
 
 
 def _rows(lines: Sequence[Line]) -> list[int]:

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 from querist.cli.options import json_option, with_client
-from querist.cli.output import progress_bar, report, say
+from querist.cli.output import counted, progress_bar, report, say
 
 if TYPE_CHECKING:
     from querist.client import Client
+    from querist.schemas.downloads import Download
 
 _SUFFIXES = {
     "table": (".csv", ".jsonl", ".xlsx", ".parquet", ".ris"),
@@ -56,6 +57,12 @@ _EXPORTS_WITH = {
     default=None,
     help="Do not wait until the encoders have read every document.",
 )
+@click.option(
+    "--fast",
+    is_flag=True,
+    default=None,
+    help="With the table: wait only for the doubtful rows to be encoded.",
+)
 @json_option
 @with_client
 def export(
@@ -70,6 +77,7 @@ def export(
     precision: float | None,
     accepted: bool | None,
     provisional: bool | None,
+    fast: bool | None,
     as_json: bool,
 ) -> None:
     """Export your table with a label on every row, the labels, predictions for the pool, or the model."""
@@ -81,6 +89,7 @@ def export(
         "precision": precision,
         "accepted": accepted,
         "provisional": provisional,
+        "fast": fast,
     }
     for name, value in params.items():
         if value and what not in (exports := _EXPORTS_WITH.get(name, ["table"])):
@@ -90,9 +99,20 @@ def export(
     if output and str(output) != "-":
         if what != "model" and not format:
             format = _format_of(output, what)
-        with progress_bar("Downloading", "B") as progress:
-            target.download(what, output, format, progress, **params)
-        report(as_json, {"path": str(output)}, f"Wrote the {what} of {session} to {output}.")
+        result: dict[str, object] = {"path": str(output)}
+        said = f"Wrote the {what} of {session} to {output}."
+        if what == "table":
+            with progress_bar("Downloading", " rows") as show:
+                table = target.save_table(
+                    output, format, lambda now: show(now.done, now.total, now.stage.capitalize()), **params
+                )
+            if fast:
+                result |= {"rows": table.total, "copied": table.copied, "accuracy": table.accuracy}
+                said = f"{said} {_about(table)}"
+        else:
+            with progress_bar("Downloading", "B") as progress:
+                target.download(what, output, format, progress, **params)
+        report(as_json, result, said)
     elif sys.stdout.isatty():
         if format in ("xlsx", "parquet"):
             raise click.UsageError(f"{format} is a binary format: give --output.")
@@ -101,6 +121,13 @@ def export(
     else:
         for piece in target.stream(what, format, **params):
             click.echo(piece, nl=False)
+
+
+def _about(table: "Download") -> str:
+    said = f"The encoders were spared {counted(table.copied, 'document')}, of {counted(table.total, 'row')}."
+    if not (right := table.accuracy):
+        return f"{said} Its accuracy is not known."
+    return f"{said} About {right.estimate:.1%} are right ({right.low:.1%} to {right.high:.1%})."
 
 
 def _format_of(path: Path, what: str) -> str | None:

@@ -57,13 +57,19 @@ def cell(value: object) -> str:
 
 
 @contextmanager
-def progress_bar(title: str, unit: str = " documents") -> Iterator[Callable[[int, int | None], None]]:
-    """On standard error, if that is a terminal, and only once the work has proved slow."""
+def progress_bar(title: str, unit: str = " documents") -> Iterator[Callable[..., None]]:
+    """On standard error, if that is a terminal, and only once the work has proved slow.
+
+    It is told what is done, the total or None, and perhaps a new title, with which it starts over.
+    """
     from tqdm import tqdm
 
     with tqdm(desc=one_line(title), unit=unit, unit_scale=True, delay=0.3, leave=False, disable=None) as bar:
 
-        def show(done: int, total: int | None) -> None:
+        def show(done: int, total: int | None, stage: str = title) -> None:
+            if not bar.disable and one_line(stage) != bar.desc:
+                bar.desc = one_line(stage)
+                bar.reset()
             bar.total = total
             bar.update(done - bar.n)
 

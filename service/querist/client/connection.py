@@ -23,6 +23,7 @@ from querist.errors import Invalid, QueristError, Unavailable
 from querist.schemas.problems import from_status
 
 DEFAULT_URL = "http://127.0.0.1:8000"
+PATIENT_SECONDS = 6 * 3_600
 _BACKOFF = wait_exponential(multiplier=0.05, max=4) + wait_random(0, 0.05)  # seconds
 _REFUSED_FOR_NOW = {429, 503}
 _LOST_BY_A_PROXY = {502, 504}
@@ -91,9 +92,13 @@ class Connection:
         except orjson.JSONDecodeError:
             raise QueristError(f"{self.address} does not answer as Querist does. Check the URL.") from None
 
-    def stream(self, path: str, **params: Any) -> Iterator[bytes]:
-        """A download, piece by piece. One that breaks off raises instead of ending early."""
-        request = self._http.build_request("GET", path, params=given(params))
+    def stream(self, path: str, patient: bool = False, /, **params: Any) -> Iterator[bytes]:
+        """A download, piece by piece. One that breaks off raises instead of ending early.
+
+        With `patient`, the first bytes may take hours, as those of a large workbook do.
+        """
+        timeout = httpx.Timeout(PATIENT_SECONDS, connect=5) if patient else self._http.timeout
+        request = self._http.build_request("GET", path, params=given(params), timeout=timeout)
         with closing(self._send(request, stream=True)) as response:
             try:
                 yield from response.iter_bytes()

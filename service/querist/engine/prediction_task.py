@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
+from querist.schemas.quality import Accuracy
 from querist.sessions.documents import Label, Vector
 
 
@@ -83,10 +84,35 @@ class TableRequest(Message):
     pin: Pin | None = None  # from the download's first reply
     saved: tuple[int, str] | None = None  # the number and token of the version that is served
     precision: float | None = None
+    read: list[int] = []  # those of the rows that a bulk worker has read
+    proba: bytes = b""  # from its reply
+
+
+class Opening(Message):
+    """What a download needs to know first. Sets of rows are bitmaps."""
+
+    pin: Pin
+    unread: bytes  # the pool rows that bulk workers must read
+    copied: bytes  # those of them that are shown to the copy first
+    model: str | None  # the token under which they find the newest model
+    accuracy: Accuracy | None  # with `fast`
+
+
+class ReadRequest(Message):
+    """Asks a bulk worker for the probabilities of distinct rows, by a saved version or a stored model."""
+
+    rows: list[int]
+    copied: list[int]  # those that are shown to the copy first
+    saved: tuple[int, str] | None
+    model: str | None
+
+
+class ReadReply(Message):
+    proba: bytes  # (rows, the model's classes) little-endian 32-bit floats
+    copied: list[int]  # the rows that the copy labelled
 
 
 class TableReply(Message):
-    pin: Pin
     labels: bytes  # (rows, classes) booleans
     proba: bytes  # (rows, classes) little-endian 32-bit floats
     accepted: bytes  # (rows,) booleans; all false without a precision

@@ -39,6 +39,15 @@ def read_transform(store: WorkerStore, session: str, epoch: str) -> tuple[Arrays
     return unpack(b"".join(pieces)), provisional == b"1", int(rows)
 
 
+def keep_copy(store: WorkerStore, session: str, epoch: str, labels: int, copy: bytes) -> None:
+    """Store the copy of a model of so many labels, unless the epoch has been replaced."""
+    store.script("keep_copy", Keys(session), epoch, labels, copy)
+
+
+def read_copy(store: WorkerStore, session: str, epoch: str) -> bytes:
+    return _read(store, session, epoch, "copy")[0]
+
+
 def _read(store: WorkerStore, session: str, epoch: str, *fields: str) -> list[bytes]:
     id, *values = store.redis.hmget(Keys(session).epoch, "id", *fields)
     if id != epoch.encode():
@@ -99,7 +108,7 @@ class Part:
     lease: Lease
     key: str
     epoch: Epoch
-    job: str  # "encode" or "fit" of the staged epoch, "pool" or "test" of the live one
+    job: str  # "encode" or "fit" of the staged epoch, "pool", "test" or "doubtful:N" of the live one
     start: int
     stop: int
 
@@ -118,6 +127,10 @@ class Part:
 
     def finish(self) -> None:
         self._settle("done")
+
+    def finish_ahead(self, rows: int) -> None:
+        """Having encoded so many rows before their turn."""
+        self._settle("done", rows)
 
     def finish_with_block(self, rows: Ids, features: Features) -> None:
         self._settle("block", _pack_block(rows, features))

@@ -19,6 +19,7 @@ WRITES_REFUSED = "querist:writes-refused"  # why scripts that add data are refus
 BATCHES = "querist:batches"  # sessions with a committed batch that is not fully applied
 TEXTS_PASSED = "querist:texts-passed"  # since when texts sent to `predict` lie in the append-only file
 DOWNLOADS = "querist:downloads:"  # + a token: the pieces of a file that a task made; it expires
+DOWNLOAD_PROGRESS = "querist:download-progress:"  # + "session:id": how far it has come; it expires
 ROUNDS_QUEUE = "querist:queue:rounds"  # Celery's; each round worker also has this + ":" + its name
 BULK_QUEUE = "querist:queue:bulk"
 ENDPOINT_QUEUE = "querist:queue:endpoints"  # tasks that wait on one, in threads of the round workers

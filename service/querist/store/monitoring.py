@@ -29,6 +29,10 @@ async def round_queues(store: Store) -> list[str]:
     return sorted(own_queue(worker.partition(":")[2]) for worker in best)
 
 
+async def bulk_workers(store: Store) -> set[str]:
+    return {worker for worker in await _living(store) if worker.startswith("bulk:")}
+
+
 async def _living(store: Store) -> dict[str, bool]:
     """For each worker, as "queue:name", whether it has a heartbeat. The others are silent but connected."""
     now, _ = await store.redis.time()

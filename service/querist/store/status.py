@@ -28,10 +28,12 @@ class Epoch:
     provisional: bool  # it serves while the encoders that it lacks are run
     blocks: int
     done: dict[str, int]  # finished rows, by job
+    copied: int = 0  # the labels of the model whose doubtful rows are encoded first
+    ahead: int = 0  # rows that have been, for that model
 
     @classmethod
     def parse(cls, fields: list[Any], jobs: tuple[str, str]) -> Self | None:
-        id, features, rows, encoders, provisional, blocks, *progress = fields
+        id, features, rows, encoders, provisional, blocks, *progress, copied, ahead = fields
         if encoders is None:  # there is none, or an earlier release made it
             return None
         done = {job: _finished(stored) for job, stored in zip(jobs, progress, strict=True)}
@@ -43,6 +45,8 @@ class Epoch:
             provisional == b"1",
             int(blocks or 0),
             done,
+            int(copied or 0),
+            int(ahead or 0),
         )
 
     def sample_size(self, definition: Definition) -> int:
@@ -172,7 +176,8 @@ class SessionStatus:
                 (len(staged.encoders) - 1) * staged.sample_size(self.definition) + staged.done["encode"]
             ) // stages
         total, sample = self.counters["rows"] + self.counters["tests"], live.sample_size(self.definition)
-        return sample + (total - sample) * (total - self.untransformed) // total
+        early = min(sample + live.ahead, total)  # encoded before their turn
+        return early + (total - early) * (total - self.untransformed) // total
 
     @property
     def progress(self) -> tuple[str, int, int] | None:

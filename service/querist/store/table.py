@@ -40,5 +40,5 @@ async def read(store: Store, session: Session, lines: Sequence[Line]) -> dict[in
     return await asyncio.to_thread(lambda: {row: orjson.loads(stored) for row, stored in page if stored})
 
 
-def pages(rows: Sequence[T]) -> list[Sequence[T]]:
-    return [rows[start : start + PAGE] for start in range(0, len(rows), PAGE)]
+def pages(rows: Sequence[T], size: int = PAGE) -> list[Sequence[T]]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]

@@ -46,9 +46,10 @@ class SessionCalls:
     def stream(self, what: Download, format: str | None = None, **params: Any) -> Iterator[bytes]:
         """The table and the predictions wait until the session is ready, unless `wait` limits that."""
         last = what not in ("table", "predictions") or "wait" in params
+        patient = what == "table" and (format == "xlsx" or bool(params.get("accepted")))
         while True:
             try:
-                yield from self._connection.stream(f"{self._path}/{what}", format=format, **params)
+                yield from self._connection.stream(f"{self._path}/{what}", patient, format=format, **params)
                 return
             except Conflict:  # which comes before the first piece
                 if last:

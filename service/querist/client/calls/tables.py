@@ -1,5 +1,6 @@
 """Tables with a label on every row."""
 
+import secrets
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -9,8 +10,10 @@ import orjson
 from querist import limits
 from querist.client.calls.base import FileOptions
 from querist.client.calls.predictions import PredictionCalls
+from querist.client.polling import polling
 from querist.client.transfer import Location, Progress, lines, save, unwatched
 from querist.errors import Forbidden
+from querist.schemas.downloads import Download
 from querist.schemas.predictions import Predictions
 from querist.sessions.uploads import comparable
 
@@ -23,9 +26,29 @@ class TableCalls(PredictionCalls):
     def table(self, precision: float | None = None, **params: Any) -> Iterator[dict[str, Any]]:
         """Every document in upload order, as the row that it was, with its label and who gave it.
 
-        `precision` adds `querist_accepted`. `params` are those of the HTTP call, such as `accepted=True`.
+        `precision` adds `querist_accepted`. `params` are those of the HTTP call, such as `fast=True`.
         """
         return map(orjson.loads, lines(self.stream("table", "jsonl", precision=precision, **params)))
+
+    def save_table(
+        self,
+        path: Location,
+        format: str | None = None,
+        watch: Callable[[Download], object] = lambda _: None,
+        **params: Any,
+    ) -> Download:
+        """Writes the table whole or not at all. Another thread tells `watch` how far it has come.
+
+        With `fast=True`, the result has the table's `accuracy`, and how many rows were not encoded.
+        """
+        id = secrets.token_hex(16)
+
+        def progress() -> Download:
+            return Download(**self._get(f"/downloads/{id}"))
+
+        with polling(lambda: watch(progress())):
+            self.download("table", path, format, download=id, **params)
+        return progress()
 
     def predict_file(
         self,

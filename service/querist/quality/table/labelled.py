@@ -106,9 +106,12 @@ class LabelledTable:
     def error_curve(self) -> ErrorCurve:
         return ErrorCurve.fit(self.checks.outcomes.doubt, opposite(self.checks.right), self.checks.audits)
 
-    def outcomes(self, rows: Ids) -> Outcomes:
-        """Of distinct pool rows. The probabilities never rest on a row's own label from a person."""
-        outcomes = self.predicted(rows)
+    def outcomes(self, rows: Ids, proba: Floats | None = None) -> Outcomes:
+        """Of distinct pool rows. The probabilities never rest on a row's own label from a person.
+
+        `proba` takes the place of the model's, for rows that have no features.
+        """
+        outcomes = self.predicted(rows, proba)
         if certificate := self.certificate:
             frozen = rows < len(certificate.lines)
             frozen[frozen] = certificate.lines[rows[frozen]] > 0
@@ -117,9 +120,10 @@ class LabelledTable:
         outcomes.labels[human] = self.truth(rows[human])
         return outcomes
 
-    def predicted(self, rows: Ids) -> Outcomes:
+    def predicted(self, rows: Ids, proba: Floats | None = None) -> Outcomes:
         """As `outcomes`, but as if neither people nor a certificate had a say."""
-        proba = self.model.proba(rows) if len(rows) else np.empty((0, len(self.state.settings.classes)))
+        if proba is None:
+            proba = self.model.proba(rows) if len(rows) else np.empty((0, len(self.state.settings.classes)))
         return self._combination.outcomes(proba, self._answers_on(rows))
 
     def truth(self, rows: Ids) -> Mask:
