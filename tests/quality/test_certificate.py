@@ -108,6 +108,11 @@ def test_later_labels_change_no_certified_row(done):
     assert report(done).stop.advised
 
 
+def test_a_fast_download_changes_no_certified_row(done):
+    rows, contrary = np.arange(done.state.size), np.roll(done.truth, 1, axis=1).astype(np.float32)
+    assert (done.state.labelled(done.seq).outcomes(rows, contrary).labels == labels(done)).all()
+
+
 def test_new_documents_withdraw_the_stop_until_they_are_covered(done):
     features, truth = done.draw(800)
     done.add(features, np.roll(truth, 1, axis=1))  # the model is sure of these, and wrong

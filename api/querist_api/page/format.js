@@ -29,3 +29,12 @@ export function plain(message) {
   const kept = sentences.join(" ") || message.replaceAll("`", "");
   return kept.replace(/^[a-z]/, (first) => first.toUpperCase());
 }
+
+const STAGES = {
+  downloading: "Fetching the language model",
+  encoding: "Reading the texts",
+  fitting: "Learning the vocabulary",
+  transforming: "Indexing the texts",
+};
+/** What a session that is not ready is doing. */
+export const stageName = (stage) => STAGES[stage] ?? "Preparing";

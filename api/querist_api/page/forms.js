@@ -15,7 +15,7 @@ export function outcome(working = "Working…") {
     busy = true;
     fill(line, working);
     try {
-      fill(line, await action());
+      fill(line, await action((progress) => fill(line, progress)));
     } catch (error) {
       fill(line, h("span.error", error.message));
     } finally {

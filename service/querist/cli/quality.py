@@ -41,6 +41,11 @@ def _summary(figures: "Quality") -> Iterator[tuple[str, str]]:
     if (rows := figures.table) and rows.model and not figures.find:
         model = "the newest model" if rows.model == "latest" else f"version {rows.model}"
         yield "table", f"{_accuracy(rows.accuracy)}, of {counted(rows.rows, 'row')} from people and {model}"
+        if rows.unencoded:
+            yield (
+                "",
+                f"once it has read {counted(rows.unencoded, 'more document')}; --fast measures its own table",
+            )
     if find := figures.find:
         yield "found", f"{find.found:,} in {find.read:,} read, {find.unread:,} unread"
         if recall := find.recall:

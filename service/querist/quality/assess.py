@@ -1,5 +1,7 @@
 """All the quality figures at one point of the label log."""
 
+import numpy as np
+
 from querist.features.arrays import Mask
 from querist.features.matrix import Features
 from querist.learners.model import decide
@@ -106,6 +108,7 @@ def with_table(quality: Quality, table: LabelledTable) -> Quality:
         accuracy=table_accuracy(table) if sound else None,
         rows=table.lines.sum(),
         unchecked=(table.unchecked & ~table.standing.has(Flag.SKIPPED)).sum(),
+        unencoded=(table.unchecked & ~table.state.table.has(np.arange(table.size))).sum(),
         model=table.model.name,
     )
     if figures.rows and sound:

@@ -103,6 +103,7 @@ class TableQuality(Figures):
     accuracy: Accuracy | None = Field(description="The share of its rows that are right")
     rows: int = Field(description="Those of pool documents, with their repeats")
     unchecked: int = Field(description="Documents that no person has labelled or skipped")
+    unencoded: int = Field(0, description="Documents that the model has yet to read, as the figures assume")
     model: int | Literal["latest"] | None = Field(description="Behind the labels that no person gave")
     accepted: list[Automation] = Field(default_factory=list, description="The rows that meet each precision")
 

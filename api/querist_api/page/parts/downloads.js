@@ -1,11 +1,10 @@
 // The results as files.
 
-import { download } from "../api.js";
-import { button, card, fill, h, table } from "../dom.js";
+import { button, card, check, checkbox, fill, h, table } from "../dom.js";
 import { outcome } from "../forms.js";
 import { percent } from "../format.js";
-import * as outbox from "../outbox.js";
 import { modelName } from "./finish.js";
+import { save } from "./saving.js";
 
 const PLAIN = { CSV: "csv", "JSON Lines": "jsonl" };
 const TABLE = { Excel: "xlsx", ...PLAIN, Parquet: "parquet", RIS: "ris" };
@@ -19,10 +18,8 @@ const FILES = [
 
 const style = (format, query) => (format === "xlsx" && !query ? "primary" : "plain");
 
-const saving = (session, path, query) => async () => {
-  await outbox.drained();
-  return `Downloaded ${await download(`${session.path}/${path}`, query)}.`;
-};
+const saving = (session, path, query, isFast) => (show) =>
+  save(session, path, () => ({ ...query, fast: (path === "table" && isFast?.()) || null }), show);
 
 /** The rows of the table that meet each precision, with a download of them. */
 export function acceptedRows({ table: { accepted, model } }, session) {
@@ -45,13 +42,20 @@ export function acceptedRows({ table: { accepted, model } }, session) {
 
 export function downloadsCard(session) {
   const { line, run } = outcome("Preparing the file…");
+  const fast = checkbox();
+  const hurry = h("div", check("Fast table: read closely only the rows in doubt, for at most half a point of accuracy", fast));
+  session.watch(
+    ({ progress, find }) => Boolean(progress && !find),
+    ({ progress, find }) => (hurry.hidden = !progress || Boolean(find)),
+  );
+  const isFast = () => fast.checked && !hurry.hidden;
   const group = ([kind, path, formats, query]) =>
     h(
       "div.row.downloads",
       { role: "group", "aria-label": kind },
       h("span", kind),
       Object.entries(formats).map(([title, format]) =>
-        button(title, () => run(saving(session, path, { format, ...query })), style(format, query)),
+        button(title, () => run(saving(session, path, { format, ...query }, isFast)), style(format, query)),
       ),
     );
   const about = h("p.muted");
@@ -67,5 +71,5 @@ export function downloadsCard(session) {
       ),
   );
   const offered = FILES.filter(([, , , query]) => session.state.find || !query?.finds);
-  return card("Downloads", about, offered.map(group), line);
+  return card("Downloads", about, offered.map(group), hurry, line);
 }

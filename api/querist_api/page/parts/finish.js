@@ -23,10 +23,11 @@ export function tableSummary({ table, finish }) {
 }
 
 export function tableTile(quality) {
-  const { accuracy, rows, model } = quality.table;
+  const { accuracy, rows, model, unencoded } = quality.table;
   const note = [
     accuracy ? `95% interval: ${interval(accuracy)}.` : "Its accuracy shows after a few random audits.",
     model && `${count(rows, "row")}, from people and ${modelName(model)}.`,
+    model && unencoded > 0 && `That is once it has read ${count(unencoded, "more text")}.`,
   ];
   const element = tile("Your table", tableSummary(quality) || "–", note.filter(Boolean).join(" "));
   element.classList.add("headline");

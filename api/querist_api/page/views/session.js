@@ -3,7 +3,7 @@
 import { mayLabel, mayObserve, mayWrite } from "../account.js";
 import { fill, h } from "../dom.js";
 import { LiveSession } from "../live-session.js";
-import { number, percent, plain } from "../format.js";
+import { number, percent, plain, stageName } from "../format.js";
 import { findView } from "./find.js";
 import { groupsView } from "./groups.js";
 import { labelView } from "./label.js";
@@ -22,12 +22,6 @@ const TABS = [
   { title: "Manage", view: manageView, allowed: mayWrite },
   { title: "Predict", view: trialCard, allowed: () => !mayObserve() },
 ];
-const STAGES = {
-  downloading: "Fetching the language model",
-  encoding: "Reading the texts",
-  fitting: "Learning the vocabulary",
-  transforming: "Indexing the texts",
-};
 
 export async function sessionView(id, name, signal) {
   const session = await LiveSession.open(id, signal);
@@ -58,5 +52,5 @@ export async function sessionView(id, name, signal) {
 }
 
 function stage({ stage: name, done, total }) {
-  return h("span.stage", ` · ${STAGES[name] ?? "Preparing"}, ${percent(done / (total || 1))}`);
+  return h("span.stage", ` · ${stageName(name)}, ${percent(done / (total || 1))}`);
 }

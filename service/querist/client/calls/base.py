@@ -1,5 +1,6 @@
 """What every call on a session needs."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
@@ -54,8 +55,12 @@ class SessionCalls:
             except Conflict:  # which comes before the first piece
                 if last:
                     raise
-                status = self.status()
-                last = status.ready or bool({"features", "round"}.intersection(status.failing))
+                while not (last := self._is_settled()) and not params.get("fast"):
+                    time.sleep(1)  # each attempt has the service go through every document
+
+    def _is_settled(self) -> bool:
+        status = self.status()
+        return status.ready or bool({"features", "round"}.intersection(status.failing))
 
     def download(
         self,
