@@ -1,4 +1,7 @@
-"""The rules of docs/labels.md for one single-label document, stated apart from the service's code."""
+"""The rules of docs/labels.md for one document, stated apart from the service's code.
+
+A label is a class's name or, in a multi-label session, a frozenset of names.
+"""
 
 RETIRED = "a class that was split or removed"
 
@@ -11,10 +14,39 @@ def commonest(labels):
 
 def heaviest(votes, weights):
     """`votes` are by name, oldest first. The newest counts 15% more."""
+    if isinstance([*votes.values()][0], frozenset):
+        named = frozenset().union(*votes.values())
+        return frozenset(
+            c for c in named if heaviest({name: c in each for name, each in votes.items()}, weights)
+        )
     totals = dict.fromkeys(reversed(votes.values()), 0)
     for name, label in votes.items():
         totals[label] += weights.get(name, weights[""]) * (1.15 if name == [*votes][-1] else 1)
     return max(totals, key=totals.get)
+
+
+def majority(labels):
+    """Class by class, if labels are sets. The last label breaks a tie."""
+    if isinstance(labels[0], str):
+        return commonest(labels)
+    return frozenset(
+        name for name in frozenset().union(*labels) if commonest([name in each for each in labels])
+    )
+
+
+def replaced(label, old, new):
+    """What a label becomes when its class `old` becomes `new`, is split (RETIRED) or is removed (None)."""
+    if not isinstance(label, frozenset) or old not in label:
+        return (new or RETIRED) if label == old else label
+    return RETIRED if new == RETIRED else label - {old} | {new} - {None} or RETIRED
+
+
+def as_json(label):
+    return sorted(label) if isinstance(label, frozenset) else label
+
+
+def from_json(label):
+    return frozenset(label) if isinstance(label, list) else label
 
 
 class Document:
@@ -82,14 +114,16 @@ class Document:
         history = self.history
         self.__init__()
         for kind, name, label in history:
-            self.answer(kind, name, new if label == old else label)
+            self.answer(kind, name, replaced(label, old, new))
 
     def change_classes(self, retired=None, added=False):
         """A document is open to all again if it loses a label, or had no fitting class and gets another."""
         labels = [*self.people.values(), *self.verified, *self.imports, *(self.final or ())[1:]]
-        reopened = retired in labels or (added and self.none)
+        new = RETIRED if added else None  # a split adds classes
+        lost = retired and RETIRED in [replaced(label, retired, new) for label in labels]
+        reopened = lost or (added and self.none)
         if retired:
-            self.replace(retired, RETIRED)
+            self.replace(retired, new)
         if reopened:
             self.answer("reopen", "")
 
@@ -98,11 +132,11 @@ class Document:
         if self.final:
             return self.final[1], "final"
         if self.people:
-            votes = ({"import": commonest(self.verified)} if self.verified else {}) | self.people
-            return heaviest(votes, weights) if weights else commonest([*votes.values()]), "person"
+            votes = ({"import": majority(self.verified)} if self.verified else {}) | self.people
+            return heaviest(votes, weights) if weights else majority([*votes.values()]), "person"
         if self.verified:
-            return commonest(self.verified), "verified"
-        return (commonest(self.imports), "import") if self.imports else (None, None)
+            return majority(self.verified), "verified"
+        return (majority(self.imports), "import") if self.imports else (None, None)
 
     def is_disagreement(self):
         return not self.final and len({*self.verified, *self.people.values()} or {*self.imports}) > 1

@@ -265,3 +265,13 @@ def test_any_bytes_give_documents_or_a_clear_error(data, filename, options):
     else:
         assert len(file.rows) == len(file.documents)
         assert file.documents or file.empty
+
+
+@pytest.mark.parametrize(
+    "row", [{"label": ["a", "b"]}, {"label": []}, {"label": "a", "metadata": {}, "tags": ["x", "y"]}]
+)
+def test_the_lists_of_a_lone_row_that_gives_a_label_are_no_documents(row):
+    (document,) = read(
+        json_lines([{"id": "7"} | row]), multi_label=isinstance(row["label"], list), text_optional=True
+    ).documents
+    assert (document.id, document.text, document.label) == ("7", "", row["label"])

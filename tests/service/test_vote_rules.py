@@ -1,12 +1,13 @@
 """Which label counts, who is asked and what Review lists, after any sequence of answers."""
 
 import json
+import os
 import random
 
 import pytest
 
 from harness import CLASSES, Session, corpus, ok, refusal
-from plain_rules import Document
+from plain_rules import Document, as_json, from_json
 from querist import limits
 from querist.client import Client
 from querist.store.layout import Keys
@@ -19,13 +20,13 @@ UPLOADS = {"import": {}, "verified": {"labels": "verified"}, "weak": {"labels": 
 
 
 def upload(session, kind, rows):
-    file = "id,label\n" + "".join(f"{id},{label}\n" for id, label in rows)
-    params = {"filename": "labels.csv"} | UPLOADS[kind]
+    file = "".join(json.dumps({"id": id, "label": as_json(label)}) + "\n" for id, label in rows)
+    params = {"filename": "labels.jsonl"} | UPLOADS[kind]
     return ok(session.api.post(f"{session.path}/documents", params=params, content=file))
 
 
 def answer(session, kind, name, id=ID, label=None, **more):
-    given = {"retract": True} if "retract" in kind else SKIPS.get(kind, {"label": label})
+    given = {"retract": True} if "retract" in kind else SKIPS.get(kind, {"label": as_json(label)})
     labels = [{"id": id, "final": "final" in kind} | given | more]
     ok(session.post("/labels", annotator=name, weak="weak" in kind, labels=labels))
 
@@ -121,10 +122,16 @@ class Play:
         self.documents = {id: Document() for id in session.truth}
         self.focus = list(self.documents)  # the documents that steps pick from
         self.classes, self.overlap, self.new_names = list(CLASSES), 1, (f"class {n}" for n in range(999))
+        self.multi_label = session.status()["multi_label"]
+
+    def any_label(self):
+        if self.multi_label:
+            return frozenset(name for name in self.classes if self.rng.random() < 0.45)
+        return self.rng.choice(self.classes)
 
     def step(self):
         session, rng = self.session, self.rng
-        id, name, label = map(rng.choice, (self.focus, PEOPLE, self.classes))
+        id, name, label = rng.choice(self.focus), rng.choice(PEOPLE), self.any_label()
         what = rng.choices(
             ["answer", "upload", "retract-import", "discard", "delete", "classes", "overlap"],
             [18, 9, 2, 1, 1, 4, 2],
@@ -136,10 +143,12 @@ class Play:
                 + ["retract-final"] * 2
             )
             answer(session, kind := rng.choice(kinds), name, id, label)
+            if kind == "none" and self.multi_label:  # there it is a label like any other
+                kind, label = "label", frozenset()
             self.documents[id].answer(kind, name, label)
         elif what == "upload":
             kind = rng.choice(["import", "import", "verified", "weak"])
-            labels = rng.choices(self.classes, k=rng.choice([1, 1, 2, 3]))
+            labels = [self.any_label() for _ in range(rng.choice([1, 1, 2, 3]))]
             changed = self.documents[id].upload(kind, "bob" if kind == "weak" else "import", labels)
             assert upload(session, kind, [(id, each) for each in labels])["labelled"] == changed
         elif what == "retract-import":
@@ -154,7 +163,7 @@ class Play:
             ok(session.post("/documents", documents=[{"id": id, "text": f"soup again, {id}"}]))
             self.documents[id] = Document()
         elif what == "classes":
-            self.change_classes(label, rng.choice(self.classes))
+            self.change_classes(*rng.choices(self.classes, k=2))
         else:
             self.overlap = rng.randint(1, 3)
             ok(session.patch(overlap=self.overlap))
@@ -187,10 +196,12 @@ class Play:
         """What Redis says: each document's labels, and who is asked about it."""
         stored = {each["id"]: each for each in ok(session.get("/documents"))["documents"]}
         for id, document in self.documents.items():
-            assert (stored[id]["label"], stored[id]["origin"]) == document.label()
-            assert stored[id]["weak"] == document.weak
+            assert (from_json(stored[id]["label"]), stored[id]["origin"]) == document.label(), (
+                document.history
+            )
+            assert {name: from_json(each) for name, each in stored[id]["weak"].items()} == document.weak
             assert set(stored[id]["none_of_these"]) == document.none
-            assert [*stored[id]["votes"].values()] == [
+            assert [*map(from_json, stored[id]["votes"].values())] == [
                 *(document.verified or document.imports),
                 *document.people.values(),
             ]
@@ -210,13 +221,15 @@ class Play:
         labels = {id: each.label()[0] for id, each in self.documents.items() if each.label()[1]}
         assert session.ready()["labelled"] == len(labels)
         review = ok(session.get("/review"))["review"]
-        assert all(each["label"] == labels[each["id"]] for each in review)
+        assert all(from_json(each["label"]) == labels[each["id"]] for each in review)
         assert disagreements(session) == {id for id, each in self.documents.items() if each.is_disagreement()}
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 4))))
 def test_random_sequences_follow_the_plain_rules(new_session, api, seed):
-    session = new_session(corpus(3), strategy="random", audit_share=0)
+    session = new_session(
+        corpus(3), strategy="random", audit_share=0, check_share=0, multi_label=seed % 2 == 1
+    )
     play = Play(session, seed)
     for step in range(1, 121):
         play.step()

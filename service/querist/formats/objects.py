@@ -116,8 +116,20 @@ def _items(value: Any, options: ReadOptions) -> list[Any]:
         rows = [dict(zip(value, row, strict=True)) for row in zip(*lists, strict=True)]
         if not any(isinstance(each[0], dict) for each in own if each):
             return rows
-    tables = [each for each in lists if each and isinstance(each[0], dict)] or lists
+    tables = [each for each in lists if each and isinstance(each[0], dict)]
+    if not tables and not _gives_a_label(value, options):
+        tables = lists
     return tables[0] if len(tables) == 1 else [value]
+
+
+def _gives_a_label(value: Record, options: ReadOptions) -> bool:
+    """Whether it is one row such as `{"id": 7, "label": ["a", "b"]}`, whose lists hold no documents."""
+    wanted = wanted_names(options)
+    ids, labels = (
+        [each for key, each in value.items() if any(plain(key) in group for group in wanted[kind])]
+        for kind in ("id", "label")
+    )
+    return any(ids or isinstance(each, list) for each in labels)
 
 
 def _record(value: Any, number: int, options: ReadOptions) -> Record:
