@@ -14,7 +14,7 @@ def commonest(labels):
 
 def heaviest(votes, weights):
     """`votes` are by name, oldest first. The newest counts 15% more."""
-    if isinstance([*votes.values()][0], frozenset):
+    if isinstance(next(iter(votes.values())), frozenset):
         named = frozenset().union(*votes.values())
         return frozenset(
             c for c in named if heaviest({name: c in each for name, each in votes.items()}, weights)
