@@ -81,6 +81,13 @@ def test_the_model_gains_from_counting_labels_by_reliability():
     assert world.accuracy(*world.test) > plain.mean() + 0.005
 
 
+def test_peoples_mistakes_count_against_the_table_and_not_against_the_models_precision():
+    world = labelled_by(NOISY, 600, size=900, check_share=0.05)
+    quality, table = figures(world), true_accuracy(world.state, world.truth)
+    assert table < 0.93 and quality.table.accuracy.estimate == pytest.approx(table, abs=0.03)
+    assert quality.automation[0].share > 0.9 and world.accuracy(*world.test) > 0.95
+
+
 def test_a_poor_model_is_not_flattered_by_checks_of_disputed_labels():
     world = labelled_by(NOISY, 800, noise=0.7)
     assert holds(world.quality().accuracy, model := world.accuracy(*world.test)) and model < 0.8
