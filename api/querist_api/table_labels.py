@@ -34,7 +34,7 @@ class TableLabels:
     ):
         self._services, self._session, self._votes, self._precision = services, session, votes, precision
         self._settings = session.definition.settings
-        self._verdicts = self._judged({})
+        self._verdicts = self._judged(None)
         # A team's labels may be too unsure for a precision, which the worker knows.
         self._alone = len({name for each in votes.values() for name in each.people}) < 2
         self._request = TableRequest(precision=precision)
@@ -91,7 +91,7 @@ class TableLabels:
             workers = len(await monitoring.bulk_workers(self._services.store))
             self.page, self.ahead = PART, min(AHEAD * max(workers, 1), MOST_AHEAD)
 
-    def _judged(self, weights: Weights) -> dict[int, Verdict]:
+    def _judged(self, weights: Weights | None) -> dict[int, Verdict]:
         verdicts = {
             row: each.verdict(self._settings.multi_label, weights) for row, each in self._votes.items()
         }

@@ -133,4 +133,6 @@ def test_a_small_table_is_not_finished_before_its_people_are_measured():
 def test_checks_of_disputed_labels_do_not_lower_the_weights_of_careful_people(noisy):
     team = noisy.state.label_log.team
     for name, error in NOISY.items():
-        assert expit(team.weights[name] - np.log(team.choices - 1)) == pytest.approx(1 - error, abs=0.2)
+        assert expit(team.weights.people[name] - np.log(team.choices - 1)) == pytest.approx(
+            1 - error, abs=0.2
+        )

@@ -88,6 +88,13 @@ def test_weights_follow_from_the_log_and_beat_the_majority():
     assert (before == votes[:, 3]).all()
 
 
+def test_of_three_different_votes_the_one_between_the_others_wins():
+    votes = [(0, 0, 1), (1, 0, 0), (0, 1, 0), (2, 2, 1), (1, 2, 2), (2, 1, 2), (1, 1, 1)] * 5 + [(1, 0, 2)]
+    log = LabelLog(3, False)
+    log.extend(events_of(np.array(votes)))
+    assert [log.human.get(row) for row in (0, 3, 35)] == [(0,), (2,), (1,)] and log.tied == {35}
+
+
 def test_a_careless_persons_labels_teach_less_until_the_team_is_gone():
     _, votes = simulated(np.random.default_rng(2), 100)
     log = LabelLog(3, False)

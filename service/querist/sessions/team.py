@@ -5,9 +5,10 @@ The weights follow from the log alone, so every worker finds the same ones, and 
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
-from math import exp
+from math import exp, log
 
 import numpy as np
+from scipy.sparse import csr_array, triu
 
 from querist.features.arrays import Ids, Mask
 from querist.sessions.ballots import Ballots, choices_among, codes_of
@@ -23,6 +24,7 @@ FEWEST_SHARED = 10  # documents with two opinions, before which all votes weigh 
 GROWTH = 0.1  # of the votes, between two fits of the weights: less follows people sooner, and slows a replay
 LIGHTEST = 0.05  # weight; a vote never counts against its label
 STRENGTHS = 5  # steps from no strength to full, so that the labels of people who are alike count alike
+CLOSE_PAIRS = 100  # of classes, the most often confused; every round stores them
 PEOPLE = 2**24  # a vote's key is its row times this, plus its person's number
 # The log-odds that a first vote is sent to be checked as disputed, if it is right and if it is wrong.
 SENT_MEANS, SENT_SPREADS = np.array([-4.0, -2.0]), np.array([2.0, 2.0])
@@ -35,7 +37,7 @@ class Team:
         self.counts: Counter[str] = Counter()  # the pool documents that each person has a vote on
         self.deciders: set[str] = set()  # who has ever given a final decision
         self.shared: set[int] = set()  # rows with two opinions or more
-        self.weights: Weights = {}
+        self.weights: Weights | None = None  # while all votes weigh the same
         # Answers, those among them to queries, and those among these to the second opinions of `check_share`.
         self.answers = self.queries = self.checks = 0
         self.recent: deque[tuple[str, bool]] = deque(maxlen=RECENT)  # who answered, and whether a check
@@ -92,7 +94,7 @@ class Team:
             return 1.0
         support: defaultdict[Classes, float] = defaultdict(float)
         for name, vote in votes.ballot(self._multi_label).items():
-            support[vote] += self.weights.get(name, self.weights[NEWCOMER])
+            support[vote] += self.weights.people.get(name, self.weights.people[NEWCOMER])
         # With several classes, the label may be nobody's own.
         own = support.pop(label, None) or support.pop(max(support, key=support.__getitem__))
         steps = round(STRENGTHS * self._signal(own, list(support.values())) / self._full)
@@ -108,7 +110,7 @@ class Team:
         """Fits the weights to the votes after `seq` events, and to the final decisions on these rows."""
         self._fitted_at = self._changes
         if self.size < 2 or len(self.shared) < FEWEST_SHARED:
-            self.weights = {}
+            self.weights = None
             return
         rows, people, labels = self.votes_at(seq)
         ballots = Ballots.of(rows, people, codes_of(labels), self.choices, (decided, codes_of(decisions)))
@@ -116,7 +118,8 @@ class Team:
         weights = np.maximum(fit.weights, LIGHTEST).round(2)
         found = {name: float(weights[ballots.columns[self.numbers[name]]]) for name in self.counts}
         self._full = self._signal(max(found.values()), [])
-        self.weights = found | {NEWCOMER: round(float(np.median(weights)), 2)}
+        found[NEWCOMER] = round(float(np.median(weights)), 2)
+        self.weights = Weights(found, {} if self._multi_label else _closeness(rows, labels))
 
     def _prior(self, ballots: Ballots, rows: Ids, decided: Ids, decisions: Mask) -> Prior:
         """Disputed labels are no fair sample, so being sent for a check is itself evidence against one."""
@@ -132,3 +135,14 @@ class Team:
         unvoted = max(self.choices - 1 - len(others), 0) * exp(-own)
         chance = 1 / (1 + sum(exp(each - own) for each in others) + unvoted)
         return (chance * self.choices - 1) / (self.choices - 1)
+
+
+def _closeness(rows: Ids, labels: Mask) -> dict[str, float]:
+    """See `Weights.closeness`. `labels` are single-label votes on these rows."""
+    classes = labels.shape[1]
+    counts = csr_array((np.ones(len(rows)), (rows, labels.argmax(axis=1))), shape=(rows.max() + 1, classes))
+    pairs = triu(counts.T @ counts, k=1)
+    usual = 1 + pairs.sum() / max(classes * (classes - 1) / 2, 1)
+    closest = np.argsort(-pairs.data, kind="stable")[:CLOSE_PAIRS]
+    found = {Weights.pair(pairs.row[at], pairs.col[at]): 1 + pairs.data[at] for at in closest}
+    return {pair: round(log(count / usual), 2) for pair, count in (found | {"": 1}).items()}

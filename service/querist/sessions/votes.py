@@ -12,15 +12,14 @@ and `Votes.verdict` what they add up to:
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 Classes = tuple[int, ...]  # positions in the session's class list
 IMPORT = "import"  # the name of both sources whose labels come with their documents
 WEAK_IMPORT = "weak"  # the source of weak labels that come with their documents, unless it is named
-Weights = Mapping[str, float]  # of people's votes, by name; empty while all weigh the same
-NEWCOMER = ""  # in `Weights`, stands for everyone who is not named
+NEWCOMER = ""  # where people are listed by name, stands for all others
 NEWEST = 1.15  # the newest vote's weight is raised so much, to break ties between people who are about alike
 
 Origin = Literal["final", "person", "verified", "import", "weak"]  # of a label, highest rank first
@@ -67,13 +66,33 @@ def majority(votes: Sequence[Classes], multi_label: bool) -> tuple[Classes, bool
     return winner, bool(others) and others[0][1] == most
 
 
-def weighted_majority(votes: Sequence[Classes], weights: Sequence[float], multi_label: bool) -> Classes:
-    """The label with the most weight behind it, oldest vote first."""
-    cast = list(zip(votes, [*weights[:-1], weights[-1] * NEWEST], strict=True))
-    if multi_label:
-        named = sorted({c for vote in votes for c in vote})
-        return tuple(c for c in named if sum(weight if c in vote else -weight for vote, weight in cast) > 0)
-    return max(reversed(votes), key=lambda label: sum(weight for vote, weight in cast if vote == label))
+@dataclass(frozen=True)
+class Weights:
+    """What votes add to the log-odds of a label, as `Team` finds them."""
+
+    people: dict[str, float]  # for a vote's own label, by name
+    # For another class, by `pair`: how much more often than usual people confuse the two. "" has the rest.
+    closeness: dict[str, float]
+
+    @staticmethod
+    def pair(one: int, other: int) -> str:
+        return f"{min(one, other)} {max(one, other)}"
+
+    def majority(self, votes: dict[str, Classes], multi_label: bool) -> Classes:
+        """The label with the most weight behind it. `votes` are by name, oldest first."""
+        labels, weights = [*votes.values()], [self.people.get(name, self.people[NEWCOMER]) for name in votes]
+        cast = list(zip(labels, [*weights[:-1], weights[-1] * NEWEST], strict=True))
+        if multi_label:
+            named = sorted({c for vote in labels for c in vote})
+            return tuple(c for c in named if sum(each if c in vote else -each for vote, each in cast) > 0)
+
+        def support(label: Classes) -> float:
+            own = sum(weight for vote, weight in cast if vote == label)
+            # Among three labels or more, the one that lies between the others explains them best.
+            pairs = [self.pair(*vote, *label) for vote in labels if vote != label and len(set(labels)) > 2]
+            return own + sum(self.closeness.get(each, self.closeness[""]) for each in pairs)
+
+        return max(reversed(labels), key=support)
 
 
 class Verdict(NamedTuple):
@@ -128,8 +147,7 @@ class Votes:
             return None
         classes, tied = majority(votes, multi_label)
         if weights and self.people and len(set(votes)) > 1:
-            each = [weights.get(name, weights[NEWCOMER]) for name in self.ballot(multi_label)]
-            classes = weighted_majority(votes, each, multi_label)
+            classes = weights.majority(self.ballot(multi_label), multi_label)
         return Verdict(classes, origin, tied, disputed=len({*votes, *self.verified}) > 1)
 
     def ballot(self, multi_label: bool) -> dict[str, Classes]:

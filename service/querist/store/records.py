@@ -72,7 +72,7 @@ def read_votes(stored: bytes | None, definition: Definition) -> Votes:
     return votes
 
 
-def label_fields(votes: Votes, definition: Definition, weights: Weights) -> Stored:
+def label_fields(votes: Votes, definition: Definition, weights: Weights | None) -> Stored:
     """A document's `label`, `origin`, `votes`, `weak`, `final` and `notes`, with classes by name."""
     name, verdict, final = (
         definition.name,

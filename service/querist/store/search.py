@@ -75,7 +75,7 @@ class Search:
         words, definition = filters.search.casefold().split(), self.session.definition
         by_label = {filters.labelled, filters.skipped, filters.label, filters.annotator} != {None}
         wanted = filters.label and definition.position(filters.label)
-        weights = await vote_weights(self.store, self.session) if filters.label else {}
+        weights = await vote_weights(self.store, self.session) if filters.label else None
 
         def has_words(stored: bytes) -> bool:
             text = _searched(orjson.loads(stored)).casefold() if words else ""

@@ -6,5 +6,6 @@ from querist.sessions.votes import Weights
 from querist.store.store import Session, Store
 
 
-async def vote_weights(store: Store, session: Session) -> Weights:
-    return dict(orjson.loads(await store.redis.hget(session.keys.ranking, "weights") or b"{}"))
+async def vote_weights(store: Store, session: Session) -> Weights | None:
+    stored = orjson.loads(await store.redis.hget(session.keys.ranking, "weights") or b"null")
+    return Weights(**stored) if stored else None

@@ -50,7 +50,7 @@ def confusions(votes: Mapping[int, Mapping[str, Classes]]) -> Counter[tuple[int,
     return counts
 
 
-def team(settings: SessionSettings, documents: Mapping[int, Votes], weights: Weights) -> labels.Team:
+def team(settings: SessionSettings, documents: Mapping[int, Votes], weights: Weights | None) -> labels.Team:
     """Who has answered how much. Agreement is among people and verified imports, not machine-made labels."""
     given: Counter[tuple[str, Origin]] = Counter()
     skips: Counter[tuple[str, Origin]] = Counter()

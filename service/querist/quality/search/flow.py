@@ -13,7 +13,7 @@ NO_FILE, NO_REASON = "Sent without a file", "No reason given"
 def flow(
     settings: SessionSettings,
     votes: Iterable[Votes],
-    weights: Weights,
+    weights: Weights | None,
     by_file: Mapping[str, int],
     duplicates: int,
     without_text: int,
