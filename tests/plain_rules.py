@@ -12,8 +12,9 @@ def commonest(labels):
     return [label for label in labels if labels.count(label) == most][-1]
 
 
-def heaviest(votes, weights):
-    """`votes` are by name, oldest first. The newest counts 15% more."""
+def heaviest(votes, weights, classes=()):
+    """`votes` are by name, oldest first. The newest counts 15% more. Among three labels, near ones count."""
+    people, close = weights["people"], weights["closeness"]
     if isinstance(next(iter(votes.values())), frozenset):
         named = frozenset().union(*votes.values())
         return frozenset(
@@ -21,7 +22,10 @@ def heaviest(votes, weights):
         )
     totals = dict.fromkeys(reversed(votes.values()), 0)
     for name, label in votes.items():
-        totals[label] += weights.get(name, weights[""]) * (1.15 if name == [*votes][-1] else 1)
+        totals[label] += people.get(name, people[""]) * (1.15 if name == [*votes][-1] else 1)
+        for other in set(totals) - {label} if len(totals) > 2 else ():
+            pair = " ".join(map(str, sorted(map(classes.index, (label, other)))))
+            totals[other] += close.get(pair, close[""])
     return max(totals, key=totals.get)
 
 
@@ -127,19 +131,23 @@ class Document:
         if reopened:
             self.answer("reopen", "")
 
-    def label(self, weights=None):
+    def label(self, weights=None, classes=()):
         """The label and its origin, given the weights of people's votes if they have any."""
         if self.final:
             return self.final[1], "final"
         if self.people:
             votes = ({"import": majority(self.verified)} if self.verified else {}) | self.people
-            return heaviest(votes, weights) if weights else majority([*votes.values()]), "person"
+            return heaviest(votes, weights, classes) if weights else majority([*votes.values()]), "person"
         if self.verified:
             return majority(self.verified), "verified"
         return (majority(self.imports), "import") if self.imports else (None, None)
 
     def is_disagreement(self):
         return not self.final and len({*self.verified, *self.people.values()} or {*self.imports}) > 1
+
+    def may_be_checked_by(self, name):
+        """Whether they may be asked for a second opinion."""
+        return bool(self.people) and name not in (*self.people, *self.skips, *(self.final or ())[:1])
 
     def is_asked_of(self, name, overlap):
         """Audits aside."""

@@ -213,7 +213,9 @@ class Play:
             for each in queries
             if each["reason"] == "changed" and stored[each["id"]]["origin"] == "import"
         }
-        assert {each["id"] for each in queries} == asked | checks
+        second = {each["id"]: each["suggestion"] for each in queries if each["reason"] == "check"}
+        assert all(self.documents[id].may_be_checked_by(name) and second[id] is None for id in second)
+        assert {each["id"] for each in queries} == asked | checks | set(second)
         ok(session.post("/releases", annotator=name))
 
     def check_workers(self, session):
@@ -228,7 +230,11 @@ class Play:
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 4))))
 def test_random_sequences_follow_the_plain_rules(new_session, api, seed):
     session = new_session(
-        corpus(3), strategy="random", audit_share=0, check_share=0, multi_label=seed % 2 == 1
+        corpus(3),
+        strategy="random",
+        audit_share=0,
+        check_share=[None, 0, 1][seed % 3],
+        multi_label=seed % 2 == 1,
     )
     play = Play(session, seed)
     for step in range(1, 121):
@@ -258,7 +264,7 @@ def test_weighted_votes_give_one_label_everywhere_through_random_sequences(new_s
             play.step()
         session.ready()
         weights = json.loads(service.redis.hget(Keys(session.id).ranking, "weights"))
-        labels = {id: each.label(weights)[0] for id, each in play.documents.items()}
+        labels = {id: each.label(weights, play.classes)[0] for id, each in play.documents.items()}
         assert {each["id"]: each["label"] for each in ok(session.get("/documents"))["documents"]} == labels
         review = ok(session.get("/review", count=99))["review"]
         assert all(each["label"] == labels[each["id"]] for each in review)
