@@ -62,16 +62,22 @@ def test_notes_wait_in_the_outbox_and_show_in_find_and_review(page, open_session
     expect(page.locator(".remark")).to_have_text(["admin: <b>1 sure</b>"])
 
 
-def test_a_refused_label_is_reported_and_its_document_returns(page, open_session):
+def test_a_refused_label_is_reported_and_its_document_returns_with_its_note(page, open_session):
     session = open_session(corpus(1))
     shown(page)
     page.route("**/labels?*", lambda route: (session.patch(rename={"sport": "games"}), route.continue_()))
+    press(page, "c")
+    expect(page.get_by_role("textbox", name="Note")).to_be_focused()
+    page.keyboard.type("a <long> thought\n")
     refused = press(page, "1")
+    expect(page.get_by_text("Its note was: a <long> thought")).to_be_visible()
     expect(page.get_by_text("was not saved. Unknown class 'sport'")).to_be_visible()
     page.unroute("**/labels?*")
     expect(page.get_by_role("button", name="games")).to_be_visible()
+    expect(page.get_by_role("textbox", name="Note")).to_have_value("a <long> thought")
     assert press(page, "1") == refused
     assert logged(session, 1) == [(refused, "label", "games")]
+    assert session.events()[0]["note"] == "a <long> thought"
 
 
 def test_unsent_answers_wait_for_their_owner(page, api, new_session):

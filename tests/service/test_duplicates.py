@@ -244,3 +244,12 @@ def test_random_changes_keep_every_record_and_one_label_a_paper(new_session, cli
     assert {each.id: (each.label, each.duplicate_of) for each in copy.documents()} == now
     copy.delete()
     assert set(session.ids(count=30, wait=0)) == {id for id in heads if not label[id]}
+
+
+def test_the_figures_count_the_rows_of_a_file_that_has_only_duplicates(new_session):
+    session = new_session()
+    ok(send(session, export(("a", 0, "sport"), ("b", 1, "food"), ("c", 2, ""))))
+    for rows, file in (3, export(("d", 2, ""))), (4, export(("e", 2, ""))):
+        session.ready()
+        assert ok(session.get("/quality"))["table"]["rows"] == rows
+        assert ok(send(session, file))["duplicates"] == 1

@@ -3,9 +3,10 @@
 import json
 
 import pyarrow
+import pytest
 from pyarrow import parquet
 
-from harness import CLASSES, ok, refusal
+from harness import CLASSES, corpus, ok, refusal
 from querist.features.arrays import lottery
 
 
@@ -49,3 +50,23 @@ def test_the_test_split_is_a_uniform_sample_that_includes_the_audits(new_session
         [each["id"] for each in ok(session.post("/queries", annotator="ann", count=3, wait=10))["queries"]]
     )
     assert (ids_of("test"), ids_of("train")) == (set(order[:4]), {order[-1]})
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv", "parquet", "label-studio", "doccano", "table"])
+def test_a_sessions_own_export_confirms_none_of_its_labels(new_session, format):
+    session, (sport, food, space) = new_session(corpus(3)), CLASSES
+    session.label({"d0-0": sport})
+    ok(session.post("/documents", documents=[{"id": "d0-1", "label": food}]))
+    ok(session.post("/labels", annotator="rule", weak=True, labels=[{"id": "d0-2", "label": space}]))
+    file = session.get("/table") if format == "table" else session.get("/labels", format=format, weak=True)
+
+    def send(to, **options):
+        options |= {"label_column": "querist_label"} if format == "table" else {}
+        return ok(
+            to.api.post(f"{to.path}/documents", params=options | {"filename": "a"}, content=file.content)
+        )
+
+    assert send(session)["labelled"] == send(session, labels="weak")["labelled"] == 0
+    assert send(session, labels="verified")["labelled"] == 2  # someone vouches for the machines' labels
+    assert ok(session.get("/documents/d0-0"))["votes"] == {"ann": sport}
+    assert send(other := new_session())["added"] == other.status()["labelled"] == 3

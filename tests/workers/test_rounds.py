@@ -8,6 +8,7 @@ import pytest
 from harness import corpus, eventually, ok
 from querist.engine.prediction_task import PredictRequest
 from querist.errors import Conflict
+from querist.quality.labels.review import review_page
 from querist.runtime.celery_app import NotWarm
 from querist.sessions.history import DEPTH
 from querist.store import notifications, workers
@@ -170,3 +171,17 @@ def test_a_steady_feed_is_seldom_refitted_and_progress_never_falls(new_worker, p
         assert session.status()["ready"]
     assert 3 < ran.count("fit") < 8
     assert done == sorted(done) and done[-1] > 60
+
+
+def test_an_unchanged_session_answers_review_and_quality_without_new_work(new_worker, prepared, monkeypatch):
+    worker, computed = new_worker(), []
+    session = prepared(worker, corpus(30))
+    monkeypatch.setattr(assessing, "review_page", lambda *given: computed.append(1) or review_page(*given))
+    for changes, id in enumerate(["d0-0", "d0-1"], start=1):
+        session.label({id: session.truth[id]})
+        worker.drain()
+        snapshot = worker.cache.snapshot(session.id)
+        assert assessing.review(snapshot, 20, 0) == assessing.review(snapshot, 20, 0)
+        assert len(computed) == changes
+        assessing.report(worker.context, snapshot, seconds=99)
+        assert ok(session.get("/quality"))["labels"] == changes  # no worker answers calls here

@@ -86,13 +86,14 @@ def _with_served_table(context: Context, snapshot: Snapshot, latest: Quality) ->
 
 
 def sources(snapshot: Snapshot) -> list[dict[str, Any]]:
-    found = measured_sources(snapshot.state, snapshot.seq)
+    found = snapshot.reply("sources", lambda: measured_sources(snapshot.state, snapshot.seq))
     return [each._asdict() | {"accuracy": each.accuracy.model_dump()} for each in found]
 
 
 def review(snapshot: Snapshot, count: int, offset: int) -> dict[str, Any]:
     """A page of the review, with rows in place of documents."""
-    name, page = snapshot.definition.name, review_page(snapshot.state, count, offset)
+    name, state = snapshot.definition.name, snapshot.state
+    page = snapshot.reply(("review", count, offset), lambda: review_page(state, count, offset))
     entries = [
         each._asdict()
         | {

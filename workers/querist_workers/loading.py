@@ -67,7 +67,7 @@ def catch_up(
         state.may_freeze = not (features.provisional or (status and status.calls_to_come))
     if _transform_labelled(state, features, entries):
         covered = changes.seq
-    point = point_of(version, changes.seq, changes.rows, changes.epoch, changes.blocks)
+    point = point_of(version, changes.seq, changes.ready_at, changes.rows, changes.epoch, changes.blocks)
     return Snapshot(version, definition, features, state, changes.seq, covered, point, state.fit), entries
 
 

@@ -1,6 +1,8 @@
 """A session as one round left it. Other tasks may read it while later rounds run."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +16,8 @@ from querist.features.matrix import Features
 from querist.quality.table.labelled import LabelledTable
 from querist.sessions.history import Fit
 from querist_workers.warm_features import WarmFeatures
+
+REPLIES = 8  # that a snapshot remembers
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,15 @@ class Snapshot:
         None  # the table by that model, once the round has revised its certificate
     )
     by_version: dict[tuple[int, str], LabelledTable] = field(default_factory=dict)  # and by saved versions
+    replies: dict[Hashable, Any] = field(default_factory=dict)
+
+    def reply(self, question: Hashable, compute: Callable[[], Any]) -> Any:
+        """Open pages ask the same again every few seconds, so each answer is computed once."""
+        if (known := self.replies.get(question)) is None:
+            if len(self.replies) >= REPLIES:
+                self.replies.clear()
+            known = self.replies[question] = compute()
+        return known
 
     @property
     def session(self) -> str:

@@ -15,6 +15,7 @@ const FIRST_PAUSE = 250;
 const LONGEST_PAUSE = 4_000;
 
 const queued = new Set(); // storage keys
+const refusedNotes = new Map(); // by session and document
 let queue = Promise.resolve();
 let trouble = null;
 let clock = 0;
@@ -35,6 +36,13 @@ export function resume() {
 
 export async function drained() {
   while (queued.size) await queue;
+}
+
+/** The note of an answer that the service refused, to fill in again. It is given once. */
+export function takeRefusedNote(session, id) {
+  const note = refusedNotes.get(`${session}/${id}`);
+  refusedNotes.delete(`${session}/${id}`);
+  return note;
 }
 
 export const unsent = () => queued.size;
@@ -88,7 +96,7 @@ async function deliver(key, entry) {
     );
     if (!error || isRefusal(error)) {
       localStorage.removeItem(key);
-      if (error) notify("The answer for ", h("bdi", answer.id), " was not saved. ", error.message);
+      if (error) reportRefusal(entry, error);
       return !error;
     }
     trouble = error.message;
@@ -96,6 +104,12 @@ async function deliver(key, entry) {
     await sleep(pause);
   }
   return false;
+}
+
+function reportRefusal({ session, answer: { id, note } }, error) {
+  if (note) refusedNotes.set(`${session}/${id}`, note);
+  const quoted = note ? [" Its note was: ", h("bdi", note)] : [];
+  notify("The answer for ", h("bdi", id), " was not saved. ", error.message, ...quoted);
 }
 
 const isRefusal = ({ status }) => status >= 400 && status < 500 && ![401, 408, 429].includes(status);

@@ -11,7 +11,16 @@ from pydantic import ValidationError
 
 from querist.faults import reason
 from querist.formats.chats import chat_text
-from querist.formats.columns import ADDED, UNNAMED, Columns, find_columns, holds_marks, plain, unused_text
+from querist.formats.columns import (
+    ADDED,
+    LABEL,
+    UNNAMED,
+    Columns,
+    find_columns,
+    holds_marks,
+    plain,
+    unused_text,
+)
 from querist.formats.labels import LabelReader
 from querist.formats.options import ReadOptions
 from querist.formats.records import (
@@ -99,6 +108,7 @@ def rows_of(records: Records, options: ReadOptions, read: ReadFile) -> Iterator[
         labels=columns.labels,
         vector=[columns.vector] if columns.vector else list(numeric),
         derived=[name for name in COLUMNS if records.references and name not in records.columns],
+        exported=records.exported or LABEL in columns.labels,
         label_map={} if options.ignore_labels else dict(options.label_map or {}),
     )
     standard = StandardFields(records.columns) if records.references else None

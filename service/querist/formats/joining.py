@@ -135,6 +135,7 @@ def _concatenated(tables: Sequence[tuple[Records, Columns]]) -> Records:
         whole.label_map = {**whole.label_map, **records.label_map}
         whole.references |= records.references
     whole.verbatim = all(records.verbatim for records, _ in tables)
+    whole.exported = all(records.exported for records, _ in tables)
     whole.header = all(records.header for records, _ in tables)
     whole.text = [shared[role] for role in sorted(shared) if role.startswith("text")]
     whole.id, whole.label = shared.get("id"), shared.get("label")

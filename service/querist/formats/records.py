@@ -46,6 +46,7 @@ class Records:
     label: str | None = None
     label_map: Mapping[str, str | None] = field(default_factory=dict)  # what the values in `label` mean
     verbatim: bool = False  # texts are final, so what looks like markup in them stays
+    exported: bool = False  # it is Querist's own export of labels
     references: bool = False  # rows are references to papers
     encoding: str | None = None
     sheets: list[str] = field(default_factory=list)

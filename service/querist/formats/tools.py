@@ -32,7 +32,8 @@ def _without_origin(records: Records) -> Records:
     origins = set(map(str, records.values("origin"))) if "origin" in records.columns else set()
     if not origins or not own.issuperset(records.columns) or not origins <= set(get_args(Origin)):
         return records
-    records = replace(records, columns=[name for name in records.columns if name != "origin"], verbatim=True)
+    columns = [name for name in records.columns if name != "origin"]
+    records = replace(records, columns=columns, verbatim=True, exported=True)
     if "weak" in origins:
         records.notes = [
             *records.notes,

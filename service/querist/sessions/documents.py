@@ -84,7 +84,8 @@ class Layout(Strict):
     vector: list[str] = Field(default_factory=list)
     # Metadata that the reader added, such as `doi` beside a column `DOI`. The table leaves it out.
     derived: list[str] = Field(default_factory=list, exclude_if=lambda names: not names)
-
+    # Whether its labels are those that Querist exported
+    exported: bool = Field(False, exclude_if=lambda exported: not exported)
     # The classes that the user gave for the file's labels, or None to drop one
     label_map: dict[str, str | None] = Field(default_factory=dict, exclude_if=lambda names: not names)
 

@@ -18,7 +18,7 @@ from querist.sessions.joining import join
 from querist.sessions.references import Reference, holds_references
 from querist.sessions.refreshing import refresh
 from querist.sessions.uploads import Checked, Entry
-from querist.sessions.votes import Classes, UploadKind, Votes
+from querist.sessions.votes import HUMAN, Classes, UploadKind, Votes
 from querist.store.finding import Found, Match
 from querist.store.records import Stored, own_events, read_votes, script_answer
 
@@ -206,6 +206,8 @@ class Plan:
             stored = self._stored_votes.get(paper) if isinstance(paper, int) else None
             self._votes[paper] = read_votes(stored, self._definition)
         votes = self._votes[paper]
+        if isinstance(paper, int) and self._upload.layout and self._upload.layout.exported:
+            labels = [label for label in labels if not self._is_own(label, votes)]
         labels = votes.news_in(self._kind, self._source, labels, entry.confidence)
         if self._kind != "weak" and any(map(votes.is_contradicted_by, labels)):
             if not self._upload.layout:
@@ -217,6 +219,14 @@ class Plan:
         for label in labels:
             votes.apply(self._kind, self._source, label, entry.confidence)
         return labels
+
+    def _is_own(self, label: Classes, votes: Votes) -> bool:
+        """Whether an exported label came from these answers. Stored again, it would seem to confirm them."""
+        verdict = votes.verdict(multi_label := self._definition.settings.multi_label)
+        if verdict and verdict.origin in HUMAN:
+            return label == verdict.classes or label in votes.human.values()
+        verdict = verdict or votes.weak_majority(multi_label)
+        return self._kind != "verified" and verdict is not None and label == verdict.classes
 
     def _given(self, row: int) -> int:
         """How many labels this source had given the document when its news were worked out."""

@@ -23,6 +23,7 @@ class Changes:
     now: int  # milliseconds, on Redis's clock
     version: str
     tick: int  # counts the requests for a round
+    ready_at: int  # the tick of the last one without which the session is not ready
     rows: int
     revision: int  # counts the uploads of files and the changes to duplicates
     epoch: str | None
@@ -46,7 +47,7 @@ def begin(lease: Lease, seq: int) -> Changes:
         raise LeaseLost
     (
         now,
-        (version, tick, rows, revision),
+        (version, tick, ready_at, rows, revision),
         (epoch, features, blocks, encoders),
         length,
         entries,
@@ -59,6 +60,7 @@ def begin(lease: Lease, seq: int) -> Changes:
         now=now,
         version=version.decode(),
         tick=int(tick or 0),
+        ready_at=int(ready_at or 0),
         rows=int(rows or 0),
         revision=int(revision or 0),
         epoch=None if encoders is None else epoch.decode(),

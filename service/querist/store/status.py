@@ -194,7 +194,9 @@ class SessionStatus:
     @property
     def point(self) -> str:
         epoch, blocks = (self.epoch.id, self.epoch.blocks) if self.epoch else ("", 0)
-        return point_of(self.version, self.seq, self.counters["rows"], epoch, blocks)
+        return point_of(
+            self.version, self.seq, self.counters["ready_at"], self.counters["rows"], epoch, blocks
+        )
 
     @property
     def calls_to_come(self) -> bool:
@@ -211,9 +213,9 @@ class SessionStatus:
         return self.counters["rows"] == 0 or (ranked and self.progress is None)
 
 
-def point_of(version: str, seq: int, rows: int, epoch: str, blocks: int) -> str:
+def point_of(version: str, seq: int, ready_at: int, rows: int, epoch: str, blocks: int) -> str:
     """Changes whenever anything changes that quality figures depend on."""
-    return f"{version} {seq} {rows} {epoch} {blocks}"
+    return f"{version} {seq} {ready_at} {rows} {epoch} {blocks}"
 
 
 def _as_dict(fields: list[bytes]) -> dict[str, bytes]:

@@ -3,6 +3,7 @@
 import { annotator } from "../account.js";
 import { fill, h, keyButton } from "../dom.js";
 import { classesOf, labelText } from "../format.js";
+import { takeRefusedNote } from "../outbox.js";
 import { QueryQueue } from "../query-queue.js";
 import { Shortcuts } from "../shortcuts.js";
 import { ClassButtons } from "./class-buttons.js";
@@ -16,6 +17,7 @@ export class Labeller {
 
   /** `suggestions` is the checkbox that shows them. */
   constructor(session, suggestions) {
+    this.sessionId = session.id;
     this.suggestions = suggestions;
     this.multiLabel = session.state.multi_label;
     this.card = new DocumentCard(session);
@@ -66,7 +68,7 @@ export class Labeller {
     this.card.show(query);
     this.classes.select(classesOf(earlier?.label));
     this.classes.scrollToTop();
-    this.note.set(earlier?.note);
+    this.note.set(takeRefusedNote(this.sessionId, query.id) ?? earlier?.note);
     this.render();
   }
 

@@ -6,7 +6,7 @@ if not field('version') or not holds_lease('round', ARGV[1]) then return false e
 if work_lease('round').expires < NOW + LEASE_MILLISECONDS / 2 then grant_lease('round', ARGV[1]) end
 return {
   NOW,
-  call('HMGET', SESSION, 'version', 'tick', 'rows', 'revision'),
+  call('HMGET', SESSION, 'version', 'tick', 'ready_at', 'rows', 'revision'),
   call('HMGET', EPOCH, 'id', 'features', 'blocks', 'encoders'),
   call('LLEN', LOG),
   call('LRANGE', LOG, ARGV[2], ARGV[2] + 999),
