@@ -169,3 +169,11 @@ def test_a_higher_confidence_needs_a_new_certificate(done):
 def test_a_certificate_survives_storage(done):
     loaded = Certificate.load(done.state.certificate.arrays())
     assert (loaded.order == done.state.certificate.order).all() and loaded.attempt == 1
+
+
+def test_no_certificate_is_given_up_while_features_are_to_come(done, monkeypatch):
+    done.log(done.state.label_log.human.at(done.seq)[0][-120:], "retract", annotator="simulation")
+    monkeypatch.setattr(finish, "RESTART", 0)  # any new one would do better
+    finishing = Finishing(done.state.labelled(done.seq), done.settings.finish)
+    assert finishing.revised(may_freeze=False).table.certificate is done.state.certificate
+    assert finishing.revised(may_freeze=True).table.certificate is not done.state.certificate

@@ -155,15 +155,16 @@ class Finishing:
         revised, tally = self, self.tally
         if self.done or self._changing or (tally and tally.remaining <= RESTART * self._least_sample):
             return self
+        lacking = (~self.table.state.table.has(np.flatnonzero(self.askable))).sum()
+        if not may_freeze or lacking > RESERVE * self.allowed:
+            return self  # features or answers are still to come, so today's plan says little
         if tally and tally.remaining > RESTART * self.plan.labels:
             revised = replace(self, table=replace(self.table, certificate=None))
         elif tally:
             return self
         plan, labels = self.plan, int((~self.table.unchecked).sum())
-        if not (may_freeze and plan.sample and plan.beyond <= BEYOND * (labels + plan.sample)):
+        if not (plan.sample and plan.beyond <= BEYOND * (labels + plan.sample)):
             return revised
-        if (~self.table.state.table.has(np.flatnonzero(self.askable))).sum() > RESERVE * self.allowed:
-            return revised  # it would not cover the rows that have no features yet
         certificate = self._freeze()
         return replace(self, table=replace(self.table, certificate=certificate, attempts=certificate.attempt))
 
