@@ -91,6 +91,11 @@ class TableLabels:
             workers = len(await monitoring.bulk_workers(self._services.store))
             self.page, self.ahead = PART, min(AHEAD * max(workers, 1), MOST_AHEAD)
 
+    async def close(self) -> None:
+        """Drops the model that was stored for the bulk workers. If the download breaks off, that expires."""
+        if self._opening and self._opening.model:
+            await downloads.keep(self._services.store, self._opening.model, seconds=0)
+
     def _judged(self, weights: Weights | None) -> dict[int, Verdict]:
         verdicts = {
             row: each.verdict(self._settings.multi_label, weights) for row, each in self._votes.items()

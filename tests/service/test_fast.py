@@ -10,7 +10,7 @@ from fake_endpoint import FakeEndpoint, Raw
 from harness import Session, corpus, eventually, ok, refusal, unlabelled
 from querist import Client, load_model
 from querist.features.remote_encoder import PROBES
-from querist.store.layout import Keys
+from querist.store.layout import DOWNLOADS, Keys
 
 TEXTS = [each["text"] for each in corpus(200, seed=7)] + ["ein ganz anderer Text"]
 
@@ -109,6 +109,8 @@ def test_a_table_comes_before_the_pool_is_encoded_and_the_doubtful_rows_come_fir
         saved = client.session(large.id).save_table(tmp_path / "table.csv", fast=True)
     assert (saved.stage, saved.done, saved.total) == ("writing", 2_900, 2_900)
     assert saved.copied == sum(text in sure for text in texts) and saved.accuracy.estimate > 0.9
+
+    assert not service.redis.keys(f"{DOWNLOADS}*"), "the model is not left behind"
 
     ok(large.patch(serving=version))
     by_version, headers = table_of(large, fast=True)

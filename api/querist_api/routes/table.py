@@ -100,6 +100,7 @@ async def export_table(
             async for page, *fetched in pages:
                 yield await asyncio.to_thread(written, page, *fetched)
                 await report(done := done + len(page))
+        await labels.close()
         rest = writer.close()
         while (last := await asyncio.to_thread(next, rest, None)) is not None:
             yield last
