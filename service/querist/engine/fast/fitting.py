@@ -1,5 +1,6 @@
 """Fitting a copy to a model's scores on the pool, and measuring it on documents that it has not seen."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from querist.engine.fast.sample import Terms, TermSample
 from querist.engine.fast.share import fit_beliefs, least_margin
 from querist.engine.fast.term_copy import TermCopy, margins, vocabulary_of
 from querist.features.arrays import Floats, Ids, Mask, generator
+from querist.features.columns import unit_rows
 from querist.features.matrix import Features
 from querist.learners.newton import fit_logistic
 from querist.learners.scores import probabilities
@@ -51,10 +53,19 @@ def fit_copy(state: SessionState, fit: Fit, sample: TermSample) -> FittedCopy | 
         return None
 
     rng, features = generator(state.settings.seed, "copy"), state.table.take(terms.rows)
-    folds = rng.permutation(len(features)) % FOLDS
+    folds, new = rng.permutation(len(features)) % FOLDS, _as_new(terms, uniform)
+
+    def copied(scores: Floats, left_out: Mask) -> Floats:
+        """The scores of the rows that are left out, by a copy of the others' scores."""
+        weights, intercept = _ridge(terms.weights[~left_out], scores[~left_out])
+        return np.asarray(new.weights[left_out] @ weights + intercept)
+
     _, learnt, places = np.intersect1d(terms.rows, training.rows, return_indices=True)
     checked = np.isin(terms.rows[learnt], human)
-    truth, unlearnt = training.targets[places[checked]], _without_labels(state, fit, terms, features, folds)
+    truth, unlearnt = (
+        training.targets[places[checked]],
+        _without_labels(state, fit, terms.rows, features, folds, copied),
+    )
     evidence = unlearnt[:, learnt[checked]]
     beliefs = fit_beliefs(evidence, truth, multi_label)
     one = np.ones(1)  # the copy's own log-odds are scaled to fit people's labels too
@@ -64,13 +75,11 @@ def fit_copy(state: SessionState, fit: Fit, sample: TermSample) -> FittedCopy | 
     scores = _cut_off(fit.model.scores(features), multi_label)
     full, copy = scores.copy(), np.zeros_like(scores)
     for fold in range(FOLDS):
-        copy[folds == fold] = _copied(terms, scores, folds == fold)
+        copy[folds == fold] = copied(scores, folds == fold)
     full[learnt], copy[learnt] = unlearnt[:, learnt]
 
-    known = terms.coverage.copy()
-    known[uniform] = _coverage_as_new(terms.take(np.flatnonzero(uniform)))
-    coverage = max(float(np.quantile(known[uniform], UNFAMILIAR)), 1e-9)
-    unfamiliar = known < coverage
+    coverage = max(float(np.quantile(new.coverage[uniform], UNFAMILIAR)), 1e-9)
+    unfamiliar = new.coverage < coverage
     margin = least_margin(full[uniform], copy[uniform], unfamiliar[uniform], beliefs, multi_label, rng)
     doubtful = unfamiliar | (margins(copy, multi_label) < margin)
     if (share := float(doubtful[uniform].mean())) > WORTHWHILE:
@@ -88,7 +97,14 @@ def fit_copy(state: SessionState, fit: Fit, sample: TermSample) -> FittedCopy | 
     return FittedCopy(final, terms.rows, probabilities(scale * copy, multi_label), doubtful)
 
 
-def _without_labels(state: SessionState, fit: Fit, terms: Terms, features: Features, folds: Ids) -> Floats:
+def _without_labels(
+    state: SessionState,
+    fit: Fit,
+    rows: Ids,
+    features: Features,
+    folds: Ids,
+    copied: Callable[[Floats, Mask], Floats],
+) -> Floats:
     """(2, rows, classes): labelled rows' log-odds by a model without their fold, and by that model's copy.
 
     The model is refitted, or a label would reach the copy through the scores of similar documents.
@@ -97,26 +113,23 @@ def _without_labels(state: SessionState, fit: Fit, terms: Terms, features: Featu
     found = np.zeros((2, len(features), training.targets.shape[1]))
     for fold in range(FOLDS):
         left_out = folds == fold
-        if (kept := ~np.isin(training.rows, terms.rows[left_out])).all():
+        if (kept := ~np.isin(training.rows, rows[left_out])).all():
             continue
         model = refit(state, fit, np.flatnonzero(kept)).model
         scores = _cut_off(model.scores(features), training.multi_label)
-        found[:, left_out] = scores[left_out], _copied(terms, scores, left_out)
+        found[:, left_out] = scores[left_out], copied(scores, left_out)
     return found
 
 
-def _copied(terms: Terms, scores: Floats, left_out: Mask) -> Floats:
-    """The scores of the rows that are left out, by a copy of the others' scores."""
-    weights, intercept = _ridge(terms.weights[~left_out], scores[~left_out])
-    return np.asarray(terms.weights[left_out] @ weights + intercept)
-
-
-def _coverage_as_new(sample: Terms) -> Floats:
-    """Had each text not been in the sample, the vocabulary would lack those of its terms that are rarest."""
-    present = sample.weights.sign()
-    documents = present.sum(axis=0)
-    kept = present @ (documents > max(documents.min(initial=len(sample.rows)), 2))
-    return np.asarray(sample.coverage * kept / np.maximum(present.sum(axis=1), 1))
+def _as_new(terms: Terms, uniform: Mask) -> Terms:
+    """The sample's texts as new ones are read: without a text, the vocabulary would lack its rarest terms."""
+    documents = terms.weights[uniform].sign().sum(axis=0)
+    rare = documents <= max(documents.min(initial=len(uniform)), 2)
+    weights, counts = terms.weights.copy(), np.diff(terms.weights.indptr)
+    weights.data[rare[weights.indices] & np.repeat(uniform, counts)] = 0
+    weights.eliminate_zeros()
+    coverage = terms.coverage * np.diff(weights.indptr) / np.maximum(counts, 1)
+    return Terms(terms.rows, unit_rows(weights), coverage)
 
 
 def _cut_off(scores: Floats, multi_label: bool) -> Floats:
