@@ -43,7 +43,7 @@ export function acceptedRows({ table: { accepted, model } }, session) {
 export function downloadsCard(session) {
   const { line, run } = outcome("Preparing the file…");
   const fast = checkbox();
-  const hurry = h("div", check("Fast table: read closely only the rows in doubt, for at most half a point of accuracy", fast));
+  const hurry = h("div", check("Fast table: read closely only the rows in doubt, for up to about half a point of accuracy", fast));
   session.watch(
     ({ progress, find }) => Boolean(progress && !find),
     ({ progress, find }) => (hurry.hidden = !progress || Boolean(find)),
