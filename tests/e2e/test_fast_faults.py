@@ -25,6 +25,7 @@ def test_both_bulk_workers_read_while_labelling_goes_on_and_one_may_die(tmp_path
                 return Raw(401, "No")  # so the pool is never encoded
             waiting.extend(texts.index(text) for text in body["input"] if text.startswith("strange"))
             gate.wait(100)
+            return None
 
         fake.fault = only_the_doubtful
         ok(session.post("/documents", documents=unlabelled(late)))
