@@ -34,7 +34,7 @@ def through(replicas, session):
 
 
 def test_they_serve_one_session_and_report_the_same_metrics(replicas):
-    views = through(replicas, Session(replicas[0], "shared", corpus(300)))
+    views = through(replicas, Session(replicas[0], "shared", corpus(300), check_share=0))
 
     def annotate(number):
         asked = []
