@@ -97,11 +97,12 @@ def test_the_figure_is_about_the_served_version_as_the_download_is(new_session):
 def test_the_table_says_who_gave_each_label_and_which_rows_meet_a_precision(new_session, service, tmp_path):
     session = new_session(corpus(200), audit_share=0.5)
     session.answer(3, count=20)
-    noted, hinted = (
-        row["id"] for row in [r for r in rows_of(session.get("/table")) if r["querist_source"] == "model"][:2]
+    noted, hinted, unfit = (
+        row["id"] for row in [r for r in rows_of(session.get("/table")) if r["querist_source"] == "model"][:3]
     )
     ok(session.post("/labels", annotator="bo", labels=[{"id": noted, "label": "food", "note": "=sure"}]))
     ok(session.post("/labels", annotator="rule", weak=True, labels=[{"id": hinted, "label": "space"}]))
+    ok(session.post("/labels", annotator="bo", labels=[{"id": unfit, "none_of_these": True}]))
     rows = {row["id"]: row for row in rows_of(session.get("/table", precision=0.95))}
     said = ["querist_label", "querist_source", "querist_annotators", "querist_notes"]
     assert [rows[noted][name] for name in said] == ["food", "person", "bo", "bo: =sure"]
@@ -140,3 +141,15 @@ def test_a_table_is_not_given_before_its_features_unless_that_is_asked_for(new_s
 def test_a_session_has_one_goal(api):
     body = {"id": "both", "classes": ["a", "b"], "find": "a", "finish": {}}
     refusal(api.post("/v1/sessions", json=body), 422, "one goal")
+
+
+def test_a_deleted_documents_repeats_leave_the_count_of_rows_also_without_a_model(new_session):
+    session = new_session()
+    ok(
+        session.api.post(
+            f"{session.path}/documents?filename=a.csv", content="id,text\na,soup\na,soup\nb,goal"
+        )
+    )
+    session.ready()
+    ok(session.api.delete(f"{session.path}/documents/a"))
+    assert quality(session)["table"]["rows"] == len(rows_of(session.get("/table"))) == 1

@@ -133,7 +133,8 @@ def with_table(quality: Quality, table: LabelledTable) -> Quality:
 
 def without_table(quality: Quality, state: SessionState) -> Quality:
     """As `with_table`, while there is no model."""
-    log, repeats = state.label_log, sum(state.line_counts.values()) - len(state.line_counts)
+    log = state.label_log
+    repeats = sum(count - 1 for row, count in state.line_counts.items() if row not in log.deleted)
     documents = state.size - len(log.deleted)
     unchecked = documents - len(log.human) - len(log.skipped)
     table = TableQuality(accuracy=None, rows=documents + repeats, unchecked=unchecked, model=None)

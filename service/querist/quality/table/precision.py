@@ -31,6 +31,7 @@ class Precision:
     def share(self, precision: float) -> float:
         """Of the table's lines, those that are accepted."""
         lines, accepted = self._table.lines, self._acceptance.accepts(self._odds, precision)
+        accepted = accepted & ~self._table.standing.has(Flag.NONE_FITS)[self._rest]  # they have no label
         refused = 1 - np.average(accepted, weights=lines[self._rest]) if len(self._rest) else 1
         left = refused * lines[self._table.unchecked].sum() + lines[self._unsure(precision)].sum()
         return float(1 - left / lines.sum())
