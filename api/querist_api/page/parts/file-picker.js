@@ -63,7 +63,7 @@ export function filePicker(context, onpreview = () => {}) {
   const details = h(
     "div.stack",
     { hidden: true },
-    h("div.row.reading", sheetField, encodingField, headerCheck),
+    h("div.row.read-options", sheetField, encodingField, headerCheck),
     table.element,
     summary,
     doubts.element,
