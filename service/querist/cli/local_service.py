@@ -3,10 +3,10 @@
 import socket
 import sys
 from contextlib import ExitStack, suppress
-from importlib.resources import files
 
 from pydantic import SecretStr
 
+from querist.cli.sample import sample_csv
 from querist.client import Client
 from querist.errors import Conflict, NotFound
 from querist.runtime import processes
@@ -73,12 +73,11 @@ def _load_sample(client: Client) -> None:
     with suppress(NotFound):
         if client.session(SAMPLE).status().documents:
             return
-    documents = read_bytes(
-        (files("querist.cli") / "sample.csv").read_bytes(), filename="sample.csv"
-    ).documents
+    documents = read_bytes(sample_csv(), filename="sample.csv").documents
     session = client.create_session(
         SAMPLE,
         sorted({str(document.label) for document in documents}),
         instructions="What is this message to a shop about? The messages are model-written.",
+        finish={"accuracy": 0.95},
     )
     session.add([document.model_copy(update={"label": None}) for document in documents])
