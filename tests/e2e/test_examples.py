@@ -1,6 +1,5 @@
 """Runs the manual's examples. `console` blocks need more than Querist, such as Docker, and are left out."""
 
-import csv
 import json
 import os
 import re
@@ -12,7 +11,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from harness import corpus, environment, free_port, ok
+from harness import environment, free_port, ok
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -25,8 +24,6 @@ def blocks(page, languages):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, RUNNERS)], ids=lambda p: p.name)
 def test_a_pages_examples_run_in_order(page, service, tmp_path):
-    with (tmp_path / "news.csv").open("w", newline="") as file:  # the reader's own labelled file
-        csv.writer(file).writerows([("id", "text", "label"), *(each.values() for each in corpus(400))])
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     env = service.env | {"QUERIST_URL": service.url, "PATH": path}
     for language, code in blocks(page, RUNNERS):
