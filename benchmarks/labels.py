@@ -1,4 +1,4 @@
-"""The largest label requests and polls, while another session is polled. docs/labels.md has the results.
+"""The largest label requests and polls, while another session is polled. See docs/performance.md.
 
 PYTHONPATH=tests python benchmarks/labels.py [--size 100000]
 Starts a service of its own.
