@@ -5,6 +5,8 @@ import pytest
 
 from quality.world import World
 from querist.learners.model import decide
+from querist.quality.evidence.heldout import unseen
+from synthetic import study_of, topic_texts
 
 
 def within(value, interval):
@@ -81,3 +83,12 @@ def test_confused_pairs_of_people_and_of_the_model():
     world.log(third[:5], truth=world.mistaken())
     found = [(each.classes, each.people, each.model) for each in world.quality().confusions]
     assert found == [(("a", "c"), 0, 5), (("a", "b"), 2, 2)]
+
+
+@pytest.mark.parametrize("learner", ["naive-bayes", "knn"])
+def test_a_rows_unseen_scores_do_not_depend_on_the_rows_that_are_asked_with_it(learner):
+    state, rows = study_of(*topic_texts(60), labelled=40, learner=learner), np.arange(60)
+    together = unseen(state, state.fit, rows)
+    assert np.allclose(unseen(state, state.fit, rows[::-3]), together[::-3], atol=1e-4)
+    seen = state.table.apply(state.fit.model.scores, rows)
+    assert np.allclose(together[40:], seen[40:]) and not np.allclose(together[:40], seen[:40])

@@ -4,6 +4,7 @@ import numpy as np
 
 from querist.features.arrays import Floats, Ids, generator
 from querist.learners.folds import cross_validated
+from querist.learners.model import Model
 from querist.learners.scores import as_scores
 from querist.sessions.history import Fit
 from querist.sessions.state import SessionState
@@ -33,5 +34,22 @@ def unseen(state: SessionState, fit: Fit, rows: Ids) -> Floats:
         return scores
     _, learnt, places = np.intersect1d(rows, fit.training.rows, assume_unique=True, return_indices=True)
     scores = state.table.apply(fit.model.scores, rows)
-    scores[learnt] = held_out(state, fit, places)[1]
+    # A row's fold does not depend on the other `rows`, so the download and its figures agree on it.
+    count = len(fit.training.rows)
+    folds = generator(state.settings.seed, "folds", count).permutation(count) % FOLDS
+    for fold in np.unique(folds[places]).tolist():
+        part = learnt[folds[places] == fold]
+        scores[part] = state.table.apply(_without_fold(state, fit, folds, fold).scores, rows[part])
     return scores
+
+
+def _without_fold(state: SessionState, fit: Fit, folds: Ids, fold: int) -> Model:
+    """Fitted once for each `fit`. `folds` are those of its training rows."""
+    cached = state.cache.get("fold models")
+    if not cached or cached[0] is not fit:
+        cached = state.cache["fold models"] = fit, {}
+    models: dict[int, Model] = cached[1]
+    if fold not in models:
+        rest = fit.training.only(np.flatnonzero(folds != fold))
+        models[fold] = state.history.learner.fit(rest, generator(state.settings.seed, "fold", fold), None)
+    return models[fold]
