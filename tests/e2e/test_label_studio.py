@@ -143,7 +143,8 @@ def test_fifty_annotations_end_as_the_same_labels_on_both_sides(studio, service,
     assert counts == {ADA: (25, 1), "bo@example.com": (24, 0)}
     sent = [task["data"]["doc_id"] for task in project.tasks()]
     assert len(sent) == len(set(sent))
-    assert set(session.ids(count=200)) & set(sent) == {skipped["data"]["doc_id"]}
+    first_opinions = {each["id"] for each in session.poll(count=200)["queries"] if each["reason"] != "check"}
+    assert first_opinions & set(sent) == {skipped["data"]["doc_id"]}
 
     ok(service.api.delete(session.path + "/label-studio"))
     assert len(project.tasks()) == 50
