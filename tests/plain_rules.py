@@ -31,7 +31,7 @@ def heaviest(votes, weights, classes=()):
 
 def majority(labels):
     """Class by class, if labels are sets. The last label breaks a tie."""
-    if isinstance(labels[0], str):
+    if not isinstance(labels[0], frozenset):
         return commonest(labels)
     return frozenset(
         name for name in frozenset().union(*labels) if commonest([name in each for each in labels])

@@ -263,6 +263,9 @@ def test_weighted_votes_give_one_label_everywhere_through_random_sequences(new_s
         for _ in range(5):
             play.step()
         session.ready()
+        assert ok(session.post("/predict", texts=["soup"], wait=30))[
+            "fresh"
+        ]  # so the weights are current too
         weights = json.loads(service.redis.hget(Keys(session.id).ranking, "weights"))
         labels = {id: each.label(weights, play.classes)[0] for id, each in play.documents.items()}
         assert {each["id"]: each["label"] for each in ok(session.get("/documents"))["documents"]} == labels

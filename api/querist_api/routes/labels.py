@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 import orjson
+from cachetools import LRUCache
 from fastapi import Path, Query, Response
 from fastapi.responses import StreamingResponse
 
@@ -16,15 +17,17 @@ from querist.formats.exports import LabelFormat, label_export
 from querist.quality.labels.agreement import team
 from querist.schemas.labels import Annotator, Events, RemovedAnnotator, Team
 from querist.sessions.votes import LABEL_KINDS, ORIGINS, action_of
-from querist.store import api_keys, labelling, splits
+from querist.store import api_keys, labelling, sessions, splits
 from querist.store.records import Entry
+from querist.store.store import Session
 from querist.store.weights import vote_weights
-from querist_api.auth import Admin, SessionId, Writer, make_router
+from querist_api.auth import Admin, Caller, SessionId, Writer, make_router
 from querist_api.polling import waiting
 from querist_api.routes import documents as _documents  # noqa: F401  (registers the `text` convertor)
 from querist_api.streams import documented, download
 
 router = make_router("/v1/sessions/{session}", "labels")
+_teams: LRUCache[tuple[str, str, int, str], Team] = LRUCache(64)
 
 
 @router.get(
@@ -101,18 +104,28 @@ def _events(definition: Definition, entries: list[Entry], after: int) -> bytes:
 async def get_team(session: SessionId, caller: Writer) -> Team:
     """Each person, import and weak source, with how often it is right, and how well the people agree."""
     found = await caller.session(session)
-    votes = await labelling.votes(caller.store, found)
-    weights = await vote_weights(caller.store, found)
-    counted = await asyncio.to_thread(team, found.definition.settings, votes, weights)
-    measured = {}
+    counted, measured = await _counted(caller, found), {}
     if len(counted.annotators) > 1:
         with suppress(NoModel, Unavailable):  # the counts need no worker
             reply = await caller.services.tasks.call("measure_sources", session)
             measured = {(each["name"], each["origin"]): each for each in reply.value}
-    counted.annotators = [
+    annotators = [
         Annotator(**each.model_dump() | measured.get((each.name, each.origin), {}))
         for each in counted.annotators
     ]
+    return counted.model_copy(update={"annotators": annotators})
+
+
+async def _counted(caller: Caller, session: Session) -> Team:
+    """Counting reads every vote, and an open page asks again and again, so the last counts are kept."""
+    status, weights = (
+        await sessions.status(caller.store, session.id),
+        await vote_weights(caller.store, session),
+    )
+    key = session.id, session.version, status.seq, repr(weights)
+    if not (counted := _teams.get(key)):
+        votes = await labelling.votes(caller.store, session)
+        counted = _teams[key] = await asyncio.to_thread(team, session.definition.settings, votes, weights)
     return counted
 
 

@@ -128,7 +128,8 @@ local IN_PERSON = { label = true, skip = true, none = true, retract = true, fina
 local function record(step, row, id, annotator, answer, time)
   local kind, classes, confidence, note = unpack(answer)
   local reason = IN_PERSON[kind] and call('HGET', SERVED, row) -- only a person answers a query
-  if SECOND_OPINIONS[reason] and kind ~= 'delete' and not holds(annotator, row) then reason = nil end
+  -- A second opinion is asked of its holder alone. An event with a `time` is replayed, and keeps its reason.
+  if SECOND_OPINIONS[reason] and not time and kind ~= 'delete' and not holds(annotator, row) then reason = nil end
   local entry = { step, tonumber(row), annotator, kind, classes, reason or '', time or NOW, id, confidence, note and '' }
   local cursor = call('RPUSH', LOG, cjson.encode(entry))
   if reason then call('HDEL', SERVED, row) end
