@@ -67,6 +67,20 @@ def test_a_sources_confidence_says_which_of_its_labels_to_ask_about():
     assert true_accuracy(world.state, world.truth) >= person_else(world, np.eye(3, dtype=bool)[said]) - 0.01
 
 
+def test_the_first_checks_of_a_sources_worst_labels_do_not_overrule_the_rest():
+    for seed in range(12):
+        world = World(size=600, noise=1.2, finish={}, seed=seed)
+        confidence = world.rng.random(600)
+        mistakes = (world.rng.random(600) > 0.3 + confidence) * world.rng.integers(1, 3, 600)
+        said = (world.truth.argmax(axis=1) + mistakes) % 3
+        world.state.label_log.extend(
+            Event(0, row, "llm", "weak", (int(said[row]),), "", confidence[row]) for row in range(600)
+        )
+        for _ in range(3):
+            accuracy = true_accuracy(world.label(20, batch=20).state, world.truth)
+            assert accuracy >= person_else(world, np.eye(3, dtype=bool)[said]) - 0.01
+
+
 def test_no_machine_overrules_a_person():
     world = World(noise=0.1).label(50)
     source(world, 1.0)

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from querist.features.arrays import Floats, Mask
-from querist.learners.newton import fit_logistic
+from querist.learners.newton import Laplace, fit_logistic
 from querist.learners.scores import as_scores, decide, probabilities
 from querist.quality.table.answers import Answers
 from querist.sessions.votes import IMPORT
@@ -30,7 +30,9 @@ MOST_MISTAKES = (
 REPEATED_MISTAKE = 0.3, 0.5  # of the logarithm of how often people have made that correction
 FLOOR = 1e-7  # added to the model's probabilities
 MOST_VALUES = 2**21  # in the regression's design; beyond that it reads only the latest labels
-SHOWN = 1.645  # standard deviations by which overruling must have won more often than lost
+# Checks, and the standard deviations by which overruling must then have won more often than lost. The first
+# checks are of a source's worst labels, and say little of the rest; a later bar as high would keep junk.
+SHOWN = (20, 100), (4.0, 1.0)
 
 
 class Outcomes(NamedTuple):
@@ -69,16 +71,16 @@ class Combination:
         answers, truth = [each.take(rows) for each in answers], truth[rows]
         design, means, spreads = map(np.array, zip(*_terms(proba[rows], answers, multi_label), strict=True))
         lowest = np.append(0, np.full(width - 1, -np.inf))
-        weights = fit_logistic(design, truth, means, spreads, multi_label=multi_label, lowest=lowest).mean
+        fitted = fit_logistic(design, truth, means, spreads, multi_label=multi_label, lowest=lowest)
 
-        scores = np.tensordot(weights, design, 1)
+        scores = _left_out(fitted, design, truth, multi_label)
         kept, lead = _dispute(scores, answers, multi_label)
         best = decide(probabilities(scores, multi_label), multi_label)
         gains = (best == truth).astype(np.int64) - (kept == truth)
         gains = gains if multi_label else np.sign(gains.sum(axis=1, keepdims=True))
         imported = _imported(answers)
-        weak, own = (_lead_shown(lead[part].ravel(), gains[part].ravel()) for part in (~imported, imported))
-        return cls(multi_label, weights, (weak, own))
+        weak, own = (_lead_shown(lead[part], gains[part]) for part in (~imported, imported))
+        return cls(multi_label, fitted.mean, (weak, own))
 
     def outcomes(self, proba: Floats, answers: Sequence[Answers]) -> Outcomes:
         """Of any rows, from the model's `proba` and the same sources' answers on them."""
@@ -103,6 +105,13 @@ def _answered(answers: Sequence[Answers]) -> Mask:
 
 def _imported(answers: Sequence[Answers]) -> Mask:
     return answers[0].given & (answers[0].name == IMPORT)
+
+
+def _left_out(fitted: Laplace, design: Floats, truth: Mask, multi_label: bool) -> Floats:
+    """Each row's scores, had the regression not learnt from it: one Newton step away from its own label."""
+    scores = np.tensordot(fitted.mean, design, 1)
+    slopes = np.einsum("wnc,nc->wn", design, truth - probabilities(scores, multi_label))
+    return np.asarray(scores - np.einsum("wn,wnc->nc", fitted.covariance @ slopes, design))
 
 
 def _denied(source: Answers) -> Mask:
@@ -145,6 +154,6 @@ def _dispute(scores: Floats, answers: Sequence[Answers], multi_label: bool) -> t
 
 def _lead_shown(leads: Floats, gains: Floats) -> float:
     """The smallest lead from which on overruling has clearly won (gain 1) more often than lost (gain -1)."""
-    order = np.flatnonzero(gains)[np.argsort(-leads[gains != 0])]
-    won = np.cumsum(gains[order]) > SHOWN * np.sqrt(np.arange(1, len(order) + 1))
-    return float(leads[order][won].min(initial=np.inf))
+    order, margin = np.argsort(-leads[gains != 0]), np.interp(len(gains), *SHOWN)
+    won = np.cumsum(gains[gains != 0][order]) > margin * np.sqrt(np.arange(1, len(order) + 1))
+    return float(leads[gains != 0][order][won].min(initial=np.inf))
