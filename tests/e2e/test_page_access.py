@@ -44,7 +44,7 @@ def test_an_invitation_to_a_second_session_keeps_the_first(page, service, new_se
         page.goto(ok(service.api.post("/v1/sign-in-links", json=grant))["url"])
         page.get_by_role("link", name=session.id).wait_for()
     page.reload()
-    for session, tabs in (first, 3), (second, 6):
+    for session, tabs in (first, 3), (second, 7):
         page.get_by_role("link", name=session.id).click()
         expect(page.get_by_role("navigation").get_by_role("link")).to_have_count(tabs)
         answered = press(page, "1")
