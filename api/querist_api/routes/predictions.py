@@ -37,7 +37,7 @@ async def predict(
     serving = found.definition.settings.serving
     request = await _request(caller, found, body)
     waits = body.wait and (body.model or serving) == LATEST
-    awaited = await until_learnt(services, session, body.wait, encoded=True) if waits else None
+    awaited = await until_learnt(services, session, body.wait) if waits else None
     started = perf_counter()
     predictor = Predictor(services, found, body.model)
     predictions = (await predictor.predict(request)).as_dicts()

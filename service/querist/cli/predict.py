@@ -97,7 +97,7 @@ def predict(
         reply = ask(**inputs, wait=limits.WAIT_SECONDS, explain=explain, progress=progress)
     say_share()
     if not reply.fresh:
-        say("The model has not yet learnt the newest labels.", err=True)
+        say("The model has not yet learnt the newest labels, or still lacks its encoders.", err=True)
     if keep:
         say(f"Added {counted(reply.kept, 'document')} to the pool.", err=True)
     pairs = list(zip(documents, reply.predictions, strict=True))

@@ -1,6 +1,7 @@
 """Tables with a label on every row."""
 
 import secrets
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -61,6 +62,7 @@ class TableCalls(PredictionCalls):
         """Writes the file's rows with a label each, in the format that `output` names. Returns their number.
 
         A row that is a labelled document of the session gets that label, and any other the model's.
+        It waits until the model has its encoders.
         """
         from querist.formats.reader import documents_by_row, open_file
         from querist.formats.table import Outcome, file_with_labels
@@ -73,12 +75,24 @@ class TableCalls(PredictionCalls):
         open_rows = [row for row, each in enumerate(documents) if each and not outcomes[row]]
         kind, field = ("vectors", "vector") if reading.vectors else ("texts", "text")
         inputs: dict[str, Any] = {kind: [getattr(documents[row], field) for row in open_rows]}
-        reply = (predict or self.predict)(**inputs, wait=limits.WAIT_SECONDS, progress=progress)
+        predict = predict or self.predict
+        nothing: dict[str, Any] = {kind: []}
+        while open_rows and not predict(**nothing, wait=limits.WAIT_SECONDS).fresh and self._is_preparing():
+            time.sleep(0.5)
+        reply = predict(**inputs, wait=limits.WAIT_SECONDS, progress=progress)
         for row, prediction in zip(open_rows, reply.predictions, strict=True):
             if prediction.accepted is not False:  # with a target precision, the other rows stay blank
                 outcomes[row] = Outcome.predicted(prediction.label, prediction.probabilities)
         save(file_with_labels(records, [each or Outcome() for each in outcomes], format), output)
         return len(outcomes)
+
+    def _is_preparing(self) -> bool:
+        """Whether better features are on their way, as far as this key may know."""
+        try:
+            status = self.status()
+        except Forbidden:
+            return False
+        return not status.ready and not {"features", "round"}.intersection(status.failing)
 
     def _known_labels(self, vectors: bool) -> Callable[["Document"], "Outcome | None"]:
         """Finds a document's label by its id and text, or by a text that has only one label."""
