@@ -24,9 +24,8 @@ MODEL = 0.6, 0.4
 ANSWER = 1.5, 1.5  # to which is added half of what it takes to outweigh the other classes together
 CONFIDENCE = 0.5, 0.5
 MISTAKE = 0.0, 0.5
-MOST_MISTAKES = (
-    48  # weights for a source's class and the true one. If there would be more, one weight serves:
-)
+# Weights for pairs of a source's class and the true one. If there would be more, REPEATED_MISTAKE serves.
+MOST_MISTAKES = 48
 REPEATED_MISTAKE = 0.3, 0.5  # of the logarithm of how often people have made that correction
 FLOOR = 1e-7  # added to the model's probabilities
 MOST_VALUES = 2**21  # in the regression's design; beyond that it reads only the latest labels
