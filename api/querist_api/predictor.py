@@ -18,7 +18,6 @@ from querist.features.arrays import Floats, Mask
 from querist.schemas.models import LATEST, ModelName, StoredVersion
 from querist.sessions.settings import Class, SessionSettings
 from querist.store import documents, models, sessions
-from querist.store.status import SessionStatus
 from querist.store.store import Session, Store
 from querist_api.polling import waiting
 from querist_api.services import Services
@@ -46,7 +45,7 @@ async def until_learnt(services: Services, session: str, seconds: float, *, enco
     async with waiting(services, session, seconds) as patience:
         status = await sessions.status(services.store, session)
         seq = status.seq
-        while patience.left and seq and status.counters["rows"] and not _failure(status):
+        while patience.left and seq and status.counters["rows"] and not status.failure:
             if status.covers(seq) and not (encoded and status.live and status.live.provisional):
                 break
             await patience.pause()
@@ -68,21 +67,17 @@ async def until_ready(
 
     async with waiting(services, session, seconds) as patience:
         status = await sessions.status(services.store, session)
-        while insist and patience.left and not ready() and not _failure(status):
+        while insist and patience.left and not ready() and not status.failure:
             await patience.pause()
             status = await sessions.status(services.store, session)
     if insist and not ready():
         stage, done, total = status.progress or ("learning", status.counters["rows"], status.counters["rows"])
-        cause = _failure(status) or f"It is still {stage}: {done:,} of {total:,} documents are done."
+        cause = status.failure or f"It is still {stage}: {done:,} of {total:,} documents are done."
         raise Conflict(
             f"The model has not read the documents yet, so its labels would be worse. {cause} "
             "Try again later, or take its labels as they are with `provisional`."
         )
     await until_learnt(services, session, limits.WAIT_SECONDS)
-
-
-def _failure(status: SessionStatus) -> str | None:
-    return status.errors.get("features") or status.errors.get("round")
 
 
 @dataclass(frozen=True)

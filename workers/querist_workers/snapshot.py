@@ -30,9 +30,7 @@ class Snapshot:
     covered: int  # log events whose labels the model has all learnt
     point: str  # as `SessionStatus.point`
     model: Fit
-    labelled: LabelledTable | None = (
-        None  # the table by that model, once the round has revised its certificate
-    )
+    labelled: LabelledTable | None = None  # the table by that model, with the round's certificate
     by_version: dict[tuple[int, str], LabelledTable] = field(default_factory=dict)  # and by saved versions
     replies: dict[Hashable, Any] = field(default_factory=dict)
 

@@ -19,7 +19,7 @@ async def find_groups(session: SessionId, caller: Writer, body: GroupRequest | N
         found.definition.position(request.label)
     async with waiting(caller.services, session, request.wait) as patience:
         while not (status := await sessions.status(caller.store, session)).ready:
-            if not patience.left or status.errors.keys() & {"features", "round"}:
+            if not patience.left or status.failure:
                 break
             await patience.pause()
     try:

@@ -72,7 +72,7 @@ class Session(
         """Raises the session's error if its work fails, or `TimeoutError` after `timeout` seconds."""
         deadline = time.monotonic() + timeout
         while not (status := self.status()).ready:
-            if {"features", "round"}.intersection(status.failing):
+            if status.cannot_learn:
                 raise QueristError(status.error)
             if status.progress:
                 progress(status.progress.done, status.progress.total)

@@ -41,6 +41,11 @@ class Status(SessionSettings):
     llm_status: LlmStatus | None = None
 
     @property
+    def cannot_learn(self) -> bool:
+        """Whether its features or its rounds fail, so that waiting for it would not end."""
+        return bool({"features", "round"}.intersection(self.failing))
+
+    @property
     def uses_vectors(self) -> bool:
         return self.features.name == "vectors"
 

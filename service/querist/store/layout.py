@@ -17,7 +17,6 @@ REWRITE_DUE = "querist:rewrite-due"  # deletions whose text is still in the appe
 REWRITE_ATTEMPT = "querist:rewrite-attempt"  # the rewrite last asked for, and the deletions that it covers
 WRITES_REFUSED = "querist:writes-refused"  # why scripts that add data are refused for now; it expires
 BATCHES = "querist:batches"  # sessions with a committed batch that is not fully applied
-TEXTS_PASSED = "querist:texts-passed"  # since when texts sent to `predict` lie in the append-only file
 DOWNLOADS = "querist:downloads:"  # + a token: the pieces of a file that a task made; it expires
 DOWNLOAD_PROGRESS = "querist:download-progress:"  # + "session:id": how far it has come; it expires
 ROUNDS_QUEUE = "querist:queue:rounds"  # Celery's; each round worker also has this + ":" + its name

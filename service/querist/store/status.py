@@ -203,6 +203,11 @@ class SessionStatus:
         """To its language model. An endpoint that fails may never answer, so nothing waits for it."""
         return bool(self.llm and self.llm.state != "stopped" and llm_status.WORK not in self.errors)
 
+    @property
+    def failure(self) -> str | None:
+        """Why it cannot learn, if its features or its rounds fail."""
+        return self.errors.get("features") or self.errors.get("round")
+
     def covers(self, seq: int) -> bool:
         """Whether the published ranking has learnt the first `seq` log events."""
         return self.ranked_as_defined and self.ranked_seq >= seq

@@ -60,7 +60,7 @@ class SessionCalls:
 
     def _is_settled(self) -> bool:
         status = self.status()
-        return status.ready or bool({"features", "round"}.intersection(status.failing))
+        return status.ready or status.cannot_learn
 
     def download(
         self,

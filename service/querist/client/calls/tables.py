@@ -89,10 +89,9 @@ class TableCalls(PredictionCalls):
     def _is_preparing(self) -> bool:
         """Whether better features are on their way, as far as this key may know."""
         try:
-            status = self.status()
+            return not self._is_settled()
         except Forbidden:
             return False
-        return not status.ready and not {"features", "round"}.intersection(status.failing)
 
     def _known_labels(self, vectors: bool) -> Callable[["Document"], "Outcome | None"]:
         """Finds a document's label by its id and text, or by a text that has only one label."""
