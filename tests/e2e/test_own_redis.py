@@ -30,6 +30,10 @@ class Address(socketserver.ThreadingTCPServer):
         self.port, self.url = port, f"redis://:p%40ss%2Fword@127.0.0.1:{self.server_address[1]}/0"
         Thread(target=self.serve_forever, daemon=True).start()
 
+    def __exit__(self, *_):
+        self.shutdown()  # or its thread would go on polling the descriptor, and hold the next test's port
+        self.server_close()
+
     def finish_request(self, client, _):
         def forward(source, target):
             source.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -87,8 +91,8 @@ def test_the_service_follows_a_failover_behind_one_address(tmp_path):
             list(threads.map(lambda name: session.answer(2, annotator=name), "abcdefgh"))
         session.add(corpus(30, seed=1))
         assert len(session.events()) == 32 and ok(session.post("/predict", texts=["soup"], wait=30))["fresh"]
-        assert new.client.pubsub_numsub(CHANGES) == [(CHANGES.encode(), 1)]
-        assert len(new.client.pubsub_channels("querist:presence:*")) == 2
+        eventually(lambda: new.client.pubsub_numsub(CHANGES) == [(CHANGES.encode(), 1)], 30)
+        eventually(lambda: len(new.client.pubsub_channels("querist:presence:*")) == 2, 30)
         assert service.children() == processes
 
 
