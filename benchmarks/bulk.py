@@ -1,7 +1,7 @@
 """Times labelling in bulk on the real service, with and without `fast`.
 
 python benchmarks/bulk.py DATA reviews|news [--peer PYTHON]    rates through each interface
-python benchmarks/bulk.py DATA sentences [--size 1000000]      from the upload to the table
+python benchmarks/bulk.py DATA sentences [--by sentiment]      from the upload of a million to their table
 
 The pool's embeddings for the rates come from the cache of fast_accuracy.py; the timed texts are new.
 PYTHON has sentence-transformers. Times by the clock need an otherwise idle machine.
@@ -31,9 +31,10 @@ from querist import load_model
 from querist.features.encoder_spec import PASSAGE
 from querist.store.layout import Keys
 from querist.store.records import embedding_field
-from timing.rig import Rig, row, spread
+from timing.rig import Rig, row, split_sentences, spread
 
 LABELS = 400
+SOURCES = "imdb_100k", "20ng", "reuters", "goemotions"
 
 
 def processor_seconds():
@@ -51,6 +52,11 @@ def cost(action):
 
 def share_right(labels, documents):
     return np.mean([label == each["label"] for label, each in zip(labels, documents, strict=True)])
+
+
+def labels_in(table):
+    with table.open(encoding="utf-8-sig", newline="") as file:
+        return [each["querist_label"] for each in csv.DictReader(file)]
 
 
 def corpus(rig, name, reviews):
@@ -86,8 +92,7 @@ def rates(rig, options):
 
     def command(fast):
         rig.run("predict", "bulk", "--file", "new.jsonl", "-o", "out.csv", *["--fast"] * fast)
-        with (rig.scratch / "out.csv").open(encoding="utf-8-sig", newline="") as file:
-            return [each["querist_label"] for each in csv.DictReader(file)], sample
+        return labels_in(rig.scratch / "out.csv"), sample
 
     def model_file(fast):
         return [each["label"] for each in model.predict([each["text"] for each in sample], fast=fast)], sample
@@ -131,9 +136,18 @@ def rates(rig, options):
         )
 
 
+def by_source(rig, size):
+    """Sentences of four corpora in random order, each labelled with its corpus."""
+    found = [
+        each | {"label": name} for name in SOURCES for each in split_sentences(rig.read(f"raw/{name}"))
+    ]
+    return [found[place] for place in np.random.default_rng(0).permutation(len(found))[:size]]
+
+
 def sentences(rig, options):
-    """The labels are those of the sentences' reviews, so the model is a doubtful one and much goes on."""
-    documents, session = rig.sentences(options.size), rig.client.session("bulk")
+    """By sentiment, a sentence has its review's label or a random one, so the model is a doubtful one."""
+    documents = by_source(rig, options.size) if options.by == "source" else rig.sentences(options.size)
+    session = rig.client.session("bulk")
 
     def first_model():
         eventually(lambda: rig.service.redis.hget(Keys("bulk").epoch, "provisional") == b"0", 1_200)
@@ -165,6 +179,8 @@ def sentences(rig, options):
     row("In all", *np.sum([each[:2] for each in costs.values()], axis=0).round(1))
     saved, turns = costs["The fast table"][2]
     print(f"\nThe encoders were spared {saved.copied:,} rows. A turn meanwhile: {spread(turns or [np.nan])}.")
+    right = share_right(labels_in(rig.scratch / "table.csv"), documents)
+    print(f"The table is {right:.1%} right. Its own figure: {saved.accuracy}.")
 
 
 def main():
@@ -174,6 +190,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("texts", choices=["reviews", "news", "sentences"])
     parser.add_argument("--size", type=int, default=1_000_000, help="sentences")
+    parser.add_argument("--by", choices=["source", "sentiment"], default="source", help="their classes")
     parser.add_argument("--reviews", type=int, default=3_000, help="in the pool")
     parser.add_argument("--count", type=int, help="texts to predict")
     parser.add_argument("--rows", type=int, default=1_000, help="to add to the table; under half the pool")

@@ -45,6 +45,13 @@ def spread(seconds):
     return f"median {duration(np.median(seconds))}, p99 {duration(np.percentile(seconds, 99))}"
 
 
+def split_sentences(documents):
+    for each in documents:
+        for number, text in enumerate(re.split(r"(?<=[.!?])\s+", each["text"])):
+            if text.strip():
+                yield {"id": f"{each['id']}.{number}", "text": text, "label": each.get("label")}
+
+
 class Rig:
     def __init__(self, service, data, scratch, texts="reviews"):
         self.texts = texts
@@ -78,13 +85,7 @@ class Rig:
         return self.reviews if self.texts == "reviews" else self.sentences(len(self.reviews))
 
     def sentences(self, count):
-        split = (
-            {"id": f"{each['id']}.{n}", "text": text, "label": each["label"]}
-            for each in self.reviews
-            for n, text in enumerate(re.split(r"(?<=[.!?])\s+", each["text"]))
-            if text.strip()
-        )
-        return list(islice(split, count))
+        return list(islice(split_sentences(self.reviews), count))
 
     def call(self, method, path, body=None):
         """Over the standard library's client, which adds least to the time."""
