@@ -138,9 +138,7 @@ def rates(rig, options):
 
 def by_source(rig, size):
     """Sentences of four corpora in random order, each labelled with its corpus."""
-    found = [
-        each | {"label": name} for name in SOURCES for each in split_sentences(rig.read(f"raw/{name}"))
-    ]
+    found = [each | {"label": name} for name in SOURCES for each in split_sentences(rig.read(f"raw/{name}"))]
     return [found[place] for place in np.random.default_rng(0).permutation(len(found))[:size]]
 
 

@@ -9,9 +9,10 @@ from operator import call
 
 import numpy as np
 import orjson
+from more_itertools import chunked
 
 from harness import Service, eventually
-from querist.features.encoder import load_encoder
+from querist.features.encoder import TOGETHER, load_encoder
 from querist.store.layout import Keys
 from querist.store.status import parse_encoders
 from timing import peers
@@ -31,10 +32,9 @@ def start(rig):
 def _bare_onnx(encoders, texts, threads):
     """Texts a second through the same graphs, already tokenised, with no pooling, storage or transform."""
     calls = [
-        partial(encoder._states, passage)
+        partial(encoder._states, [passage for text in some for passage in encoder.passages(text)])
         for encoder in map(load_encoder, encoders)
-        for text in texts
-        for passage in encoder.passages(text)
+        for some in chunked(texts, TOGETHER)
     ]
     with ThreadPoolExecutor(threads) as cores:
         return len(texts) / timed(lambda: list(cores.map(call, calls)))[0]

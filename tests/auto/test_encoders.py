@@ -14,7 +14,7 @@ from scipy.special import erf, softmax
 from querist.engine.pipeline import as_inputs
 from querist.errors import Invalid, Unavailable
 from querist.features import encoder_choice, encoder_files
-from querist.features.encoder import DEFAULT_ENCODER, FORMAT_1_REVISION, load_encoder
+from querist.features.encoder import DEFAULT_ENCODER, FORMAT_1_REVISION, TOGETHER, load_encoder
 from querist.features.encoder_choice import ENGLISH, MULTILINGUAL, QUICK, REVISIONS, choose_encoders, relocate
 from querist.features.encoder_files import EncoderFiles
 from querist.features.encoder_spec import EncoderSpec
@@ -126,6 +126,16 @@ def test_the_graph_equals_a_plain_bert_with_its_pooling_and_prefix(tmp_path, fol
     name = pinned(tmp_path / folder)
     states = plain_bert(tmp_path / folder, ["[CLS]", *prefix, *TEXT.split(), "[SEP]"])
     assert pooled(name) @ unit(pool(states)) > 0.998
+
+
+def test_a_text_is_encoded_alike_alone_and_among_others(tmp_path):
+    write_model(tmp_path)
+    rng = np.random.default_rng(0)
+    texts = [" ".join(rng.choice(WORDS[5:], size)) for size in rng.integers(0, 400, 2 * TOGETHER + 3)]
+    (name,) = choose_encoders(texts, len(texts), named=[str(tmp_path)])
+    alone = np.vstack([load_encoder(name).encode([text]) for text in texts])
+    assert np.array_equal(load_encoder(name).encode(texts), alone)
+    assert np.array_equal(as_inputs(texts, None, [name]).embeddings[name], alone)
 
 
 def test_a_copy_of_a_default_encoder_is_run_alike_under_any_name(tmp_path):

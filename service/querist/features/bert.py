@@ -1,16 +1,20 @@
 """Builds an 8-bit ONNX graph from the safetensors of a BERT, RoBERTa, DistilBERT or MPNet model.
 
-It takes one sequence at a time, and returns the token states after each layer that is asked for.
+It takes a list of passages, and returns their token states after each layer that is asked for. The passages
+are not batched, since in a quantised model they would change each other's result. But all go through one
+layer before any goes through the next, so that its weights stay in the processor's cache.
 """
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache, partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
+from onnx import GraphProto, TensorProto, helper, numpy_helper
 from safetensors import safe_open
 
 # The number of the first token's position, by model type.
@@ -35,7 +39,8 @@ ALIASES = {
 # The parts of a layer that may stay in floats, from the fastest choice to the exact one. `down` comes first
 # because its inputs have outliers, which leave the other values few of the 8 bits.
 FLOAT_PARTS = {"": (), "down": ("down",), "all": ("query", "key", "value", "mix", "up", "down")}
-WORDS = "word_vectors"  # the graph's input
+WORDS = "word_vectors"  # the graph's input: (1, tokens, width) for each passage
+PASSAGE = "passage"  # the input of one step of it
 FUSED = "com.microsoft"  # the domain of ONNX Runtime's fused operators
 
 
@@ -60,66 +65,75 @@ def build(
     loads. `floats` is a key of FLOAT_PARTS.
     """
     with safe_open(weights, "numpy") as file:
-        graph = _Graph(file, config, FLOAT_PARTS[floats])
-        states, table = [graph.embed(tokens)], graph.weight("embeddings.word_embeddings.weight")
-        bias = graph.position_bias(tokens) if config["model_type"] == "mpnet" else ""
-        for layer in range(max(layers)):
-            states.append(graph.layer(layer, states[-1], bias))
-        outputs = [graph.output(states[layer]) for layer in layers]
-    body = helper.make_graph(
-        graph.nodes,
-        "encoder",
-        [helper.make_tensor_value_info(WORDS, TensorProto.FLOAT, [1, "tokens", table.shape[1]])],
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
-        graph.constants,
+        step = partial(_Step, file, config, FLOAT_PARTS[floats], tokens)
+        steps = [step().embedding(), *(step().layer(number) for number in range(max(layers)))]
+        table = step().weight("embeddings.word_embeddings.weight")
+    states = [WORDS, *(f"states{number}" for number in range(len(steps)))]
+    nodes = [
+        helper.make_node("SequenceMap", [before], [after], body=each)
+        for each, (before, after) in zip(steps, pairwise(states), strict=True)
+    ]
+    # Each output has a name of its own, since a shallow model may give one layer twice.
+    outputs = {f"output{number}": states[1 + layer] for number, layer in enumerate(layers)}
+    nodes += [helper.make_node("Identity", [source], [name]) for name, source in outputs.items()]
+    first, *last = (
+        helper.make_tensor_sequence_value_info(name, TensorProto.FLOAT, None) for name in (WORDS, *outputs)
     )
+    body = helper.make_graph(nodes, "encoder", [first], last)
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)]
     model = helper.make_model(body, opset_imports=opsets, ir_version=8)
     return model.SerializeToString(), table.astype(np.float16)
 
 
-class _Graph:
-    """Collects nodes and constants. Methods take and return the names of tensors."""
+@cache
+def _own_name(stored: str) -> str:
+    for pattern, alias in ALIASES.items():
+        stored = re.sub(pattern, alias, stored)
+    return stored
 
-    def __init__(self, file: Any, config: Mapping[str, Any], floats: Sequence[str]) -> None:
+
+class _Step:
+    """Makes the graph of one step, for one passage. Private methods take and return the names of tensors."""
+
+    def __init__(self, file: Any, config: Mapping[str, Any], floats: Sequence[str], tokens: int) -> None:
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
-        self._file, self._config, self._floats = file, config, floats
+        self._file, self._config, self._floats, self._tokens = file, config, floats, tokens
         self._epsilon = float(config.get("layer_norm_eps", 1e-12))
-        self._names = {}
-        for stored in file.keys():  # noqa: SIM118 (not a mapping)
-            name = stored
-            for pattern, alias in ALIASES.items():
-                name = re.sub(pattern, alias, name)
-            self._names[name] = stored
+        self._names = {_own_name(stored): stored for stored in file.keys()}  # noqa: SIM118 (not a mapping)
 
-    def embed(self, tokens: int) -> str:
+    def embedding(self) -> GraphProto:
         first = FIRST_POSITION[self._config["model_type"]]
-        positions = self.weight("embeddings.position_embeddings.weight")[None, first : first + tokens]
+        positions = self.weight("embeddings.position_embeddings.weight")[None, first : first + self._tokens]
         if "embeddings.token_type_embeddings.weight" in self._names:
             positions = positions + self.weight("embeddings.token_type_embeddings.weight")[0]
-        return self._normalise("embeddings.LayerNorm", WORDS, self._cut(positions, [1]))
+        return self._graph(self._normalise("embeddings.LayerNorm", PASSAGE, self._cut(positions, [1])))
 
-    def position_bias(self, tokens: int) -> str:
+    def layer(self, number: int) -> GraphProto:
+        heads = self._config.get("num_attention_heads") or self._config["n_heads"]
+        bias = self._position_bias() if self._config["model_type"] == "mpnet" else ""
+        parts = [self._linear(f"{number}.{part}", PASSAGE) for part in ("query", "key", "value")]
+        attended = self._node("MultiHeadAttention", *parts, "", "", bias, domain=FUSED, num_heads=heads)
+        states = self._normalise(f"{number}.mix_norm", self._linear(f"{number}.mix", attended), PASSAGE)
+        wide = self._node("Gelu", self._linear(f"{number}.up", states), domain=FUSED)
+        return self._graph(
+            self._normalise(f"{number}.down_norm", self._linear(f"{number}.down", wide), states)
+        )
+
+    def _graph(self, output: str) -> GraphProto:
+        first, last = (
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in (PASSAGE, output)
+        )
+        return helper.make_graph(self.nodes, "step", [first], [last], self.constants)
+
+    def _position_bias(self) -> str:
         """MPNet's attention bias by distance: exact below 8 tokens, then in logarithmic buckets."""
-        offsets = np.arange(tokens)[:, None] - np.arange(tokens)
+        offsets = np.arange(self._tokens)[:, None] - np.arange(self._tokens)
         apart = np.abs(offsets)
         far = np.minimum(8 + 2 * np.log2(np.maximum(apart, 8) / 8), 15).astype(np.int64)
         buckets = np.where(apart < 8, apart, far) + 16 * (offsets < 0)
         bias = self.weight("relative_attention_bias.weight")[buckets].transpose(2, 0, 1)
         return self._cut(bias[None], [2, 3])
-
-    def layer(self, number: int, states: str, bias: str) -> str:
-        heads = self._config.get("num_attention_heads") or self._config["n_heads"]
-        parts = [self._linear(f"{number}.{part}", states) for part in ("query", "key", "value")]
-        attended = self._node("MultiHeadAttention", *parts, "", "", bias, domain=FUSED, num_heads=heads)
-        states = self._normalise(f"{number}.mix_norm", self._linear(f"{number}.mix", attended), states)
-        wide = self._node("Gelu", self._linear(f"{number}.up", states), domain=FUSED)
-        return self._normalise(f"{number}.down_norm", self._linear(f"{number}.down", wide), states)
-
-    def output(self, states: str) -> str:
-        """Under a name of its own, since a shallow model may give one layer twice."""
-        return self._node("Identity", states)
 
     def _linear(self, name: str, states: str) -> str:
         weights, bias = self.weight(f"{name}.weight").T, self.weight(f"{name}.bias")
@@ -136,7 +150,7 @@ class _Graph:
 
     def _cut(self, array: NDArray[Any], axes: list[int]) -> str:
         """`array` with these axes cut to the sequence's length."""
-        ends = self._node("Concat", *[self._node("Shape", WORDS, start=1, end=2)] * len(axes), axis=0)
+        ends = self._node("Concat", *[self._node("Shape", PASSAGE, start=1, end=2)] * len(axes), axis=0)
         return self._node("Slice", array, np.zeros(len(axes), np.int64), ends, np.array(axes, np.int64))
 
     def weight(self, name: str) -> NDArray[np.float32]:

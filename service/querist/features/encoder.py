@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
+from more_itertools import chunked, flatten, split_into
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
@@ -20,6 +21,7 @@ CHARACTERS_PER_TOKEN = 16  # more than any text has, so that a huge text need no
 OPENING_DECAY = 0.6  # a token's weight beside the one before it: lower reads fewer opening words
 OPENING_DEPTH = 0.75  # of the layers: earlier ones know less of the context, the last ones less of the words
 ENDING_TOKENS = PASSAGE // 2
+TOGETHER = 48  # texts of one run: more read each weight from memory less often, and hold more states
 POOLINGS = {
     "pooling_mode_cls_token": "cls",
     "pooling_mode_max_tokens": "max",
@@ -64,11 +66,12 @@ class Encoder:
             disabled_optimizers=slow if files.weights == SAFETENSORS else [],
         )
         self._inputs = [each.name for each in self._session.get_inputs()]
-        self.dimensions = len(self._encode(""))
+        self.dimensions = len(self._encode([""])[0])
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.int8]:
         """(n, dimensions): the views side by side, each scaled to fill 8 bits, as only directions count."""
-        return np.array([self._encode(text) for text in texts], np.int8).reshape(len(texts), self.dimensions)
+        rows = [row for some in chunked(texts, TOGETHER) for row in self._encode(some)]
+        return np.array(rows, np.int8).reshape(len(texts), self.dimensions)
 
     def passages(self, text: str) -> list[list[int]]:
         """A text that fits is one passage. Of a longer one: its start, its end, and evenly between."""
@@ -91,20 +94,30 @@ class Encoder:
         text = text.lower() if self._lower_case else text
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
-    def _states(self, passage: list[int]) -> list[Floats]:
-        """(tokens, width) states of the last layer, and of two earlier ones if bert.py built the graph."""
-        # One passage at a time: in a quantised model, the texts of a batch change each other's result.
-        ids = np.array([self._before + passage + self._after], np.int64)
+    def _states(self, passages: Sequence[list[int]]) -> list[Sequence[Floats]]:
+        """For each, (tokens, width) states of the last layer, and of two earlier ones if bert.py built it."""
+        ids = [np.array([self._before + passage + self._after], np.int64) for passage in passages]
+        if self._words is None:
+            return [self._exported_states(each) for each in ids]
+        layers = self._session.run(
+            None, {self._inputs[0]: [self._words[each].astype(np.float32) for each in ids]}
+        )
+        return [[states[0] for states in passage] for passage in zip(*layers, strict=True)]
+
+    def _exported_states(self, ids: NDArray[np.int64]) -> list[Floats]:
+        """One passage at a time: in a quantised model, the texts of a batch change each other's result."""
         feed: Arrays = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
-        if self._words is not None:
-            feed = {self._inputs[0]: self._words[ids].astype(np.float32)}
         feed = {name: feed[name] for name in self._inputs}
         if self.spec.output:  # (1, width), which passes for the state of a single token
             return list(self._session.run([self.spec.output], feed))
         return [each[0] for each in self._session.run(None, feed)]
 
-    def _encode(self, text: str) -> NDArray[np.int8]:
-        passages = [self._states(passage) for passage in self.passages(text)]
+    def _encode(self, texts: Sequence[str]) -> list[NDArray[np.int8]]:
+        passages = [self.passages(text) for text in texts]
+        states = self._states(list(flatten(passages)))
+        return [self._views(each) for each in split_into(states, map(len, passages))]
+
+    def _views(self, passages: Sequence[Sequence[Floats]]) -> NDArray[np.int8]:
         views = {POOLED: np.mean([self._pooling(states[0]) for states in passages], axis=0)}
         if OPENING in self.spec.views:
             states = passages[0][1][len(self._before) :]
