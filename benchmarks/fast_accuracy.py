@@ -15,7 +15,6 @@ import orjson
 from label_saving.tasks import Sessions, Task, cache_file
 from querist.engine.fast.fitting import fit_copy
 from querist.engine.fast.sample import TermSample
-from querist.engine.fast.term_copy import cascade
 from querist.engine.methods import resolve
 from querist.engine.state import RoundState
 from querist.features.encoder import load_encoder
@@ -63,16 +62,21 @@ def labelled(sessions: Sessions, seed: int, labels: int) -> RoundState:
 def term_sample(sessions: Sessions) -> TermSample:
     pool = sessions.task.inputs.take(sessions.task.pool)
     rows = fit_sample(sessions.settings.seed, len(pool.texts), sessions.featurizer.sample)
-    return TermSample(sessions.prepared.space, lambda rows: (rows, [pool.texts[row] for row in rows]), rows)
+    return TermSample(sessions.prepared.space, lambda rows, _: (rows, pool.take(rows)), rows)
 
 
 def measure(sessions: Sessions, sample: TermSample, state: RoundState) -> list[float]:
-    """The share that was expected to go on, the share that did, and the accuracy without and with `fast`."""
+    """Shares: expected to reach the full model, that reach the first encoder, that reach the full model.
+
+    Then the accuracy without and with `fast`.
+    """
     task, fitted, full = sessions.task, fit_copy(state, state.fit, sample), state.fit.proba(sessions.test)
-    texts = task.inputs.take(task.test).texts
-    proba, encoded = cascade(fitted.copy if fitted else None, texts, lambda places: full[places])
-    right = [task.targets[task.test, each.argmax(axis=1)].mean() for each in (full, proba)]
-    return [fitted.copy.share if fitted else 1, encoded.mean(), *right]
+    test, proba, shares, embedded = task.inputs.take(task.test), full, [1.0] * 3, []
+    if fitted:
+        reading = fitted.copy.read(test.texts, lambda places, _: embedded.extend(places) or test.take(places))
+        proba, last = np.where(reading.doubtful[:, None], full, reading.proba), reading.doubtful.mean()
+        shares = [fitted.copy.share, max(len(embedded) / len(full), last), last]
+    return [*shares, *(task.targets[task.test, each.argmax(axis=1)].mean() for each in (full, proba))]
 
 
 def main() -> None:
@@ -84,16 +88,16 @@ def main() -> None:
     parser.add_argument("--reviews", type=int, default=3_000)
     options = parser.parse_args()
     CACHE.mkdir(parents=True, exist_ok=True)
-    print("| Task | Pool | Labels | Expected to go on | Went on | Accuracy | With `fast` | Worst loss |")
-    print("|---" * 8 + "|")
+    print("| Task | Pool | Labels | Expected | First encoder | Full model | Accuracy | Fast | Worst loss |")
+    print("|---" * 9 + "|")
     for name in options.tasks:
         sessions = Sessions(task_named(name, options.data, options.reviews))
         sample = term_sample(sessions)
         for labels in options.labels:
             states = (labelled(sessions, seed, labels) for seed in range(options.seeds))
             runs = np.array([measure(sessions, sample, state) for state in states])
-            (expected, went, full, fast), worst = runs.mean(axis=0), (runs[:, 2] - runs[:, 3]).max()
-            cells = f"{expected:.0%}", f"{went:.0%}", f"{full:.1%}", f"{fast:.1%}", f"{100 * worst:.2f}"
+            (*shares, full, fast), worst = runs.mean(axis=0), (runs[:, -2] - runs[:, -1]).max()
+            cells = *(f"{each:.0%}" for each in shares), f"{full:.1%}", f"{fast:.1%}", f"{100 * worst:.2f}"
             print(f"| {name} | {len(sessions.truth):,} | {labels} |", " | ".join(cells), "|", flush=True)
 
 

@@ -35,6 +35,22 @@ def loaded(new_session, tmp_path):
     return make
 
 
+def test_a_long_list_is_predicted_in_parts_with_the_same_result(loaded, monkeypatch):
+    model = loaded(corpus(60))
+    whole = (
+        model.predict(TEXTS),
+        model.predict(TEXTS, fast=True),
+        model.probabilities(TEXTS).round(5).tolist(),
+    )
+    monkeypatch.setattr("querist.engine.model_file.PART", 7)
+    assert whole == (
+        model.predict(TEXTS),
+        model.predict(TEXTS, fast=True),
+        model.probabilities(TEXTS).round(5).tolist(),
+    )
+    assert model.predict([]) == [] and model.probabilities([]).shape == (0, len(CLASSES))
+
+
 def test_a_model_works_in_a_pipeline_and_survives_pickling(loaded):
     model = loaded(corpus(60))
     expected = model.predict(TEXTS, precision=0.8)

@@ -1,13 +1,12 @@
 """The figure of a fast table."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
 from quality.world import World
 from querist.engine.fast.fitting import FittedCopy
 from querist.engine.fast.table import fast_accuracy
+from querist.engine.fast.term_copy import Reading
 from querist.quality.table.accuracy import table_accuracy
 
 
@@ -18,9 +17,8 @@ def test_the_audits_show_what_a_poor_copy_costs():
     table, rng, rows = world.state.labelled(world.seq), np.random.default_rng(0), np.arange(2000)
     wrong, doubtful, copied = rng.random((3, 2000)) < [[0.5], [0.2], [0.7]]
     said = np.where(wrong[:, None], np.roll(world.truth, 1, axis=1), world.truth)
-    unused = SimpleNamespace(read=lambda texts: (said[:0], wrong[:0]))
-    fitted = FittedCopy(unused, rows, np.where(said, 0.9, 0.1 / (said.shape[1] - 1)), doubtful)
-    figure = fast_accuracy(table, copied, fitted, lambda rows: (rows, []))
+    fitted = FittedCopy(None, rows, np.where(said, 0.9, 0.1 / (said.shape[1] - 1)), doubtful)
+    figure = fast_accuracy(table, copied, fitted, lambda _, rows: (rows, Reading(said[:0], wrong[:0], {})))
 
     proba = np.where((copied & ~doubtful)[:, None], fitted.proba, table.model.proba(rows))
     right = (table.outcomes(rows, proba).labels == world.truth).all(axis=1).mean()

@@ -57,6 +57,30 @@ def test_predict_encodes_only_the_doubtful_and_a_version_and_its_file_agree(sess
     assert 0 < model.encoded_share < 0.5 and model.predict([], fast=True) == []
 
 
+def test_the_first_of_two_encoders_settles_some_texts_and_none_is_encoded_twice(service, new_session, fake):
+    documents = corpus(3_000, seed=5)
+    for each in documents:  # so short that the terms leave doubt
+        each["text"] = " ".join([*each["text"].split()[:4], each["id"]])
+    late, texts = documents[1_500:], [each["text"] for each in documents[1_500:]]
+    with FakeEndpoint() as second:
+        ok(service.api.put("/v1/endpoints/second", json={"url": second.url, "model": "large"}))
+        features = {"name": "auto", "encoder": ["endpoint:fast", "endpoint:second"]}
+        session = new_session(documents[:1_500], features=features)
+        session.answer(4, 30)
+        predicted = ok(session.post("/predict", texts=texts, fast=True, wait=30))["predictions"]
+        went_on = {text for text, each in zip(texts, predicted, strict=True) if each["encoded"]}
+        first = [text for body in fake.requests for text in body["input"] if text in texts]
+        assert went_on == encoded_by(second) & set(texts) and went_on < set(first)
+        assert len(first) == len(set(first)) < len(texts)
+
+        second.fault = lambda body: not (set(texts) - went_on).isdisjoint(body["input"]) and Raw(401, "No")
+        ok(session.post("/documents", documents=unlabelled(late[:1_400])))
+        table = labels_of(table_of(session, fast=True)[0])
+        assert [table[each["id"]] for each in late[:1_400]] == [each["label"] for each in predicted[:1_400]]
+        ok(service.api.delete(session.path))
+        ok(service.api.delete("/v1/endpoints/second"))
+
+
 @pytest.mark.parametrize("option", [{"precision": 0.9}, {"explain": True}, {"keep": True}])
 def test_what_needs_the_encoders_is_refused(session, option):
     refusal(session.post("/predict", texts=["soup"], fast=True, **option), 422, "need the encoders")

@@ -1,22 +1,21 @@
 """The part of a long download that needs the rows' texts. Bulk workers do it, to spare the rounds."""
 
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
 from querist.engine.fast.table import fast_accuracy
-from querist.engine.fast.term_copy import cascade
 from querist.engine.model_file import Classifier
 from querist.engine.prediction_task import Opening, ReadReply, ReadRequest, TableRequest
 from querist.errors import NoModel
-from querist.features.arrays import Floats, Ids
+from querist.features.arrays import NO_IDS
 from querist.runtime.celery_app import NotWarm
 from querist.sessions.timeline import Flag
 from querist.store import downloads
 from querist_workers import versions
 from querist_workers.context import Context
-from querist_workers.inputs import read_inputs, read_texts
+from querist_workers.inputs import read_by_copy, read_inputs
 from querist_workers.snapshot import Snapshot
 from querist_workers.tables import served_table
 
@@ -48,9 +47,7 @@ def open_table(
     accuracy = None
     if fast:
         fitted = model.fitted_copy() if model and copy else None
-        accuracy = fast_accuracy(
-            table, copied, fitted, lambda rows: read_texts(context, snapshot.session, rows)
-        )
+        accuracy = fast_accuracy(table, copied, fitted, partial(read_by_copy, context, snapshot.session))
     unread_bits, copied_bits = (np.packbits(each).tobytes() for each in (unread, copied))
     return Opening(pin=snapshot.pin, unread=unread_bits, copied=copied_bits, model=token, accuracy=accuracy)
 
@@ -62,22 +59,16 @@ def read_rows(context: Context, session: str, request: ReadRequest) -> ReadReply
     else:
         classifier = _classifier(context, str(request.model))
 
-    def full(rows: Ids) -> Floats:
-        proba = np.zeros((len(rows), len(classifier.classes)))
-        found, inputs = read_inputs(context, session, rows.tolist(), classifier.encoders)
-        if len(found):
-            model = classifier.model
-            proba[np.isin(rows, found)] = model.probabilities(
-                model.scores(classifier.transform.transform(inputs))
-            )
-        return proba
-
-    rows = np.array(request.rows, np.int64)
-    found, texts = read_texts(context, session, rows[np.isin(rows, request.copied)])
-    quick, proba = np.isin(rows, found), np.zeros((len(rows), len(classifier.classes)), "<f4")
-    proba[~quick] = full(rows[~quick])
-    proba[quick], encoded = cascade(classifier.term_copy(), texts, lambda places: full(found[places]))
-    return ReadReply(proba=proba.tobytes(), copied=found[~encoded].tolist())
+    rows, copied = np.array(request.rows, np.int64), NO_IDS
+    proba = np.zeros((len(rows), len(classifier.classes)), "<f4")
+    if copy := classifier.term_copy():
+        found, reading = read_by_copy(context, session, copy, rows[np.isin(rows, request.copied)])
+        proba[np.isin(rows, found)], copied = reading.proba, found[~reading.doubtful]
+    found, inputs = read_inputs(context, session, rows[~np.isin(rows, copied)].tolist(), classifier.encoders)
+    if len(found):
+        scores = classifier.model.scores(classifier.transform.transform(inputs))
+        proba[np.isin(rows, found)] = classifier.model.probabilities(scores)
+    return ReadReply(proba=proba.tobytes(), copied=copied.tolist())
 
 
 @lru_cache(maxsize=2)

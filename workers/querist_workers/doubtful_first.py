@@ -4,8 +4,6 @@ They get only their embeddings then, and their features when their turn comes. S
 which queries and quality figures are drawn from, do not lean towards the doubtful ones.
 """
 
-import numpy as np
-
 from querist.engine.fast.term_copy import TermCopy
 from querist.features.arrays import Ids, pack, unpack
 from querist.features.transform import FeatureTransform
@@ -14,7 +12,7 @@ from querist.store.epochs import Part
 from querist.store.lease import Lease
 from querist.store.status import SessionStatus
 from querist_workers.context import Context
-from querist_workers.inputs import read_inputs, read_texts
+from querist_workers.inputs import read_by_copy, read_inputs
 from querist_workers.snapshot import Snapshot
 
 JOB, PART = "doubtful", 512
@@ -45,9 +43,7 @@ def claim(queued: Lease, status: SessionStatus) -> Part | None:
 
 def encode(context: Context, session: str, part: Part, rows: Ids, transform: FeatureTransform) -> None:
     """Run the doubtful ones of these rows through the encoders."""
-    found, texts = read_texts(context, session, rows[rows >= part.epoch.done["pool"]])
-    if len(found):
-        stored = epochs.read_copy(context.store, session, part.epoch.id)
-        found = found[np.flatnonzero(TermCopy.load(unpack(stored), transform).read(texts)[1])]
-        read_inputs(context, session, found.tolist(), part.epoch.encoders)
+    copy = TermCopy.load(unpack(epochs.read_copy(context.store, session, part.epoch.id)), transform)
+    found, reading = read_by_copy(context, session, copy, rows[rows >= part.epoch.done["pool"]])
+    found, _ = read_inputs(context, session, found[reading.doubtful].tolist(), part.epoch.encoders)
     part.finish_ahead(len(found))

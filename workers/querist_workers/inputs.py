@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from querist.engine.fast.term_copy import Reading, TermCopy
 from querist.features.arrays import Ids
 from querist.features.encoder import load_encoder
 from querist.features.transform import Inputs
@@ -15,20 +16,30 @@ from querist_workers.context import Context
 PAGE = 1_000
 
 
-def read_texts(context: Context, session: str, rows: Ids) -> tuple[Ids, list[str]]:
-    """The rows that still exist, and their texts."""
-    documents = context.store.documents(session, rows.tolist())
-    return np.fromiter(documents, np.int64), [each["text"] for each in documents.values()]
-
-
 def read_inputs(
     context: Context, session: str, rows: Sequence[int], encoders: tuple[str, ...]
 ) -> tuple[Ids, Inputs]:
     """The rows that still exist, and their inputs."""
     documents = context.store.documents(session, rows)
+    return np.fromiter(documents, np.int64), _inputs(context, session, list(documents.items()), encoders)
+
+
+def read_by_copy(context: Context, session: str, copy: TermCopy, rows: Ids) -> tuple[Ids, Reading]:
+    """The rows that still exist, and what the copy says of them."""
+    documents = context.store.documents(session, rows.tolist())
     listed = list(documents.items())
-    texts = [document["text"] for document in documents.values()]
-    vectors = [parse_vector(each["vector"]) for each in documents.values() if each["vector"] is not None]
+
+    def embed(places: Ids, encoders: tuple[str, ...]) -> Inputs:
+        return _inputs(context, session, [listed[place] for place in places], encoders)
+
+    return np.fromiter(documents, np.int64), copy.read([each["text"] for _, each in listed], embed)
+
+
+def _inputs(
+    context: Context, session: str, listed: list[tuple[int, Stored]], encoders: tuple[str, ...]
+) -> Inputs:
+    texts = [each["text"] for _, each in listed]
+    vectors = [parse_vector(each["vector"]) for _, each in listed if each["vector"] is not None]
     widths = {name: load_encoder(name).dimensions for name in encoders}
     pages = (
         _embed(context, session, listed[i : i + PAGE], widths)
@@ -36,9 +47,7 @@ def read_inputs(
     )
     joined = np.frombuffer(b"".join(pages), np.int8).reshape(len(listed), sum(widths.values()))
     by_encoder = dict(zip(widths, np.hsplit(joined, np.cumsum([*widths.values()], dtype=int)), strict=False))
-    return np.fromiter(documents, np.int64), Inputs(
-        texts, by_encoder, vectors if len(vectors) == len(texts) else None
-    )
+    return Inputs(texts, by_encoder, vectors if len(vectors) == len(texts) else None)
 
 
 def _embed(

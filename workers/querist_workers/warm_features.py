@@ -16,7 +16,7 @@ from querist.features.transform import fit_sample
 from querist.sessions.history import Fit
 from querist.store import epochs
 from querist_workers.context import Context
-from querist_workers.inputs import read_inputs, read_texts
+from querist_workers.inputs import read_inputs
 
 
 class WarmFeatures:
@@ -47,7 +47,8 @@ class WarmFeatures:
     def term_sample(self) -> TermSample:
         """What the copies for `fast` learn from."""
         rows = fit_sample(self._seed, self._fitted, self._sample_size)
-        return TermSample(self.space, partial(read_texts, self.context, self.session), rows)
+        read = partial(read_inputs, self.context, self.session)
+        return TermSample(self.space, lambda rows, encoders: read(rows.tolist(), encoders), rows)
 
     def known_documents(self, kept: Ids) -> KnownDocuments:
         """What new texts are compared with to tell whether they are novel; made at the first prediction."""

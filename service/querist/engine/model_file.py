@@ -4,7 +4,7 @@ The file holds no code and no text of a document.
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -14,7 +14,7 @@ import orjson
 from safetensors import SafetensorError
 
 from querist.engine import migrations
-from querist.engine.fast.term_copy import TermCopy, cascade
+from querist.engine.fast.term_copy import Reading, TermCopy
 from querist.engine.methods import resolve
 from querist.engine.migrations import FORMAT_VERSION
 from querist.engine.pipeline import as_inputs
@@ -32,6 +32,8 @@ from querist.sessions.settings import SessionSettings
 
 if TYPE_CHECKING:
     from querist.engine.sklearn_classifier import SklearnClassifier
+
+PART = 4_096  # texts that are read at a time, so that memory does not grow with their number
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Classifier:
 
     @property
     def encoded_share(self) -> float:
-        """Of texts like the pool's, the share that `fast` passes on to the encoders."""
+        """Of texts like the pool's, the share that `fast` passes on to the full model."""
         return copy.share if (copy := self.term_copy()) else 1.0
 
     def predict(
@@ -65,23 +67,27 @@ class Classifier:
     ) -> list[dict[str, Any]]:
         """`{label, probabilities, novel}` for each text or vector, and with a `precision`, `accepted`.
 
-        With `fast`, only doubtful texts go through the encoders, and `encoded` says which did.
+        With `fast`, only doubtful texts go on to the full model, and `encoded` says which did.
         """
         if fast and precision is not None:
             raise Invalid("`precision` needs the encoders to read every text. Leave it or `fast` out.")
         if precision is not None and not 0 < precision < 1:
             raise Invalid(f"`precision` is {precision}, but must lie between 0 and 1, such as 0.95.")
-        if fast and vectors is None:
-            proba, flags = self.classify_fast(texts)
-        else:
-            inputs = self._inputs(texts, vectors)
-            proba, flags = self.classify(inputs, self.transform.transform(inputs), precision)
-        return as_predictions(self.settings, proba, **flags)
+        predictions = []
+        for some, their_vectors in self._parts(texts, vectors):
+            if fast and vectors is None:
+                proba, flags = self.classify_fast(some)
+            else:
+                inputs = self._inputs(some, their_vectors, self.encoders)
+                proba, flags = self.classify(inputs, self.transform.transform(inputs), precision)
+            predictions += as_predictions(self.settings, proba, **flags)
+        return predictions
 
     def probabilities(self, texts: Sequence[str] = (), *, vectors: Sequence[Vector] | None = None) -> Floats:
         """(texts or vectors, classes), in the order of `classes`."""
-        features = self.transform.transform(self._inputs(texts, vectors))
-        return self.model.probabilities(self.model.scores(features))
+        parts = (self._inputs(*part, self.encoders) for part in self._parts(texts, vectors))
+        scores = [self.model.scores(self.transform.transform(inputs)) for inputs in parts]
+        return self.model.probabilities(np.vstack(scores))
 
     @needs("`pip install scikit-learn`")
     def as_sklearn(self) -> "SklearnClassifier":
@@ -99,13 +105,23 @@ class Classifier:
         """It is pickled as its file, so that a later release can read the pickle too."""
         return _unpickle, (self.to_bytes(), self.places)
 
-    def _inputs(self, texts: Sequence[str], vectors: Sequence[Vector] | None) -> Inputs:
-        _require_list(texts)
+    def _parts(
+        self, texts: Sequence[str], vectors: Sequence[Vector] | None
+    ) -> Iterator[tuple[Sequence[str], Sequence[Vector] | None]]:
+        if isinstance(texts, str):
+            raise Invalid("`predict` takes a list of texts, not one text.")
         if resolve(self.settings).featurizer.vectors != (vectors is not None):
             raise Invalid(f"This model takes {'`vectors`' if vectors is None else 'texts'}.")
-        texts = texts if vectors is None else [""] * len(vectors)
-        inputs = as_inputs(texts, vectors, self.relocated or self.encoders)
-        return replace(inputs, embeddings=dict(zip(self.encoders, inputs.embeddings.values(), strict=True)))
+        texts = list(texts) if vectors is None else [""] * len(vectors)
+        for start in range(0, max(len(texts), 1), PART):
+            yield texts[start : start + PART], None if vectors is None else vectors[start : start + PART]
+
+    def _inputs(
+        self, texts: Sequence[str], vectors: Sequence[Vector] | None, encoders: Sequence[str]
+    ) -> Inputs:
+        places = dict(zip(self.encoders, self.relocated or self.encoders, strict=True))
+        inputs = as_inputs(texts, vectors, [places[name] for name in encoders])
+        return replace(inputs, embeddings=dict(zip(encoders, inputs.embeddings.values(), strict=True)))
 
     def classify(
         self, inputs: Inputs, features: Features, precision: float | None
@@ -126,16 +142,18 @@ class Classifier:
 
     def classify_fast(self, texts: Sequence[str]) -> tuple[Floats, dict[str, Mask]]:
         """Probabilities, and the flags `encoded` and `novel`. Only an encoded text can be found novel."""
-        _require_list(texts)
-        texts, novel = list(texts), np.zeros(len(texts), np.bool_)
 
-        def full(places: Ids) -> Floats:
-            inputs = self._inputs([texts[place] for place in places], None)
-            proba, flags = self.classify(inputs, self.transform.transform(inputs), None)
-            novel[places] = flags.get("novel", False)
-            return proba
+        def embed(places: Ids, encoders: Sequence[str]) -> Inputs:
+            return self._inputs([texts[place] for place in places], None, encoders)
 
-        proba, encoded = cascade(self.term_copy(), texts, full)
+        copy, novel = self.term_copy(), np.zeros(len(texts), np.bool_)
+        unread = Reading(np.zeros((len(texts), len(self.classes))), ~novel, {})
+        proba, encoded, known = copy.read(texts, embed) if copy else unread
+        if encoded.any():
+            inputs = embed(np.flatnonzero(encoded), self.encoders[len(known) :])
+            inputs = replace(inputs, embeddings={**known, **inputs.embeddings})
+            proba[encoded], flags = self.classify(inputs, self.transform.transform(inputs), None)
+            novel[encoded] = flags.get("novel", False)
         return proba, {"encoded": encoded} | ({"novel": novel} if self.novelty else {})
 
     def to_bytes(self) -> bytes:
@@ -181,11 +199,6 @@ class Classifier:
             lambda: acceptance,
             lambda: copy,
         )
-
-
-def _require_list(texts: Sequence[str]) -> None:
-    if isinstance(texts, str):
-        raise Invalid("`predict` takes a list of texts, not one text.")
 
 
 def _unpickle(file: bytes, places: Sequence[str]) -> Classifier:

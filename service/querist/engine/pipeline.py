@@ -1,5 +1,6 @@
 """The steps from documents to features that the workers, the lab and a model file all take."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,31 +9,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from querist.features.arrays import generator
-from querist.features.encoder import load_encoder
+from querist.features.encoder import TOGETHER, load_encoder
 from querist.features.matrix import Features, quantise, unit
 from querist.features.transform import FeatureTransform, Featurizer, Inputs, Vector
 from querist.sessions.settings import SessionSettings
 
 PHRASES = "{}", "This is {}.", "This text is about {}.", "Category: {}"  # a name is embedded in each
+THREADS = min(os.cpu_count() or 1, 8)  # that encode one call's texts; more would wait for the interpreter
 
 
 class _Embeddings(Mapping[str, NDArray[np.int8]]):
-    """The encoders run side by side, and each is waited for only when its embeddings are read."""
+    """The encoders share the cores, and each is waited for only when its embeddings are read."""
 
     def __init__(self, texts: Sequence[str], encoders: Sequence[str]) -> None:
-        threads, self._encoders = ThreadPoolExecutor(), encoders
-        self._others = {name: threads.submit(load_encoder(name).encode, texts) for name in encoders[1:]}
+        threads, self._parts = ThreadPoolExecutor(max(THREADS, len(encoders))), {}
+        for name in encoders:
+            encoder, total = load_encoder(name), max(len(texts), 1)
+            size = total if encoder.spec.remote else min(-(-total // THREADS), TOGETHER)
+            self._parts[name] = [
+                threads.submit(encoder.encode, texts[start : start + size]) for start in range(0, total, size)
+            ]
         threads.shutdown(wait=False)
-        self._first = {name: load_encoder(name).encode(texts) for name in encoders[:1]}
 
     def __getitem__(self, name: str) -> NDArray[np.int8]:
-        return self._first[name] if name in self._first else self._others[name].result()
+        return np.vstack([part.result() for part in self._parts[name]])
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._encoders)
+        return iter(self._parts)
 
     def __len__(self) -> int:
-        return len(self._encoders)
+        return len(self._parts)
 
 
 def as_inputs(texts: Sequence[str], vectors: Sequence[Vector] | None, encoders: Sequence[str]) -> Inputs:

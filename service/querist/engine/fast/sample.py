@@ -1,33 +1,37 @@
-"""The documents that the copies of a feature epoch's models learn from, as terms."""
+"""The documents that the copies of a feature epoch's models learn from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from querist.engine.fast.term_copy import vocabulary_of
+from querist.engine.fast.term_copy import middle_encoders, vocabulary_of
 from querist.features.arrays import NO_IDS, Floats, Ids, held_bytes
-from querist.features.transform import FeatureTransform
+from querist.features.transform import FeatureTransform, Inputs
 
 
 class Terms(NamedTuple):
     rows: Ids
     weights: csr_array  # (rows, terms)
     coverage: Floats  # the share of each text's terms that the vocabulary has
+    pooled: Floats  # (rows, dimensions): the embeddings that the middle step reads
 
     def take(self, places: Ids) -> "Terms":
-        return Terms(self.rows[places], self.weights[places], self.coverage[places])
+        return Terms(self.rows[places], self.weights[places], self.coverage[places], self.pooled[places])
 
 
 class TermSample:
     """Reads each document once."""
 
     def __init__(
-        self, transform: FeatureTransform, read: Callable[[Ids], tuple[Ids, Sequence[str]]], rows: Ids
+        self,
+        transform: FeatureTransform,
+        read: Callable[[Ids, tuple[str, ...]], tuple[Ids, Inputs]],
+        rows: Ids,
     ) -> None:
-        """`read` gives those of its rows that still exist, and their texts.
+        """`read` gives those of its rows that still exist, and their inputs with these encoders' embeddings.
 
         `rows` are those that the transform was fitted to. It is refitted before a file is made if one of them
         was deleted, and so no copy in a file has learnt from a deleted document.
@@ -45,12 +49,17 @@ class TermSample:
         with self._lock:
             known = self._known
             if len(missing := np.setdiff1d(rows, known.rows if known else NO_IDS)) or not known:
-                found, texts = self._read(missing)
-                new = Terms(found, *vocabulary_of(self.transform).weigh_with_coverage(texts))
+                found, inputs = self._read(missing, encoders := middle_encoders(self.transform))
+                weighed = vocabulary_of(self.transform).weigh_with_coverage(inputs.texts)
+                new = Terms(found, *weighed, inputs.pooled(encoders))
                 known = self._known = _joined(known, new) if known else new
         return known.take(np.intersect1d(known.rows, rows, return_indices=True)[1])
 
 
 def _joined(first: Terms, second: Terms) -> Terms:
-    weights = vstack([first.weights, second.weights], format="csr")
-    return Terms(np.append(first.rows, second.rows), weights, np.append(first.coverage, second.coverage))
+    return Terms(
+        np.append(first.rows, second.rows),
+        vstack([first.weights, second.weights], format="csr"),
+        np.append(first.coverage, second.coverage),
+        np.vstack([first.pooled, second.pooled]),
+    )

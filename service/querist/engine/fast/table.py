@@ -1,18 +1,19 @@
 """How much of a fast table is right."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from querist.engine.fast.fitting import FittedCopy
+from querist.engine.fast.term_copy import Reading, TermCopy
 from querist.features.arrays import Floats, Ids, Mask
 from querist.quality.evidence.changes import doubts
 from querist.quality.table.accuracy import table_accuracy
 from querist.quality.table.labelled import LabelledTable, TableModel
 from querist.schemas.quality import Accuracy
 
-Read = Callable[[Ids], tuple[Ids, Sequence[str]]]  # those of the rows that still exist, and their texts
+Read = Callable[[TermCopy, Ids], tuple[Ids, Reading]]  # of those of the rows that still exist
 
 
 def fast_accuracy(
@@ -40,9 +41,9 @@ def _with_copy(model: TableModel, fitted: FittedCopy, read: Read) -> TableModel:
         found, learnt = model.proba(rows), np.isin(rows, fitted.rows)
         places = np.searchsorted(fitted.rows, rows[learnt])
         found[learnt] = np.where(fitted.doubtful[places, None], found[learnt], fitted.proba[places])
-        others, texts = read(rows[~learnt])
-        (quick, doubtful), new = fitted.copy.read(texts), np.isin(rows, others)
-        found[new] = np.where(doubtful[:, None], found[new], quick)
+        others, reading = read(fitted.copy, rows[~learnt])
+        new = np.isin(rows, others)
+        found[new] = np.where(reading.doubtful[:, None], found[new], reading.proba)
         return found
 
     return TableModel(model.name, proba)
