@@ -58,6 +58,14 @@ class Redis:
             return False
 
 
+def on_disk(folder):
+    """What the append-only files in or below a folder hold."""
+    try:
+        return b"".join(path.read_bytes() for path in folder.rglob("*.aof"))
+    except FileNotFoundError:  # a rewrite has just ended
+        return on_disk(folder)
+
+
 def self_signed(folder):
     certificate, key = folder / "redis.crt", folder / "redis.key"
     request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=tests -addext subjectAltName=IP:127.0.0.1"

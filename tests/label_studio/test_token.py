@@ -2,17 +2,11 @@
 
 import json
 
+from deployment import on_disk
 from fake_label_studio import TOKEN
 from harness import eventually, ok
 from querist.endpoints.credentials import encrypt
 from querist.store.layout import LINKED, Keys
-
-
-def on_disk(service):
-    try:
-        return b"".join(path.read_bytes() for path in (service.data_dir / "redis").rglob("*.aof"))
-    except FileNotFoundError:  # a rewrite has just ended
-        return on_disk(service)
 
 
 def store_instead(service, linked, **fields):
@@ -35,11 +29,11 @@ def store_instead(service, linked, **fields):
 def test_a_new_token_never_reaches_the_disk_and_one_stored_in_clear_leaves_it(link, service):
     linked = link().connect()
     secret = (service.data_dir / "secret-key").read_bytes().strip()
-    assert TOKEN.encode() not in on_disk(service) and secret not in on_disk(service)
+    assert TOKEN.encode() not in on_disk(service.data_dir) and secret not in on_disk(service.data_dir)
 
     store_instead(service, linked, token=TOKEN, encrypted_token=None)  # as format 1 has it
     assert not linked.synced().state()["error"]
-    eventually(lambda: TOKEN.encode() not in on_disk(service))
+    eventually(lambda: TOKEN.encode() not in on_disk(service.data_dir))
 
 
 def test_under_another_secret_the_sync_says_so_and_connecting_again_cures_it(link, service, studio):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from deployment import Redis
+from deployment import Redis, on_disk
 from fixtures.make import ANNOTATOR_KEY, contents
 from harness import Service, eventually, ok
 from querist.errors import Invalid
@@ -67,6 +67,16 @@ def test_an_older_data_folder_opens_without_its_derived_state(tmp_path, format):
     with Service(shutil.copytree(FIXTURES / format / "data", tmp_path / "data")) as service:
         check_opened(service.api, "topics", format)
         assert ok(service.client(ANNOTATOR_KEY).get("/v1/me"))["annotator"] == "ann"
+
+
+def test_an_upgrade_clears_the_disk_of_texts_that_were_sent_to_predict(tmp_path):
+    folder = shutil.copytree(FIXTURES / "format-2" / "data", tmp_path / "data")
+    with Redis(folder / "redis") as redis:
+        redis.client.lpush("queue", "axolotl")  # as a task's message held them
+        redis.client.rpop("queue")
+    assert b"axolotl" in on_disk(folder)
+    with Service(folder):
+        eventually(lambda: b"axolotl" not in on_disk(folder), 30)
 
 
 def test_an_upgrade_runs_once_and_keeps_a_write_that_was_half_applied(tmp_path):

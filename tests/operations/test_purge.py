@@ -5,7 +5,7 @@ import signal
 import psutil
 import pytest
 
-from deployment import Redis
+from deployment import Redis, on_disk
 from harness import eventually
 from querist.store import purge as purging
 from querist.store.layout import REWRITE_ATTEMPT, REWRITE_DUE
@@ -26,10 +26,6 @@ def delete(redis, key):
     ask_for_rewrite(redis.client)
 
 
-def on_disk(redis):
-    return b"".join(path.read_bytes() for path in redis.folder.rglob("*.aof"))
-
-
 def kill_rewrite(redis):
     (child,) = psutil.Process(redis.process.pid).children()
     child.kill()
@@ -38,7 +34,7 @@ def kill_rewrite(redis):
 def finish(redis):
     redis.client.config_set("rdb-key-save-delay", 0)
     eventually(lambda: purge(redis.client) or not redis.client.exists(REWRITE_DUE, REWRITE_ATTEMPT))
-    assert b"heron" in on_disk(redis)
+    assert b"heron" in on_disk(redis.folder)
 
 
 def test_a_rewrite_that_is_killed_is_repeated(redis):
@@ -47,9 +43,9 @@ def test_a_rewrite_that_is_killed_is_repeated(redis):
         eventually(lambda: purge(redis.client) or redis.client.info()["aof_rewrite_in_progress"])
         kill_rewrite(redis)
         eventually(lambda: not redis.client.info()["aof_rewrite_in_progress"])
-    assert b"zebra" in on_disk(redis)
+    assert b"zebra" in on_disk(redis.folder)
     finish(redis)
-    assert b"zebra" not in on_disk(redis)
+    assert b"zebra" not in on_disk(redis.folder)
 
 
 def test_a_rewrite_that_dies_with_redis_is_repeated(redis):
@@ -61,7 +57,7 @@ def test_a_rewrite_that_dies_with_redis_is_repeated(redis):
     redis.__enter__()
     redis.client.config_set("rdb-key-save-delay", 0)
     finish(redis)
-    assert b"zebra" not in on_disk(redis)
+    assert b"zebra" not in on_disk(redis.folder)
 
 
 def test_a_rewrite_that_cannot_begin_is_tried_again(redis):
@@ -72,7 +68,7 @@ def test_a_rewrite_that_cannot_begin_is_tried_again(redis):
     assert redis.client.exists(REWRITE_DUE) and not redis.client.info()["aof_rewrites"]
     obstacle.rmdir()
     finish(redis)
-    assert b"zebra" not in on_disk(redis)
+    assert b"zebra" not in on_disk(redis.folder)
 
 
 def test_a_deletion_during_a_rewrite_gets_another(redis):
@@ -81,7 +77,7 @@ def test_a_deletion_during_a_rewrite_gets_another(redis):
     purge(redis.client)
     delete(redis, "second")
     finish(redis)
-    assert b"zebra" not in on_disk(redis) and b"quokka" not in on_disk(redis)
+    assert b"zebra" not in on_disk(redis.folder) and b"quokka" not in on_disk(redis.folder)
     assert redis.client.info()["aof_rewrites"] == 2
 
 
@@ -95,7 +91,7 @@ def test_where_the_command_is_disabled_the_text_stays_due_until_redis_rewrites(t
         assert [each.levelname for each in caplog.records if "refused" in each.message] == ["WARNING"]
         redis.client.execute_command("ITS-OWN")
         finish(redis)
-        assert b"zebra" not in on_disk(redis)
+        assert b"zebra" not in on_disk(redis.folder)
 
 
 def test_a_redis_without_an_append_only_file_is_not_given_one(tmp_path):

@@ -19,5 +19,6 @@ if ARGV[5] then
   call('HSET', BATCH, 'header', ARGV[5])
   for i = 6, #ARGV do call('LSET', BATCH_PARTS, i - 6, ARGV[i]) end
 end
+call('INCR', REWRITE_DUE) -- earlier releases left the texts of `predict` in the append-only file
 if counter('rows') > 0 then prepare() end
 return 'done'
