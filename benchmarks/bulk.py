@@ -176,7 +176,7 @@ def sentences(rig, options):
         row(title, *np.round(seconds, 1))
     row("In all", *np.sum([each[:2] for each in costs.values()], axis=0).round(1))
     saved, turns = costs["The fast table"][2]
-    print(f"\nThe encoders were spared {saved.copied:,} rows. A turn meanwhile: {spread(turns or [np.nan])}.")
+    print(f"\nThe copy labelled {saved.copied:,} rows. A turn meanwhile: {spread(turns or [np.nan])}.")
     right = share_right(labels_in(rig.scratch / "table.csv"), documents)
     print(f"The table is {right:.1%} right. Its own figure: {saved.accuracy}.")
 

@@ -39,7 +39,7 @@ class TableLabels:
         self._alone = len({name for each in votes.values() for name in each.people}) < 2
         self._request = TableRequest(precision=precision)
         self._opening: Opening | None = None
-        self.copied: set[int] = set()  # the rows so far that the encoders did not read
+        self.copied: set[int] = set()  # the rows so far that the full model did not read
         self.page, self.ahead = stored.PAGE, 1  # rows to ask `cells` for at a time, and how many such calls
         self.model: ModelName | None = None
 

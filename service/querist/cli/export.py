@@ -124,7 +124,7 @@ def export(
 
 
 def _about(table: "Download") -> str:
-    said = f"The encoders were spared {counted(table.copied, 'document')}, of {counted(table.total, 'row')}."
+    said = f"The full model was spared {counted(table.copied, 'document')}, of {counted(table.total, 'row')}."
     if not (right := table.accuracy):
         return f"{said} Its accuracy is not known."
     return f"{said} About {right.estimate:.1%} are right ({right.low:.1%} to {right.high:.1%})."

@@ -23,7 +23,7 @@ class Predict(Strict):
         None, gt=0, lt=1, description="How often the accepted predictions must be right"
     )
     keep: bool = Field(False, description="Add the novel and the unaccepted texts to the pool")
-    fast: bool = Field(False, description="Only doubtful texts go through the encoders")
+    fast: bool = Field(False, description="Only doubtful texts go on to the full model")
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:

@@ -40,7 +40,7 @@ class TableCalls(PredictionCalls):
     ) -> Download:
         """Writes the table whole or not at all. Another thread tells `watch` how far it has come.
 
-        With `fast=True`, the result has the table's `accuracy`, and how many rows were not encoded.
+        With `fast=True`, the result has the table's `accuracy`, and how many rows the copy labelled.
         """
         id = secrets.token_hex(16)
 
