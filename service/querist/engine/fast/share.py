@@ -18,6 +18,7 @@ from querist.learners.scores import decide, probabilities
 TOLERANCE = 0.005  # of accuracy
 # Of each class's right predictions, on average over the classes. Accuracy alone would let a rare class go.
 CLASS_TOLERANCE = 0.02
+NEW_TEXTS = 1.25  # their loss beside the sample's, to which the features were fitted
 DEVIATIONS = 2.0  # above the expected loss, which the tolerance must cover: fewer pass on less, at more risk
 TIMID = 5.0  # the factor by which a learner that is not calibrated may well understate its log-odds
 DRAWS = 32  # of the two weights
@@ -85,7 +86,7 @@ def _measure(
         accuracy = (_chance(proba, theirs, multi_label) - _chance(proba, labels, multi_label)) / len(full)
         by_class = (proba * theirs - proba * labels) @ class_weights
         losses.append([accuracy / TOLERANCE, by_class / CLASS_TOLERANCE])
-    return _Step(margin, differ, np.array(losses))
+    return _Step(margin, differ, NEW_TEXTS * np.array(losses))
 
 
 def _limits(steps: list[_Step], passed: Mask, tolerances: list[float]) -> Limits:
