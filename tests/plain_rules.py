@@ -72,7 +72,7 @@ class Document:
             kind = {"label": "retract", "final": "retract-final"}.get(kind)
         if kind == "label" and self.people.get(name) == label:
             return
-        if kind in ("label", "retract"):
+        if kind in ("label", "retract", "none"):
             self.people.pop(name, None)
             self.skips.discard(name)
             self.none.discard(name)
@@ -140,10 +140,11 @@ class Document:
             return heaviest(votes, weights, classes) if weights else majority([*votes.values()]), "person"
         if self.verified:
             return majority(self.verified), "verified"
-        return (majority(self.imports), "import") if self.imports else (None, None)
+        return (majority(self.imports), "import") if self.imports and not self.none else (None, None)
 
     def is_disagreement(self):
-        return not self.final and len({*self.verified, *self.people.values()} or {*self.imports}) > 1
+        labels = {*self.verified, *self.people.values()}
+        return not self.final and (bool(labels) if self.none else len(labels or {*self.imports}) > 1)
 
     def may_be_checked_by(self, name):
         """Whether they may be asked for a second opinion."""
@@ -153,4 +154,4 @@ class Document:
         """Audits aside."""
         if self.final or self.verified or name in self.people or name in self.skips:
             return False
-        return len(self.people) < overlap if self.people else not self.imports
+        return len(self.people) < overlap if self.people else not self.label()[1]

@@ -5,7 +5,7 @@ import random
 from collections import Counter
 
 from fake_endpoint import completion, labelled
-from harness import CLASSES, ok, refusal
+from harness import CLASSES, eventually, ok, refusal
 from llm_sessions import distinct, knows, opaque, start, until, weak_labels
 
 
@@ -59,6 +59,17 @@ def test_doubtful_rows_go_first_and_sure_ones_not_at_all(new_session, fake, endp
     start(session, endpoint, 1000, concurrency=1)
     assert "would not help" in until(session, "stopped", "no_gain")["message"]
     assert sum(each["text"] in fake.paid[:40] for each in vague) >= 8 and len(fake.paid) < 200
+
+
+def test_a_row_that_no_class_fits_is_sent_only_once_a_class_is_added(new_session, fake, endpoint):
+    session = new_session(documents := opaque(8))
+    ok(session.post("/labels", annotator="ann", labels=[{"id": documents[0]["id"], "none_of_these": True}]))
+    session.ready()
+    start(session, endpoint, 100)
+    until(session, "stopped")
+    assert fake.paid and documents[0]["text"] not in fake.paid
+    ok(session.patch(classes=[*CLASSES, "cars"]))
+    eventually(lambda: documents[0]["text"] in fake.paid)
 
 
 def test_it_gives_up_on_a_source_that_is_no_better_than_the_model(new_session, fake, endpoint):

@@ -57,6 +57,38 @@ def test_a_verified_label_outranks_all_unverified_ones(new_session, files, verif
     assert label_of(session) == (verified, "verified")
 
 
+def test_none_of_these_replaces_the_persons_own_label(new_session):
+    session = new_session(corpus(1))
+    answer(session, "label", "ann", label=A)
+    answer(session, "none", "ann", note="about cars")
+    document = ok(session.get(f"/documents/{ID}"))
+    assert (document["label"], document["none_of_these"]) == (None, ["ann"])
+    assert document["notes"] == {"ann": "about cars"}
+
+
+def test_no_machines_label_is_exported_where_a_person_said_none_of_these(new_session):
+    session = new_session(corpus(1))
+    upload(session, "import", [(ID, A)])
+    upload(session, "weak", [(ID, B)])
+    answer(session, "none", "ann")
+    assert (label_of(session), session.status()["labelled"]) == ((None, None), 0)
+    assert not session.get("/labels", weak=True).text
+    answer(session, "retract", "ann")
+    assert (label_of(session), session.status()["labelled"]) == ((A, "import"), 1)
+
+
+def test_a_label_against_none_of_these_is_a_disagreement(new_session):
+    session = new_session(corpus(3), overlap=2)
+    answer(session, "none", "ann")
+    answer(session, "label", "bob", label=A)
+    session.ready()
+    (listed,) = ok(session.get("/review"))["review"]
+    assert (listed["reason"], listed["none_of_these"]) == ("disagreement", ["ann"])
+    answer(session, "final", "lead", label=A)
+    session.ready()
+    assert not disagreements(session)
+
+
 def test_an_import_that_agrees_with_a_person_is_a_vote_of_its_own(new_session):
     session = new_session(corpus(1))
     answer(session, "label", "ann", label=A)

@@ -42,7 +42,8 @@ async def get_review(
         return Review(review=[])
     found, rows = await caller.session(session), [each["row"] for each in page["review"]]
     await labelling.note_listed(caller.store, found, rows)
-    notes = {each["row"]: each["notes"] for each in await documents.read(caller.store, found, rows)}
+    stored = {each["row"]: each for each in await documents.read(caller.store, found, rows)}
     for each in page["review"]:
-        each["notes"] = notes.get(each["row"], {})
+        if document := stored.get(each["row"]):
+            each |= {name: document[name] for name in ("notes", "none_of_these")}
     return Review(**page | {"review": await documents.with_texts(caller.store, session, page["review"])})

@@ -208,6 +208,7 @@ class Doubted(Figures):
     reason: ReviewReason
     votes: dict[str, Label] = Field(default_factory=dict, description="By annotator")
     notes: dict[str, str] = Field(default_factory=dict, description="By annotator")
+    none_of_these: list[str] = Field(default_factory=list, description="Who says that no class fits")
 
 
 class Review(Figures):

@@ -7,7 +7,8 @@ and `Votes.verdict` what they add up to:
 1. A final decision outranks all votes.
 2. Next comes the majority of people, among whom the verified import has one vote, the oldest. Once their
    reliability is known, each vote counts by its person's weight.
-3. The unverified import counts only while there is neither. A weak label never counts.
+3. The unverified import counts only while there is neither, and nobody says that no class fits. A weak
+   label never counts.
 4. A label whose class has been split or removed is outdated, and counts for nothing here.
 """
 
@@ -101,7 +102,7 @@ class Verdict(NamedTuple):
     classes: Classes
     origin: Origin
     tied: bool = False  # people are evenly split, whatever their weights
-    disputed: bool = False  # the votes differ. No further vote settles that: it takes a final decision
+    disputed: bool = False  # the answers differ. No further vote settles that: it takes a final decision
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,14 +142,15 @@ class Votes:
             origin, votes = "person", tuple(self.ballot(multi_label).values())
         elif self.verified:
             origin, votes = "verified", self.verified
-        elif self.imports:
+        elif self.imports and not self.none_fits:
             origin, votes = "import", self.imports
         else:
             return None
         classes, tied = majority(votes, multi_label)
         if weights and self.people and len(set(votes)) > 1:
             classes = weights.majority(self.ballot(multi_label), multi_label)
-        return Verdict(classes, origin, tied, disputed=len({*votes, *self.verified}) > 1)
+        disputed = len({*votes, *self.verified}) > 1 or bool(self.none_fits)
+        return Verdict(classes, origin, tied, disputed)
 
     def ballot(self, multi_label: bool) -> dict[str, Classes]:
         """People's votes, oldest first. The verified import has one, however often it was repeated."""
@@ -156,7 +158,7 @@ class Votes:
 
     def weak_majority(self, multi_label: bool) -> Verdict | None:
         """What most sources say, for exports. Of tied sources, the last by name decides."""
-        if not self.weak:
+        if not self.weak or self.none_fits:
             return None
         classes, tied = majority([self.weak[source] for source in sorted(self.weak)], multi_label)
         return Verdict(classes, "weak", tied)

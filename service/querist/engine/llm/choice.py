@@ -11,6 +11,7 @@ from querist.learners.scores import decide
 from querist.quality.evidence.scores import all_right
 from querist.quality.table.labelled import LabelledTable, newest_model
 from querist.sessions.settings import Llm, SessionSettings
+from querist.sessions.timeline import Flag
 
 FAILED_IN_A_ROW = 20  # documents without a label, after which no more of the budget is risked
 # A plan lasts each caller so many calls, or a tenth of all that were sent. Larger ones cost fewer rounds,
@@ -98,7 +99,8 @@ def choose(table: LabelledTable, llm: Llm) -> Choice:
 
     rng = generator(state.settings.seed, "llm", len(answered))
     rows = state.table.rows[state.table.rows < table.size]
-    rows = rng.permutation(np.setdiff1d(rows[table.unchecked[rows]], answered, assume_unique=True))
+    open_ = table.unchecked & ~table.standing.has(Flag.NONE_FITS)  # no answer could change those rows
+    rows = rng.permutation(np.setdiff1d(rows[open_[rows]], answered, assume_unique=True))
     if (sought := state.settings.sought) is None:
         wanted = _most_doubtful(table, rows[:WINDOW], comparison.least_doubt)
         reason = "The other rows' labels are too sure for its answers to improve them."
@@ -107,7 +109,7 @@ def choose(table: LabelledTable, llm: Llm) -> Choice:
         reason = "Its latest answers found nothing, and the other records are less likely still."
     stop = Stop("no_gain", f"More calls would not help. {reason}")
     if len(wanted) == len(rows):
-        stop = Stop("all_sent", "Every document has been sent, or has a label from a person.")
+        stop = Stop("all_sent", "Every document has been sent, or has an answer from a person.")
 
     checks = table.checks
     sample = np.append(checks.rows[checks.audits][::-1], checks.rows[~checks.audits][::-1])

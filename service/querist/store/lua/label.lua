@@ -26,9 +26,12 @@ local function store(step, row, id, header, answer)
   -- An answer to the review list is logged even if it only confirms, so that the document leaves the list.
   local reviewing = header[2] == 1 and (kind == 'label' or kind == 'final') and not own and call('SREM', LISTED, row) == 1
   if reviewing then call('HSETNX', SERVED, row, 'review') end
-  if reviewing or changes_something(earlier(answers_on(row), annotator, kind), annotator, answer) then
-    record(step, row, id, annotator, answer)
+  local old = earlier(answers_on(row), annotator, kind)
+  if kind == 'none' and old and old[3] == 'label' then -- unlike a skip, it is an answer in the label's place
+    record(step, row, id, annotator, { 'retract', '' })
+    old = nil
   end
+  if reviewing or changes_something(old, annotator, answer) then record(step, row, id, annotator, answer) end
   if own and (kind == 'label' or SKIPS[kind]) then end_lease(row) else end_needless_lease(row) end
 end
 

@@ -69,7 +69,8 @@ local function outdated_labels(events)
 end
 
 -- The latest answers among those events that are not taken back: `people` and `weak` by name, `import`, `verified`
--- and `final`. `voters` counts the people whose answer is a label and not a skip.
+-- and `final`. `voters` counts the people whose answer is a label and not a skip; `none_fits` says that someone
+-- answered "none of these".
 local function standing(events)
   local answers = { people = {}, weak = {}, voters = 0 }
   local outdated = outdated_labels(events)
@@ -88,19 +89,21 @@ local function standing(events)
   end
   for _, event in pairs(answers.people) do
     if event[3] == 'label' then answers.voters = answers.voters + 1 end
+    if event[3] == 'none' then answers.none_fits = true end
   end
   return answers
 end
 
 local function answers_on(row) return standing(events_on(row)) end
 local function is_settled(answers) return answers.verified or answers.final end
-local function is_labelled(answers) return (answers.voters > 0 or answers.import or is_settled(answers)) ~= nil end
+local function import_stands(answers) return answers.import and not answers.none_fits end
+local function is_labelled(answers) return (answers.voters > 0 or import_stands(answers) or is_settled(answers)) ~= nil end
 
 local CHECKS = { audit = true, doubtful = true, find = true, changed = true }
 
 -- Whether a query with this reason checks the row's only label, an unverified import.
 local function checks_import(answers, reason)
-  return CHECKS[reason] and answers.import and answers.voters == 0 and not is_settled(answers)
+  return CHECKS[reason] and import_stands(answers) and answers.voters == 0 and not is_settled(answers)
 end
 
 -- VOTED scores a row by its number of voters, then by its last answer. So `overlap` can change without a rebuild.
