@@ -249,6 +249,12 @@ def test_the_newest_document_is_asked_early():
     assert 300 in np.concatenate(list(rounds(state, both(np.append(relevant, False)), 10, 1)))
 
 
+def test_skips_that_alone_rule_out_the_recall_are_named_at_once():
+    state = read_down(unread=180)
+    say(state, [100, 101], (), kind="none")
+    assert "skipped or have tied votes (2)" in assessed(state)[1].reason
+
+
 def test_a_skipped_document_may_be_a_find():
     state = read_down()
     say(state, [196], (), kind="skip")

@@ -61,14 +61,14 @@ def _recall(find: Find, reading: Reading, found: int) -> tuple[Recall, Advice]:
     )
     if reached and find.bound == "curve":
         reason += " That holds if the finds keep thinning out as they have so far."
-    if not reached and found / (found + among_rest) >= find.recall:
-        if reading.undecided:
-            reason += f" Decide the documents that were skipped or have tied votes ({reading.undecided:,})."
-        if reading.unanswered:
-            reason += (
-                f" Some documents were served and have no answer ({reading.unanswered:,}). "
-                "They are asked again as soon as nobody holds them."
-            )
+    read_enough = not reached and found / (found + among_rest) >= find.recall
+    if reading.undecided and (read_enough or found / (found + reading.undecided) < find.recall):
+        reason += f" Decide the documents that were skipped or have tied votes ({reading.undecided:,})."
+    if reading.unanswered and read_enough:
+        reason += (
+            f" Some documents were served and have no answer ({reading.unanswered:,}). "
+            "They are asked again as soon as nobody holds them."
+        )
     if not reached and reading.waiting:
         reason += " A rejected document counts as read once it has all its opinions."
     return recall, Advice(advised=reached, reason=reason)
