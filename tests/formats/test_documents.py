@@ -69,6 +69,30 @@ def test_a_mailbox(newline):
     ]
 
 
+@pytest.mark.parametrize(
+    "separator",
+    ["From ", "From - ", "From j@example.org", "From  Mon May  4 10:00:00 2026\n>From - Mon May  4 2026"],
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_mailbox_as_thunderbird_writes_it(separator, newline):
+    mails = [f"From: j@example.org\nSubject: {each}\n\nHello\n\n" for each in ("Owls", "Bats")]
+    for first in separator, "From - Mon May  4 10:00:00 2026":
+        box = f"{first}\n{mails[0]}{separator}\n{mails[1]}".replace("\n", newline)
+        assert texts(read_bytes(box.encode())) == ["Owls\n\nHello", "Bats\n\nHello"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        ("multipart/mixed; boundary=gone", "One\nTwo"),
+        ("text/html", '<main><![if !mso]><div data-x title="a>b">One</div><![endif]><svg><path/></svg>Two'),
+    ],
+)
+def test_a_mail_has_its_words_and_no_tags(kind, body):
+    mail = f"From: j@example.org\nSubject: Owls\nContent-Type: {kind}\n\n{body}"
+    assert texts(read_bytes(mail.encode())) == ["Owls\n\nOne\nTwo"]
+
+
 CHAT = [
     {"role": "user", "content": [{"type": "text", "text": "Hi"}]},
     {"role": "assistant", "content": "Yes?"},

@@ -11,10 +11,13 @@ from querist.errors import Invalid
 from querist.formats.decoding import decode
 from querist.formats.options import ReadOptions
 from querist.formats.records import Record, Records, at_row, limited, of_objects
-from querist.sessions.markup import html_text
+from querist.sessions.markup import page_text
 
-# "From", a sender and a time, followed by a header. A sentence that begins with "From" is no separator.
-_SEPARATOR = re.compile(rb"(?m)^From \S+ .*[0-9]:[0-9]{2}.*\n(?=[!-9;-~]+:)")
+# "From", a sender and a time, followed by a header. Thunderbird may leave out both, or repeat the line after
+# a ">". A sentence that begins with "From" is no separator.
+_SEPARATOR = re.compile(
+    rb"(?m)^From (?:\S* .*[0-9]:[0-9]{2}.*|(?:-|[^\s@]+@\S+)? *\r?)\n(?:>From .*\n)*(?=[!-9;-~]+:)"
+)
 _HEADERS = re.compile(rb"(?:[A-Za-z][\w.-]*:.*\n(?:[ \t]+\S.*\n)*)+(?=\r?\n|\Z)")
 _TEXT_TYPES = "text/plain", "text/html"
 _KEPT = "from", "to", "cc", "date", "message-id"
@@ -80,7 +83,9 @@ def _bodies(part: Message, options: ReadOptions) -> Iterator[str]:
     if transfer := part["content-transfer-encoding"]:  # `email` would not decode "base64 "
         part.replace_header("content-transfer-encoding", str(transfer).strip())
     payload = part.get_payload() if part.is_multipart() else part.get_payload(decode=True)
-    shown = part.get_content_type() in _TEXT_TYPES and part.get_content_disposition() != "attachment"
+    # A multipart whose boundary never comes, as in a list's archive, has only its text left.
+    is_text = part.get_content_type() in _TEXT_TYPES or part.get_content_maintype() == "multipart"
+    shown = is_text and part.get_content_disposition() != "attachment"
     if isinstance(payload, list):
         texts = (text for each in payload if isinstance(each, Message) for text in _bodies(each, options))
         if part.get_content_subtype() == "alternative":
@@ -89,7 +94,7 @@ def _bodies(part: Message, options: ReadOptions) -> Iterator[str]:
             yield from texts
     elif isinstance(payload, bytes) and shown:
         text = _decoded(payload, part.get_content_charset(), options)
-        yield html_text(" ".join(text.split())) if part.get_content_subtype() == "html" else text
+        yield page_text(text) if part.get_content_subtype() == "html" else text
 
 
 def _header(value: str | None, options: ReadOptions) -> str:

@@ -19,6 +19,7 @@ _TAG = re.compile(
     rf"</?(?:(?:jats:)?(?:({_BLOCKS})|({_CELLS})|{_INLINE})|(?:jats|mml|o|w|v):[\w-]+){_ATTRIBUTES}>", re.I
 )
 _UNSEEN = re.compile(r"<!--|<!doctype|<\?xml|<(head|script|style)\b[^<>]*>", re.I)
+_ANY_TAG = re.compile(r"""<(/?[A-Za-z][\w:-]*+)(?:[\s/](?:"[^"<]*+"|[^<>])*+)?>|<!\[[^<>]*+>""")
 _ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,30}|#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6});")
 
 
@@ -34,6 +35,15 @@ def html_text(text: str) -> str:
     text = _TAG.sub(lambda tag: "\n" if tag[1] else " " if tag[2] else "", _visible(text))
     lines = (" ".join(line.split()) for line in _unescaped(text).split("\n"))
     return "\n".join(filter(None, lines))
+
+
+def page_text(page: str) -> str:
+    """Of what is declared to be HTML, in which every tag is one, whatever its name and attributes."""
+
+    def known(tag: re.Match[str]) -> str:
+        return bare if tag[1] and _TAG.fullmatch(bare := f"<{tag[1]}>") else ""
+
+    return html_text(_ANY_TAG.sub(known, _visible(" ".join(page.split()))))
 
 
 def _proves_markup(tag: str) -> bool:
