@@ -164,6 +164,9 @@ DECIDED = {
         f"TY  - JOUR\nTI  - {each}\nN1  - ASReview_{each}\nER  - \n"
         for each in ("relevant", "irrelevant", "not_seen")
     ),
+    "with an empty label column": "title,abstract,label,included\na,x,,1\nb,x,,0\nc,x,,\n",
+    "older Rayyan": 'title,abstract,decision,notes\na,x,ask,"RAYYAN-INCLUSION: {""Li""=>true}"\n'
+    'b,x,,"RAYYAN-INCLUSION: {""Li""=>false}"\nc,x,,\n',
     "Rayyan": f"title,abstract,notes\na,x,{rayyan('Included', 'Included')}\nb,x,{rayyan('Excluded')}\n"
     f"c,x,{rayyan('Included', 'Excluded')}\n",
 }
@@ -181,3 +184,93 @@ def test_decisions_are_labels_or_are_named(kind):
     assert labels(ignore_labels=True)[0] == labels(label_column="-")[0] == [None] * 3
     unread, note = labels(classes=["bats", "owls"])
     assert unread == [None] * 3 and "were not read" in note
+
+
+def texts(text, filename=None):
+    file = read(text, filename)
+    assert not file.empty
+    return [each.text for each in file.documents]
+
+
+ERIC = "OWN - ERIC\nTI  - Bats\nAID - http://dx.doi.org/10.1000/bat\n\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ERIC.replace("Bats", "Owls") + ERIC,
+        "PMID- 1\nOWN - NLM\nTI  - Owls\n\n" + ERIC,
+        "PMC - PMC1\nPMID- 1\nTI  - Owls\n\nPMC - PMC2\nTI  - Bats\n",
+        "PMID- 1\nTI  - Owls\nSO  - Birds. 2020.PMID- 2\nTI  - Bats\n",
+        "PMID- 1\n\nTI  - Owls\n\nDP  - 2020\n\nPMID- 2\n\nTI  - Bats\n",
+        "%0 Book\n%T Owls\n\n%A Ash\n%T Bats\n",
+        "TY  - JOUR\nTI  - Owls\nER\n\nTY  - JOUR\nTI  - Bats\nER\n",
+        "TY  - BOOK\nBT  - Owls\nER  -TY  - JOUR\nST  - Bats\nER  -",
+    ],
+)
+def test_each_reference_is_one_record(text):
+    assert texts(text) == ["Owls", "Bats"]
+
+
+def test_a_line_of_an_abstract_is_no_tag():
+    abstract = "Odds rose (95%\nCI - 1.1 to 1.4) if\nER - positive."
+    assert texts(f"TY  - JOUR\nAB  - {abstract}\nPY - 2020\nER  - \n") == [abstract.replace("\n", " ")]
+
+
+def test_pubmed_may_have_only_the_publishers_abstract():
+    assert texts("PMID- 1\nTI  - Owls at dusk\nOAB - They hunt mice.\n") == [TEXT]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "@misc{b,\n title = {Bats}\n abstract = {They fly.}}",
+        "@misc{b, abstract = {They}} fly.}}",
+        "@ misc{b, title = {Bats}}",
+    ],
+)
+def test_damaged_bibtex_is_refused_with_its_line(entry):
+    with pytest.raises(Invalid, match="line 2: this BibTeX entry"):
+        read("@misc{a, title = {Owls}}\n" + entry)
+
+
+ENDNOTE_XML = (
+    '<xml><records><record><ref-type name="Book Section">5</ref-type><titles><title>Owls</title></titles>'
+    "<periodical><full-title>Birds</full-title></periodical><custom1><style>Ask Ann</style></custom1>"
+    "</record></records></xml>"
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "fields"),
+    [
+        ("@misc{a, title={Owls}, keywords={owl}, keywords={dusk}}", {"keywords": "owl; dusk"}),
+        (ERIC, {"doi": "10.1000/bat"}),
+        (ENDNOTE_XML, {"type": "Book Section", "journal": "Birds", "endnote_custom1": "Ask Ann"}),
+        ("TY  - JOUR\nTI  - Owls\nL2  - http://dx.doi.org/10.1000/a\nER  - ", {"doi": "10.1000/a"}),
+        (
+            "TY  - JOUR\nTI  - Owls\nM3  - doi: 10.1000/a\nY1  - 20200131\nER  - ",
+            {"doi": "10.1000/a", "year": "2020"},
+        ),
+        ("Title,Abstract,Author(s),Published Year\nOwls,,Ash J,2020\n", {"authors": "Ash J", "year": "2020"}),
+        (
+            "DB,UI,TI,AU,DO,YR,PT\nOvid MEDLINE(R),12,Owls,Ash J; Elm K,https://dx.doi.org/10.1000/owl,2020,Letter\n",
+            STANDARD,
+        ),
+        (
+            '[{"title": "Owls", "DOI": "10.1000/a", "author": [{"family": "Ash", "given": "Jo"}], '
+            '"issued": {"date-parts": [[2020, 5]]}, "container-title": "Birds"}]',
+            {"authors": "Ash, Jo", "year": "2020", "journal": "Birds"},
+        ),
+    ],
+)
+def test_fields_are_kept_wherever_a_database_puts_them(text, fields):
+    [document] = read(text).documents
+    assert {name: document.metadata.get(name) for name in fields} == fields
+
+
+def test_decisions_that_are_not_read_are_named():
+    text = "title,abstract,category,included\na,x,birds,1\n"
+    assert "'included' were not read" in read(text).notes[0]
+    assert read(text, label_column="included").documents[0].label == "relevant"
+    assert "not read as labels" in read(as_ris(EXPORTS["PubMed"], querist_screening="found")).notes[0]

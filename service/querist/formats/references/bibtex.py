@@ -13,29 +13,42 @@ _VERBATIM = {"url", "doi", "file", "eprint"}  # fields that hold no LaTeX
 # A formula has no space inside its dollar signs and no digit after them (Pandoc's rule). Any other dollar
 # sign is money, and like a bare %, & or # it must be escaped before LaTeX reads it.
 _FORMULA_OR_SPECIAL = re.compile(r"\\.|\$(?=\S)[^$]+(?<=[^\s\\])\$(?![0-9])|([$%&#])")
+_RUNS_ON = re.compile(r"""[}"][ \t]*\n\s*[\w-]+\s*=\s*[{"]""")  # into the next field, for want of a comma
 
 
 def parse(text: str) -> Iterator[Fields]:
     with needs("`pip install bibtexparser pylatexenc`"):
         from bibtexparser.entrypoint import parse_string
         from bibtexparser.middlewares import RemoveEnclosingMiddleware
-        from bibtexparser.model import Entry, ParsingFailedBlock
+        from bibtexparser.model import Entry, ImplicitComment, ParsingFailedBlock
 
     for name in ("bibtexparser", "pylatexenc"):  # their warnings quote the file
         logging.getLogger(name).setLevel(logging.ERROR)
     library = parse_string(text)
     for block in library.blocks:
         entry = block.ignore_error_block if isinstance(block, ParsingFailedBlock) else block
-        if entry is None:
-            raise Invalid(
-                f"line {(block.start_line or 0) + 1}: this BibTeX entry is not complete; correct it"
-            )
+        place = f"line {(block.start_line or 0) + 1}"
+        if entry is None or (isinstance(entry, ImplicitComment) and _is_part_of_an_entry(entry.comment)):
+            raise Invalid(f"{place}: this BibTeX entry is not complete; correct it")
         if not isinstance(entry, Entry):
             continue
         if entry is not block:  # its key or one of its fields is repeated, as in joined files
             RemoveEnclosingMiddleware().transform_entry(entry, library)
-        fields = {each.key.lower(): [_plain(each.key.lower(), str(each.value))] for each in entry.fields}
+        fields: dict[str, list[str]] = {}
+        for each in entry.fields:
+            name, value = each.key.lower(), str(each.value)
+            if _RUNS_ON.search(value):
+                raise Invalid(f"{place}: this BibTeX entry lacks a comma after its {name}; correct it")
+            if (plain := _plain(name, value)) not in fields.setdefault(name, []):
+                fields[name].append(plain)
         yield {"citation_key": [entry.key], "entry_type": [entry.entry_type]} | fields
+
+
+def _is_part_of_an_entry(between: str) -> bool:
+    """BibTeX takes for a comment what follows a stray closing brace, and an entry with a space after @."""
+    text = re.sub(r"(?m)^[ \t]*%.*", "", between)
+    cut_off = text.count("}") > text.count("{") and any(map(str.isalnum, text))
+    return cut_off or bool(re.search(r"(?m)^[ \t]*@\s*\w+\s*\{", text))
 
 
 def _plain(name: str, value: str) -> str:

@@ -15,20 +15,35 @@ _INCLUDED = "relevant", "included", "include", "yes", "true", "1"
 _EXCLUDED = "irrelevant", "excluded", "exclude", "no", "false", "0", "not relevant", "other"
 _UNSEEN = "", "-1", "-1.0"
 _NOTES = "notes", "note", "researchnotes", "keywords"
+_OLDER_VOTES = {"true": "included", "false": "excluded"}  # as Rayyan once wrote them
 
 
 def with_decisions(records: Records, options: ReadOptions) -> Records:
     """Makes the decisions the file's labels, unless it has others. A note says what became of them."""
     named = list(map(plain, as_list(options.label_column)))
     usual = {name for group in USUAL_NAMES["label"] for name in group}
-    if options.ignore_labels or records.label or (not named and usual & set(map(plain, records.columns))):
+    if options.ignore_labels or records.label:
         return records
-    if column := _decision_column(records):
-        where = f"the column {column!r}"
-    elif tool := _gather_from_notes(records):
-        column, where = _DECISION, f"{tool}'s notes, now the column {_DECISION!r},"
-    else:
+    column = _decision_column(records)
+    tool, decisions = ("", []) if column else _from_notes(records)
+    if not (column or tool):
         return records
+    where = f"the column {column!r}" if column else f"{tool}'s notes"
+    others = [
+        name for name in records.columns if plain(name) in usual and any(map(mark, records.values(name)))
+    ]
+    if others and not named:
+        note = f"The decisions in {where} were not read, since the file has labels in {listed(others)}."
+        return replace(
+            records,
+            notes=[
+                *records.notes,
+                f"{note} To read them, choose {column or _DECISION!r} as the label column.",
+            ],
+        )
+    if not column:
+        column = _as_a_column(records, decisions)
+        where += f", now the column {column!r},"
     if named and named != [plain(column)]:
         return records
     classes = _classes(options)
@@ -61,15 +76,23 @@ def _decision_column(records: Records) -> str | None:
     return next((name for name in present if any(map(_is_decision, map(mark, records.values(name))))), None)
 
 
-def _gather_from_notes(records: Records) -> str | None:
-    """Adds the column of decisions if the notes hold any, and returns the tool that wrote them."""
-    columns, tool = [name for name in records.columns if plain(name) in _NOTES], None
-    for _, record in records.numbered if columns and _DECISION not in records.columns else ():
-        if found := _in_notes(record, columns):
-            tool, record[_DECISION] = found
-    if tool:
-        records.columns.append(_DECISION)
-    return tool
+def _from_notes(records: Records) -> tuple[str, list[str]]:
+    """The tool that wrote decisions into the notes, and each row's decision. Both may be empty."""
+    columns = [name for name in records.columns if plain(name) in _NOTES]
+    found = [_in_notes(record, columns) or ("", "") for _, record in records.numbered if columns]
+    return max((tool for tool, _ in found), default=""), [decision for _, decision in found]
+
+
+def _as_a_column(records: Records, decisions: list[str]) -> str:
+    """Returns its name. A column of that name with other values stays as it is."""
+    name = _DECISION
+    while name in records.columns and list(map(mark, records.values(name))) != decisions:
+        name += "_"
+    if name not in records.columns:
+        records.columns.append(name)
+        for (_, record), decision in zip(records.numbered, decisions, strict=True):
+            record |= {name: decision} if decision else {}
+    return name
 
 
 def _in_notes(record: Record, columns: list[str]) -> tuple[str, str] | None:
@@ -77,7 +100,8 @@ def _in_notes(record: Record, columns: list[str]) -> tuple[str, str] | None:
     if found := re.search(r"ASReview_(ir)?relevant", notes):
         return "ASReview", "excluded" if found[1] else "included"
     if found := re.search(r"RAYYAN-INCLUSION: *\{(.*?)\}", notes):
-        votes = set(re.findall(r"(?:=>|:)\W*(included|excluded|maybe)", found[1].lower()))
+        written = re.findall(r"(?:=>|:)\W*(included|excluded|maybe|true|false)", found[1].lower())
+        votes = {_OLDER_VOTES.get(each, each) for each in written}
         if votes:
             return "Rayyan", votes.pop() if len(votes) == 1 else "conflict"
     return None

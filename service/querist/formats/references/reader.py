@@ -16,7 +16,7 @@ _SIGNS: list[tuple[str, Parser]] = [
     (r"\A\s*<(?s:.*?)(?<=<)(records|PubmedArticle(Set)?|PubmedBookArticle)[\s>]", xml.parse),
     (r"^[ \t]*TY[ \t]{1,3}-(?s:.*?)^[ \t]*[A-Z][A-Z0-9][ \t]{1,3}-", tagged.ris),
     (r"\A\s*FN .*\s+VR |^PT [A-Z] *\n[A-Z][A-Z0-9] ", tagged.web_of_science),
-    (r"^PMID- ?[0-9]+ *$", tagged.pubmed),
+    (r"^PMID- ?[0-9]+ *$|^OWN - \w+\s+[A-Z]{2,4} *- ", tagged.pubmed),
     (r"^%0 \w.*\s+%\S ", tagged.endnote),
     (r"^<[0-9]+\.? ?> *\n+([A-Z]{2} +- |[A-Z].*\n +\S)", tagged.ovid),
     (r"^[ \t]*@[A-Za-z]+ ?\{[^\n,=]*(,\s*[\w-]+)?\s*=", bibtex.parse),
@@ -27,7 +27,13 @@ _BIBTEX_PREAMBLE = 300  # characters outside comments; after more, an entry is o
 _OPEN_CELL = re.compile(r'(?:\A|[\n,;\t|])"(?:[^"]|"")*+\Z')
 _RETYPED_TAG = re.compile(r"(?m)^([A-Z][A-Z0-9]{1,3} {1,2})[–—]")  # a word processor has changed the hyphen
 # The field that takes the place of a missing title or abstract
-_SUBSTITUTES = {"title": ("primary_title", "document_title", "book_title"), "abstract": ("notes_abstract",)}
+_SUBSTITUTES = {
+    "title": (
+        *("primary_title", "document_title", "CT", "book_title", "BT"),
+        *("translated_title", "pubmed_TT", "short_title"),
+    ),
+    "abstract": ("notes_abstract", "pubmed_OAB"),
+}
 # Fields whose names would give them a role in a table, so they get a prefix
 _RESERVED = {"id", "label", "text", "category", "categories", "split", "role", "metadata"}
 
@@ -38,6 +44,8 @@ def read_references(data: bytes, options: ReadOptions, declared: bool = False) -
     if parse is None:
         return None
     records = of_objects(limited(enumerate(map(_record, parse(_tidied(data.decode()))), 1), options))
+    if f"KW  - {OWN_PREFIX}".encode() in data:
+        records.notes.append("The decisions that Querist wrote into the file were not read as labels.")
     if not {"title", "abstract"} & set(records.columns):
         raise Invalid("none of the references has a title or an abstract; export them with those fields")
     records.text = ["title", "abstract"]

@@ -10,29 +10,38 @@ from querist.formats.references import names
 
 # For each field, the columns that hold it, best first
 COLUMNS = {
-    "doi": ("doi", "itemdoi", "digitalobjectidentifier"),
+    "doi": ("doi", "itemdoi", "digitalobjectidentifier", "do"),
     "pmid": ("pmid", "pubmedid", "medlinepmid"),
-    "year": ("year", "publicationyear", "yearofpublication", "pubyear"),
-    "authors": ("authors", "author", "firstauthors", "authornames", "authorfullnames", "authorfullname"),
+    "year": ("year", "publicationyear", "yearofpublication", "pubyear", "publishedyear", "yr"),
+    "authors": (
+        *("authors", "author", "firstauthors", "authornames", "authorfullnames", "authorfullname"),
+        *("author(s)", "author/s"),
+    ),
     "journal": (
         *("journal", "journalname", "secondarytitle", "alternatetitle3", "sourcetitle", "publicationtitle"),
         *("publicationname", "journal/book", "journaltitle", "alternatetitle2", "booktitle"),
+        *("containertitle", "endnotefulltitle", "alternatetitle1"),
     ),
     "keywords": ("keywords", "authorkeywords", "keyword", "manualtags", "indexkeywords", "meshterms"),
 }
-_DOI, _YEAR = r"(10\.[0-9]{4,9}/\S*[^\s.,;])", r"\b((?:1[5-9]|20)[0-9]{2})\b"
-_LINKS = "url", "urls", "link", "doilink", "l3"
+_DOI, _YEAR = r"(10\.[0-9]{4,9}/\S*[^\s.,;])", r"\b((?:1[5-9]|20)[0-9]{2})(?:[01][0-9][0-3][0-9])?\b"
+_LINKS = "url", "urls", "link", "doilink", "l3", "fileattachments2", "articleids"
 _PATTERNS = {"doi": _DOI, "pmid": r"\b([0-9]{1,9})\b", "year": _YEAR}  # the part of the cell that counts
 # Columns that may mention a field among other things, and how
 _MENTIONS = {
-    "doi": ((_LINKS, rf"doi\.org/{_DOI}"), (("articleids", "pubmedlid"), rf"{_DOI} \[doi\]")),
+    "doi": (
+        (_LINKS, rf"doi\.org/{_DOI}"),
+        (("articleids", "pubmedlid"), rf"{_DOI} \[doi\]"),
+        (("typeofwork", "notes", "extra"), rf"(?im)^(?:doi: ?)?{_DOI}$"),
+    ),
     "pmid": (
         (_LINKS, r"(?:pubmed\.ncbi\.nlm\.nih\.gov|/pubmed)/([0-9]+)"),
         (("accessionnumber",), r"(?:PUBMED|MEDLINE|PMID):? ?([0-9]+)"),
         (("notes", "extra"), r"(?im)^(?:pmid|pubmed.?id): ?([0-9]+)$"),
     ),
-    "year": ((("date", "publicationdate", "earlyaccessdate", "source"), _YEAR),),
+    "year": ((("date", "publicationdate", "earlyaccessdate", "issued", "source"), _YEAR),),
 }
+_DATABASES = "name_of_database", "database_provider", "ovid_DB", "DB"
 _TITLES = set(USUAL_NAMES["title"][0])
 _SIGNS = {"abstract", "abstractnote", *COLUMNS["doi"], *COLUMNS["pmid"]}
 
@@ -79,10 +88,16 @@ class StandardFields:
 
 
 def _value(field: str, cell: Any, pattern: re.Pattern[str] | None) -> str | None:
-    text = "; ".join(map(str, cell)) if isinstance(cell, list) else str(cell).strip()
+    text = "; ".join(map(_spelt, cell)) if isinstance(cell, list) else str(cell).strip()
     if pattern:
         return found[1] if (found := pattern.search(text)) else None
     return "; ".join(authors_in(text)) if field == "authors" else text
+
+
+def _spelt(item: Any) -> str:
+    """In JSON, an author may be an object with the parts of the name."""
+    parts = map(item.get, ("family", "given", "literal", "name")) if isinstance(item, dict) else ()
+    return ", ".join(str(part) for part in parts if part) or str(item)
 
 
 def authors_in(cell: str) -> list[str]:
@@ -94,7 +109,7 @@ def authors_in(cell: str) -> list[str]:
 
 
 def _pubmed_accession(record: Record) -> str | None:
-    """In RIS and EndNote, the accession number of a record from PubMed or MEDLINE is its PubMed id."""
-    number = str(record.get("accession_number", ""))
-    database = f"{record.get('name_of_database')} {record.get('database_provider')}"
+    """The number that PubMed or MEDLINE gives a record is its PubMed id."""
+    number = str(record.get("accession_number") or record.get("ovid_UI") or record.get("UI") or "")
+    database = " ".join(str(record.get(name)) for name in _DATABASES)
     return number if number.isdigit() and re.search(r"(?i)pubmed|medline|\bNLM\b", database) else None

@@ -3,6 +3,10 @@
 import io
 import re
 from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+
+from more_itertools import split_when
 
 from querist.errors import Invalid
 from querist.formats.references import names
@@ -10,7 +14,9 @@ from querist.formats.references.names import Fields
 
 Tagged = tuple[str, list[str]]  # a tag, and the lines of its field
 
-_RIS_TAG = re.compile(r"[ \t]*([A-Z][A-Z0-9](?=[ \t]{1,3}-)|[A-Z]{3,4}(?=  -))[ \t]+-(?:\s|$|(?<=  -))")
+# Where files were joined and one lacked its last line break, a reference begins in the middle of a line.
+_GLUED_RIS = re.compile(r"(?m)^(ER +- *)(?=TY +-)")
+_GLUED_PUBMED = re.compile(r"(?m)(\S)(?=PMID- [0-9]+$)")
 _WOS_TAG = re.compile(r"([A-Z][A-Z0-9])(?: |$)")
 _PUBMED_TAG = re.compile(r"(?=.{4}-)([A-Z]+) *- ?")
 _ENDNOTE_TAG = re.compile(r"%(\S) ")
@@ -20,8 +26,23 @@ _OVID_NAME = re.compile(r"(<)[0-9]+\.? ?>\s*$|([A-Z][\w /&()'-]{1,50})(?::|$)") 
 
 def ris(text: str) -> Iterator[Fields]:
     known = names.ris()
-    for reference in _until_end_tag(_fields(text, _RIS_TAG), "TY", "RIS"):
+    tag = _ris_tag(regular=bool(re.search(r"(?m)^TY  -", text)))
+    for reference in _until_end_tag(_fields(_GLUED_RIS.sub("\\1\n", text), tag), "TY", "RIS"):
         yield _gathered([(known.get(tag, tag), lines) for tag, lines in reference], line_each=True)
+
+
+@cache
+def _ris_tag(regular: bool) -> re.Pattern[str]:
+    """Tags have two spaces before their hyphen, but not in every file.
+
+    In a `regular` one, other spacing makes only a known tag: `CI - 1.2` is a line of an abstract. So is
+    `ER - positive` in any file.
+    """
+    loose = "|".join(names.ris()) if regular else "(?!ER)[A-Z][A-Z0-9]"
+    return re.compile(
+        rf"[ \t]*(?:([A-Z][A-Z0-9]|[A-Z]{{3,4}})  -\s?|({loose})[ \t]{{1,3}}-(?:\s|$|(?<=  -)))"
+        r"|[ \t]*(ER)[ \t]*-?\s*$"
+    )
 
 
 def web_of_science(text: str) -> Iterator[Fields]:
@@ -31,12 +52,12 @@ def web_of_science(text: str) -> Iterator[Fields]:
 
 
 def pubmed(text: str) -> Iterator[Fields]:
-    for reference in _from_start_tag(_fields(text, _PUBMED_TAG), "PMID"):
+    for reference in _by_paragraphs(_fields(_GLUED_PUBMED.sub("\\1\n", text), _PUBMED_TAG), "PMID", "TI"):
         yield _gathered([(names.PUBMED.get(tag, f"pubmed_{tag}"), lines) for tag, lines in reference])
 
 
 def endnote(text: str) -> Iterator[Fields]:
-    for reference in _from_start_tag(_fields(text, _ENDNOTE_TAG), "0"):
+    for reference in _by_paragraphs(_fields(text, _ENDNOTE_TAG), "0", "T"):
         named = [(names.ENDNOTE.get(tag, f"endnote_{tag}"), lines) for tag, lines in reference]
         yield _gathered(named, line_each=True)
 
@@ -76,6 +97,26 @@ def _from_start_tag(fields: Iterator[Tagged], start: str) -> Iterator[list[Tagge
             reference = []
         if reference or field[0] == start:
             reference.append(field)
+    if reference:
+        yield reference
+
+
+def _by_paragraphs(fields: Iterator[Tagged], start: str, title: str) -> Iterator[list[Tagged]]:
+    """The references of a format in which the start tag may come late, or not at all.
+
+    A paragraph opens a reference if it has a second start tag or title, since a field may hold a blank line.
+    """
+    reference: list[Tagged] = []
+    seen: set[str] = set()
+    for paragraph in split_when(fields, lambda field, _: len(field[1]) > 1 and field[1][-1].isspace()):
+        starts = [at for at, (tag, _) in enumerate(paragraph) if tag == start]
+        for begin, end in pairwise([0, *starts[1:], len(paragraph)]):
+            marks = {tag for tag, _ in paragraph[begin:end]} & {start, title}
+            if marks & seen:
+                yield reference
+                reference, seen = [], set()
+            reference += paragraph[begin:end]
+            seen |= marks
     if reference:
         yield reference
 

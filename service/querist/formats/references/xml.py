@@ -8,6 +8,7 @@ from querist.errors import Invalid
 from querist.formats.references.names import Fields
 
 _ARTICLE, _ISSUE = "*/Article", "*/Article/Journal/JournalIssue"
+_OF_THE_LIBRARY = "database", "source-app", "foreign-keys", "ref-type"  # no fields of the reference
 _PATHS = {  # by the element of one reference, where each field is
     "record": {
         **{"title": "titles/title", "abstract": "abstract", "authors": "contributors/authors/author"},
@@ -41,10 +42,25 @@ def parse(text: str) -> Iterator[Fields]:
     try:
         for _, element in ElementTree.iterparse(io.StringIO(text.lstrip())):
             if paths := _PATHS.get(element.tag):
-                yield {name: list(map(_text, element.iterfind(path))) for name, path in paths.items()}
+                found = {name: element.findall(path) for name, path in paths.items()}
+                fields = {name: list(map(_text, each)) for name, each in found.items()}
+                if element.tag == "record":
+                    fields |= _others(element, found)
+                yield fields
                 element.clear()
     except ElementTree.ParseError as error:
         raise Invalid(f"the XML file is damaged ({error}); export it again") from error
+
+
+def _others(record: ElementTree.Element, found: dict[str, list[ElementTree.Element]]) -> dict[str, list[str]]:
+    """An EndNote record's type and its other fields, such as the custom ones in which reviewers work."""
+    taken = {element for elements in found.values() for element in elements}
+    others = {"type": [each.get("name", "") for each in record.iterfind("ref-type")]}
+    for field in record:
+        for each in () if field.tag in _OF_THE_LIBRARY else field.iter():
+            if each not in taken and each.tag != "style" and all(part.tag == "style" for part in each):
+                others.setdefault(f"endnote_{each.tag}", []).append(_text(each))
+    return others
 
 
 def _text(element: ElementTree.Element) -> str:
