@@ -52,6 +52,18 @@ def reference(title=TITLE, abstract="", **fields):
         ({"abstract": ABSTRACT}, {"title": f"Erratum: {TITLE}", "abstract": ABSTRACT}, "different"),
         ({}, {"title": f"{TITLE} [Corrigendum]"}, "different"),
         ({}, {"authors": "Oak, P"}, "different"),
+        ({}, {"authors": ""}, "same"),
+        (
+            {"title": "Table of contents", "authors": ""},
+            {"title": "Table of Contents", "authors": ""},
+            "doubtful",
+        ),
+        (
+            {"title": "Editorial", "authors": "NA", "abstract": "NA"},
+            {"title": "Editorial", "authors": "NA", "abstract": "NA"},
+            "different",
+        ),
+        ({"abstract": ABSTRACT}, {"abstract": "Abstract not available."}, "same"),
         (
             {"doi": "n/a", "pmid": "0"},
             {"doi": "n/a", "pmid": "0", "title": "Moths in city parks"},

@@ -45,6 +45,7 @@ _HEADINGS |= {"introduction", "special", "issue", "book", "review", "reviews", "
 NEAR_TITLE = 0.75  # share of two titles' letters that are in words which both have
 SAME_ABSTRACT = 0.8  # share of the shorter one's runs of three words that the longer one has
 OTHER_ABSTRACT = 0.3  # below this share, they are different abstracts
+ABSTRACT_LETTERS = 30  # fewer are a stand-in, such as "NA" or "Abstract not available"
 TITLE_WORDS = 3  # fewer do not name a paper
 KEY_LETTERS = 20  # at either end of a title, by which near titles are found
 
@@ -186,7 +187,9 @@ def compare(a: Reference, b: Reference) -> Likeness:
     if False in (*identifiers, years, abstracts, volumes) or (pages is False and not abstracts):
         return "doubtful" if abstracts or (same_title and authors) else "different"
     if same_title:
-        return "same" if abstracts or same_place or authors or _equal(a.year, b.year) else "doubtful"
+        # Without any author, it may be the "Table of contents" of two volumes.
+        same_year = _equal(a.year, b.year) and (a.surname or b.surname)
+        return "same" if abstracts or same_place or authors or same_year else "doubtful"
     return "same" if same_place or (abstracts and authors) else "doubtful"
 
 
@@ -223,7 +226,7 @@ def _same_authors(a: Reference, b: Reference) -> bool | None:
 
 def _same_abstract(a: Reference, b: Reference) -> bool | None:
     """Also None if they are neither clearly the same nor clearly different."""
-    if not (a.abstract and b.abstract):
+    if min(len(a.abstract), len(b.abstract)) < ABSTRACT_LETTERS:
         return None
     if a.abstract == b.abstract:
         return True
