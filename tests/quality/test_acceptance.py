@@ -136,3 +136,17 @@ def test_a_multi_label_session_accepts_some_and_an_older_file_keeps_its_rule():
     whole_set = Acceptance(np.zeros(1), np.array([0.95]), np.ones(1))
     odds = log_odds(np.array([[0.8, 0.2, 0.1], [0.7, 0.3, 0.1]]), True)
     assert whole_set.accepts(odds, 0.95).tolist() == [True, False]
+
+
+def test_a_class_that_the_shared_temperature_overrates_keeps_its_precision():
+    """Its labels were chosen for another class, so they are no harder in this one than the pool is."""
+    rng, missed, shares = np.random.default_rng(0), [], []
+    for _ in range(60):
+        pool = rng.uniform(0, 6, (300, 1))
+        odds = rng.permutation(np.append(rng.uniform(0, 1.5, 380), rng.uniform(0, 6, 20)))[:, None]
+        right = rng.random(odds.shape) < expit(0.8 * odds)
+        accepted = Acceptance.fit(pool, odds, right, np.ones(400, bool)).accepts(pool, 0.9)
+        missed.append(accepted.any() and expit(0.8 * pool[accepted]).mean() < 0.9)
+        shares.append(accepted.mean())
+    assert np.mean(missed) <= 0.07
+    assert np.mean(shares) > 0.1

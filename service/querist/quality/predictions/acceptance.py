@@ -34,6 +34,10 @@ CHOSEN = -0.35, 0.15  # of the slope: a chosen query is harder than a random doc
 CHOSEN_UP_TO = 3  # log-odds, beyond which that gap grows no more
 CHOSEN_RAMP = 200  # queries until the gap is whole: an early model chooses almost at random
 PRIOR = np.array([LEVEL, SLOPE, *[BEND] * len(KNOTS), CHOSEN]).T
+# Multi-label. The classes share one temperature, so a single class's slope can be far from 1. And a query is
+# chosen for one of its classes, so it is not known to be harder for any given one.
+CLASS_SLOPE, CLASS_CHOSEN = (1, 0.5), (0, 0.2)
+CLASS_PRIOR = np.array([LEVEL, CLASS_SLOPE, *[BEND] * len(KNOTS), CLASS_CHOSEN]).T
 
 
 def log_odds(proba: Floats, multi_label: bool) -> Floats:
@@ -73,7 +77,8 @@ class Acceptance:
         if pool.ndim == 2:
             return cls(*_by_class(sample, labelled, right))
         size = len(sample.odds)
-        thresholds, precisions, counts = _Curve.fit(sample, labelled, right).bounds(np.ones(size, np.bool_))
+        curve = _Curve.fit(sample, labelled, right, PRIOR)
+        thresholds, precisions, counts = curve.bounds(np.ones(size, np.bool_))
         return cls(thresholds, precisions, counts / size)
 
     @classmethod
@@ -119,8 +124,8 @@ class _Curve:
     held_out: Floats  # log-odds of the labelled documents
 
     @classmethod
-    def fit(cls, sample: _Documents, labelled: _Documents, right: Right) -> Self:
-        weights, covariance = fit_right(_design(*labelled).T, right, PRIOR[0], PRIOR[1])
+    def fit(cls, sample: _Documents, labelled: _Documents, right: Right, prior: Floats) -> Self:
+        weights, covariance = fit_right(_design(*labelled).T, right, prior[0], prior[1])
         order = np.argsort(-sample.odds)
         design = _design(*sample)[order]
         chances = expit(design @ weights)
@@ -162,7 +167,7 @@ def _by_class(sample: _Documents, labelled: _Documents, right: Right) -> tuple[F
     thresholds, curves = np.zeros((pool.shape[1], 2)), {}
     for column, named in np.ndindex(thresholds.shape):
         (rows, documents), (places, evidence) = (each.of_class(column, named) for each in (sample, labelled))
-        curves[column, named] = rows, _Curve.fit(documents, evidence, right[places, column])
+        curves[column, named] = rows, _Curve.fit(documents, evidence, right[places, column], CLASS_PRIOR)
     found, shares, accepted = [], [], np.ones(len(pool), np.bool_)
     for target in TARGETS:
         before = len(pool) + 1
