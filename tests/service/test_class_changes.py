@@ -94,18 +94,31 @@ def test_a_version_outlives_its_classes(new_session, api):
     ok(session.post("/models"))
     ok(session.patch(serving=1))
     ok(session.patch(split={BOTH: [FOOD, SPACE]}, remove=[SPORT]))
-    session.label({id: label for id, label in list(session.truth.items())[:20] if label != SPORT})
+    session.label({id: label for id, label in list(session.truth.items())[:30] if label != SPORT})
     assert ok(session.post("/predict", texts=["garlic oven butter"]))["predictions"][0]["label"] == BOTH
     assert quality(session)["table"]["model"] == 1
-    guessed = [row for row in table(session).values() if row["querist_source"] == "model"]
-    assert {(row["querist_label"], row["querist_probability"]) for row in guessed} <= {
-        (FOOD, "0.5"),
-        (SPACE, "0.5"),
-    }
+    right = [
+        row["querist_label"] == session.truth[id]
+        for id, row in table(session).items()
+        if row["querist_source"] == "model" and session.truth[id] != SPORT
+    ]
+    assert sum(right) >= 0.85 * len(right) > 0  # the newest model chooses between the parts
     compared = ok(session.get("/models/1/compare/latest"))
     assert compared["differ"] == 1 and BOTH in compared["changes"][0]["labels"]
     ok(api.post(f"/v1/archives?id={session.id}-copy", content=session.get("/archive").content))
     ok(api.delete(f"{session.path}-copy"))
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_a_served_version_gives_no_table_while_there_are_no_classes(new_session, multi_label):
+    session = new_session(corpus(20), multi_label=multi_label)
+    session.answer(1, count=10)
+    ok(session.post("/models"))
+    ok(session.patch(serving=1, remove=CLASSES))
+    session.ready()
+    assert {row["querist_label"] for row in table(session).values()} == {""}
+    assert ok(session.get("/quality"))["table"]["model"] is None
+    assert ok(session.post("/predict", texts=["soup"]))["model"] == 1
 
 
 def test_with_several_labels_a_removal_keeps_the_others(new_session):

@@ -20,12 +20,13 @@ from querist_workers.snapshot import Snapshot
 REMEMBERED = 8_192  # predictions of a saved version, which cover the rows that quality figures read
 PART = 1_000  # rows that a saved version reads at a time, so that long texts do not fill the memory
 HELD_OUT = 0.8  # the probability of a saved version's held-out prediction, of which it keeps only the label
+TINY = 1e-9  # in place of a probability of zero, which could not be divided by
 _lock = Lock()
 
 
 def served_table(context: Context, snapshot: Snapshot, saved: versions.Saved | None) -> LabelledTable | None:
-    """By that saved version, or else by the newest model. None if there is no model."""
-    if not saved:
+    """By that saved version, or else by the newest model. None without a model or classes to choose from."""
+    if not saved or not snapshot.definition.settings.has_choice:
         return snapshot.labelled
     key = saved[0], saved[1]
     if key not in snapshot.by_version:
@@ -67,10 +68,14 @@ def label_rows(context: Context, snapshot: Snapshot, request: TableRequest) -> T
 
 
 class _SavedModel:
-    """A saved version's probabilities of today's classes, held out for the rows that it learnt."""
+    """A saved version's probabilities of today's classes, held out for the rows that it learnt.
+
+    It cannot tell the parts of a split class apart, nor where a removed one belongs. The newest model does.
+    """
 
     def __init__(self, context: Context, snapshot: Snapshot, saved: versions.Saved) -> None:
-        self._context, self._session = context, snapshot.session
+        self._context, self._session, self._state = context, snapshot.session, snapshot.state
+        self._newest = snapshot.labelled.model if snapshot.labelled else None
         record, self._model = versions.load(context, snapshot.session, saved)
         self._today = carried_over(snapshot.definition, record.class_keys)
         self._known: LRUCache[int, Floats] = snapshot.state.cache.setdefault(
@@ -85,14 +90,14 @@ class _SavedModel:
             known |= zip(part.tolist(), self._predict(part), strict=True)
         with _lock:
             self._known.update(known)
-        return np.array([known[row] for row in rows.tolist()])
+        return self.carried_over(rows, np.array([known[row] for row in rows.tolist()]))
 
     def _predict(self, rows: Ids) -> Floats:
         classifier = self._model.classifier
         found, inputs = read_inputs(self._context, self._session, rows.tolist(), classifier.encoders)
         proba = np.zeros((len(rows), len(self._today)), np.float32)
         proba[np.isin(rows, found)] = self._model.fit.proba(classifier.transform.transform(inputs))
-        return self.carried_over(rows, proba)
+        return proba
 
     def carried_over(self, rows: Ids, proba: Floats) -> Floats:
         """From the version's own probabilities of these rows."""
@@ -101,4 +106,11 @@ class _SavedModel:
         _, here, there = np.intersect1d(rows, learnt, return_indices=True)
         others = (1 - HELD_OUT) / (1 if multi_label else len(self._today) - 1)
         proba[here] = np.where(held_out[there], HELD_OUT, others)
-        return np.asarray(np.minimum(proba @ self._today, 1))
+        shares = np.ones((len(rows), self._today.shape[1]), np.float32)
+        if self._newest and (np.count_nonzero(self._today, axis=1) > 1).any():
+            featured = rows >= 0
+            featured[featured] = self._state.table.has(rows[featured])
+            if featured.any():
+                shares[featured] = np.maximum(self._newest.proba(rows[featured]), TINY)
+        divided = proba / np.maximum(shares @ self._today.T, TINY**2)
+        return np.asarray(np.minimum(shares * (divided @ self._today), 1))
