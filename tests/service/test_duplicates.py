@@ -253,3 +253,46 @@ def test_the_figures_count_the_rows_of_a_file_that_has_only_duplicates(new_sessi
         session.ready()
         assert ok(session.get("/quality"))["table"]["rows"] == rows
         assert ok(send(session, file))["duplicates"] == 1
+
+
+def scopus(*papers):
+    return as_csv(["Title", "DOI", "Abstract"], [[TITLES[n], f"10.5555/{n}", "On it."] for n in papers])
+
+
+def several(session, **files):
+    form = [("file", (name.replace("_", "."), text)) for name, text in files.items()]
+    return session.api.post(session.path + "/documents", files=form)
+
+
+def records(session):
+    return ok(session.get("/duplicates"))["records"]
+
+
+@pytest.mark.parametrize("format", ["csv", "xlsx", "jsonl"])
+def test_the_table_of_two_databases_is_read_again(new_session, format):
+    session = new_session()
+    ok(send(session, ris("A", 0, 1), filename="a.ris"))
+    ok(send(session, scopus(1, 2), filename="b.csv"))
+    session.ready()
+    before, back = records(session), session.get("/table", format=format).content
+    assert counted(send(session, back, filename=f"back.{format}")) == {"unchanged": 4}
+    assert records(session) == before
+    assert counted(send(new_session(), back, filename=f"back.{format}")) == {"added": 3, "duplicates": 1}
+
+
+def test_records_are_counted_for_the_file_that_brought_them(new_session):
+    session = new_session()
+    ok(several(session, a_csv=export(("a", 0, ""), ("b", 1, "")), b_csv=export(("b", 1, ""))))
+    ok(send(session, ris("A", 2), filename="c.ris"))
+    ok(send(session, ris("A", 2), filename="copy.ris"))
+    assert records(session) == {
+        "by_file": {"a.csv": 2, "b.csv": 1, "c.ris": 1},
+        "duplicates": 1,
+        "without_text": 0,
+    }
+
+
+def test_an_export_that_came_among_others_changes_nothing_alone(new_session):
+    session = new_session()
+    ok(several(session, a_ris=ris("A", 0), b_csv=scopus(1)))
+    assert counted(send(session, scopus(1))) == {"unchanged": 1}

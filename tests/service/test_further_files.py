@@ -226,3 +226,24 @@ def test_random_exports_of_a_changing_table_add_up_to_it(new_session, seed):
         ]
         assert with_text[0] == with_text[1]
     assert accepted >= 3
+
+
+def test_labels_in_the_table_of_unlike_files_reach_every_row(new_session):
+    session = new_session()
+    ok(send(session, "comment,shop\nThe soup was cold,York\n"))
+    ok(send(session, "subject,body,comment\nGoal,A late winner,seen\n", text_column=["subject", "body"]))
+    ok(send(session, "text\nA rocket to the moon\n"))
+    session.ready()
+    header, *rows = table(session)
+    filled = as_csv(
+        [*header, "checked"],
+        [[*row, label] for row, label in zip(rows, ("food", "sport", "space"), strict=True)],
+    )
+    reply = counted(send(session, filled, label_column="checked"))
+    assert reply == {"labelled": 3}
+    assert {each["text"][:6]: each["label"] for each in documents(session)} == {
+        "The so": "food",
+        "Goal\n\n": "sport",
+        "A rock": "space",
+    }
+    assert len(table(session)) == 4

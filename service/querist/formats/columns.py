@@ -118,7 +118,8 @@ def find_columns(records: Records, options: ReadOptions) -> Columns:
     if records.id:
         found.setdefault("id", [records.id])
     remembered = _remembered(names, options.layouts, found)
-    if records.text and not any(set(records.text) <= set(each.columns) for each in options.layouts):
+    of_this_kind = any(set(records.text) <= set(each.columns) for each in options.layouts)
+    if records.gathered or (records.text and not of_this_kind):
         remembered["text"] = records.text  # no earlier file of this kind has shown another choice
     found = remembered | found
     if records.text:

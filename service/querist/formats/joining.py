@@ -35,7 +35,7 @@ def joined(parts: Sequence[Part], left_out: list[str], options: ReadOptions) -> 
         try:
             records = from_tools(records, options)
             columns = find_columns(records, options)
-            tables.append((_marked(records, path, records.references and not columns.id), columns))
+            tables.append((_marked(records, path, records.references), columns))
         except Invalid as error:
             if len(documents) == len(about):
                 raise Invalid(f"{path}: {error}") from error

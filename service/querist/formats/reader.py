@@ -15,12 +15,13 @@ from querist.formats.fields import ReadFile, documents_of, rows_of
 from querist.formats.header import Header, lacks_header
 from querist.formats.joining import Part, is_blank_document, joined, named, without_text
 from querist.formats.lines import read_lines
+from querist.formats.mixed import with_one_text
 from querist.formats.objects import is_json, read_json
 from querist.formats.options import ReadOptions, as_list
 from querist.formats.records import Records, check_counts, check_size
 from querist.formats.references.reader import read_references
 from querist.formats.tables import read_delimited, sniff
-from querist.formats.tools import from_tools
+from querist.formats.tools import from_tools, plain_records
 from querist.formats.unpack import Unpacked, unpack, unsupported
 from querist.formats.workbooks import read_workbook
 from querist.sessions.documents import Document
@@ -79,8 +80,8 @@ def read_records(records: Records, options: ReadOptions) -> ReadFile:
 def documents_by_row(records: Records, options: ReadOptions) -> tuple[Records, list[Document | None]]:
     """For predictions: the file's rows, and each one's document, or None if it has no text."""
     options = replace(options, ignore_labels=True, text_optional=False)
-    records = from_tools(records, options)
-    copy = replace(records, numbered=list(records.numbered))
+    records = plain_records(records, options)
+    copy = with_one_text(replace(records, numbered=list(records.numbered)), options)
     documents: list[Document | None] = [None] * len(records.numbered)
     for _, document, placement in rows_of(copy, options, ReadFile()) if documents else ():
         assert placement

@@ -45,6 +45,7 @@ class Records:
     id: str | None = None
     label: str | None = None
     label_map: Mapping[str, str | None] = field(default_factory=dict)  # what the values in `label` mean
+    gathered: bool = False  # every row's text was moved into `text`, so no earlier file's choice applies
     verbatim: bool = False  # texts are final, so what looks like markup in them stays
     exported: bool = False  # it is Querist's own export of labels
     references: bool = False  # rows are references to papers

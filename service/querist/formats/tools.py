@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import get_args
 
 from querist.formats import label_studio
+from querist.formats.mixed import with_one_text
 from querist.formats.options import ReadOptions
 from querist.formats.records import Numbered, Record, Records, of_objects
 from querist.formats.references.decisions import with_decisions
@@ -18,6 +19,11 @@ _PRODIGY_FIELDS = {"answer", "accept", "label", "options", "config", "meta"}
 
 
 def from_tools(records: Records, options: ReadOptions) -> Records:
+    return with_one_text(plain_records(records, options), options)
+
+
+def plain_records(records: Records, options: ReadOptions) -> Records:
+    """With each text still in the column that the file has it in."""
     records = _without_origin(_of_other_tools(records, options))
     if is_web_of_science(records.columns) and not records.text:
         records = replace(records, text=[name for name in ("TI", "AB") if name in records.columns])

@@ -91,7 +91,7 @@ class Reference:
         """From a stored document of a file that `holds_references`."""
         text, lengths = document["text"], (document.get("placement") or {}).get("lengths")
         title = text[: lengths[0]] if lengths else text
-        cells = {_letters(name): value for name, value in document["metadata"].items()}
+        cells = {_letters(name): value for name, value in document["metadata"].items() if value}
 
         def field(name: str) -> str:
             value = next(filter(None, map(cells.get, _FIELDS[name])), "")

@@ -26,7 +26,7 @@ def refresh(
     if layout:
         columns |= set(layout.columns) - {*layout.text, layout.id, *layout.labels}
         first: Stored = next(iter(new["rows"].values()), {})
-        columns -= first.keys()  # such as a confidence, or a field that the reader derived
+        columns -= {*first, *layout.derived}  # such as a confidence, or a field that the reader derived
     before = _cells(stored, columns)
     if every_row:
         blank = columns - sent["metadata"].keys()

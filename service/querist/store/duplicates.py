@@ -24,10 +24,12 @@ class _Survey:
     joined: list[int] = field(default_factory=list)  # rows
     doubtful: list[tuple[int, ...]] = field(default_factory=list)  # pairs of rows
 
-    def file_of(self, record: Stored) -> str:
-        """One of several exports that were read together is named in its records."""
-        checksum = (record.get("placement") or {}).get("file", "")
-        return str(record["metadata"].get("source_file") or self.files.get(checksum, ""))
+    def files_of(self, record: Stored) -> list[str]:
+        """For each of its rows. One of several exports that were read together is named in its rows."""
+        placement = record.get("placement") or {}
+        upload = self.files.get(placement.get("file", ""), "")
+        rows = (record["metadata"] | own for own in (placement.get("rows") or {"0": {}}).values())
+        return [str(cells.get("source_file") or upload) for cells in rows]
 
     @property
     def counts(self) -> RecordCounts:
@@ -48,7 +50,7 @@ async def listing(store: Store, session: Session, after: int, limit: int) -> Dup
     stored = await finding.fields(store, session.keys.documents, [*joined, *sum(doubtful, ())])
     papers = {
         row: [
-            Record(id=each["id"], text=each["text"], metadata=each["metadata"], file=survey.file_of(each))
+            Record(id=each["id"], text=each["text"], metadata=each["metadata"], file=survey.files_of(each)[0])
             for each in records_in(orjson.loads(document))
         ]
         for row, document in stored.items()
@@ -81,7 +83,7 @@ async def _new_survey(store: Store, session: Session) -> _Survey:
         if row < 0:
             return
         for record in records_in(document):
-            survey.by_file[survey.file_of(record)] += rows_in(record)
+            survey.by_file.update(survey.files_of(record))
             survey.duplicates += rows_in(record)
         survey.duplicates -= 1
         survey.joined += [row] if "duplicates" in document else []
@@ -89,7 +91,7 @@ async def _new_survey(store: Store, session: Session) -> _Survey:
 
     await finding.visit_documents(store, keys, visit)
     for blank in (await finding.blanks(store, keys)).values():
-        survey.by_file[survey.file_of(blank)] += 1
+        survey.by_file.update(survey.files_of(blank))
         survey.without_text += 1
     rows = await finding.fields(store, keys.ids, [id for _, id in doubts])
     pairs = {tuple(sorted({row, int(rows[id].split()[0])})) for row, id in doubts if id in rows}

@@ -149,6 +149,7 @@ class Plan:
             raise Conflict(
                 f"{self._at(entry)}: the id {entry.id!r} is taken by a document with other content. "
                 "Use a new id, or delete that document."
+                + (" If each file numbers its own rows, use no id column." if layout else "")
             )
         only_a_label = match.positions is None and match.id != entry.id
         updated = not only_a_label and refresh(record, sent, layout, match.positions, self._kind != "weak")

@@ -86,7 +86,7 @@ local function finish(header, start)
     call('ZREMRANGEBYRANK', LAYOUTS, 0, -1 - LAYOUTS_KEPT)
     call('HINCRBY', SESSION, 'revision', 1)
   end
-  if header[6] ~= '' then call('HSET', FILES, header[5], header[6]) end
+  if header[6] ~= '' then call('HSETNX', FILES, header[5], header[6]) end
   if counter('rows') > start.rows or counter('tests') > start.tests then
     pool_grew(start.rows)
   elseif call('LLEN', LOG) > start.log or header[8] > 0 then
