@@ -17,6 +17,8 @@ import redis as redis_py
 
 from deployment import PASSWORD, Redis, is_ready
 from harness import Service, Session, corpus, environment, eventually, ok, refusal
+from querist.store import primary
+from querist.store.connection import connect
 from querist.store.layout import BULK_QUEUE, CHANGES, REWRITE_DUE, WORKERS
 
 
@@ -56,8 +58,8 @@ class Node(Redis):
         self.port = self.options["port"]
         self.client = redis_py.Redis.from_url(self.url, protocol=2)
 
-    def follow(self, primary):
-        self.client.replicaof("127.0.0.1", primary.port)
+    def follow(self, other):
+        self.client.replicaof("127.0.0.1", other.port)
         eventually(lambda: self.client.info()["master_link_status"] == "up")
 
     def files(self):
@@ -94,6 +96,24 @@ def test_the_service_follows_a_failover_behind_one_address(tmp_path):
         eventually(lambda: new.client.pubsub_numsub(CHANGES) == [(CHANGES.encode(), 1)], 30)
         eventually(lambda: len(new.client.pubsub_channels("querist:presence:*")) == 2, 30)
         assert service.children() == processes
+
+
+def test_no_connection_is_trusted_once_another_has_met_a_replica(tmp_path, monkeypatch):
+    monkeypatch.setattr(primary, "TRUSTED_SECONDS", 600)
+    with (
+        Node(tmp_path / "old") as old,
+        Node(tmp_path / "new") as new,
+        Address(old.port) as address,
+        connect(address.url) as client,
+    ):
+        pool = client.connection_pool
+        busy = pool.get_connection()
+        old.follow(new)
+        with pytest.raises(primary.NotPrimary):
+            client.ping()
+        address.port = new.port
+        pool.release(busy)
+        assert client.set("moved", 1) and new.client.exists("moved")
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 A failover moves an address to another server, but leaves open connections with the old one, which is now a
 replica. So each connection asks for its server's role before use, at most once a second, and dials again if
-that is not the primary.
+that is not the primary. Once one has met a replica, all the others of its pool ask at their next use.
 """
 
 from time import monotonic
@@ -21,14 +21,15 @@ class NotPrimary(exceptions.ConnectionError):
         super().__init__("Redis's address leads to a replica. Try again when the failover has ended.")
 
 
-def _is_trusted(connection: Any) -> bool:
-    return bool(monotonic() < getattr(connection, "trusted_until", 0))
+def _is_trusted(connection: Any, demotions: int) -> bool:
+    demotions_then, until = getattr(connection, "trust", (0, 0))
+    return bool(demotions_then == demotions and monotonic() < until)
 
 
-def _note_role(connection: Any, info: bytes) -> bool:
-    """Returns whether the server is the primary."""
+def _note_role(connection: Any, demotions: int, info: bytes) -> bool:
+    """Returns whether the server is the primary. `demotions` were counted before it was asked."""
     primary = b"role:master" in info
-    connection.trusted_until = monotonic() + TRUSTED_SECONDS if primary else 0
+    connection.trust = demotions, monotonic() + TRUSTED_SECONDS if primary else 0
     return primary
 
 
@@ -38,10 +39,10 @@ class Pool(redis.BlockingConnectionPool):
     def ensure_connection(self, connection: Any) -> None:
         for _ in range(2):
             super().ensure_connection(connection)
-            if _is_trusted(connection):
+            if _is_trusted(connection, demotions := self.demotions):
                 return
             connection.send_command(*QUESTION)
-            if _note_role(connection, connection.read_response()):
+            if _note_role(connection, demotions, connection.read_response()):
                 return
             self.demotions += 1
             connection.disconnect()
@@ -54,10 +55,10 @@ class AsyncPool(redis.asyncio.BlockingConnectionPool):
     async def ensure_connection(self, connection: Any) -> None:
         for _ in range(2):
             await super().ensure_connection(connection)
-            if _is_trusted(connection):
+            if _is_trusted(connection, demotions := self.demotions):
                 return
             await connection.send_command(*QUESTION)
-            if _note_role(connection, await connection.read_response()):
+            if _note_role(connection, demotions, await connection.read_response()):
                 return
             self.demotions += 1
             await connection.disconnect()
