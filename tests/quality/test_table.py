@@ -2,11 +2,14 @@
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 from quality.world import World
 from querist.lab.finishing import true_accuracy
 from querist.quality.evidence.scores import all_right
 from querist.quality.table.accuracy import table_accuracy
+from querist.quality.table.answers import Answers
+from querist.quality.table.combination import Combination
 from querist.quality.table.precision import Precision
 from querist.sessions.label_log import Event
 
@@ -52,6 +55,19 @@ def test_a_junk_source_costs_at_most_a_point():
         plain.log(misled.state.label_log.human.at(misled.seq)[0])
         costs.append(true_accuracy(plain.state, plain.truth) - true_accuracy(misled.state, misled.truth))
     assert np.mean(costs) <= 0.01
+
+
+def test_a_junk_source_is_left_out_and_two_that_say_the_same_are_not():
+    rng, rows, left_out = np.random.default_rng(0), np.arange(100), []
+    for _ in range(20):
+        truth, junk, guesses = np.eye(3, dtype=bool)[rng.integers(3, size=(3, 100))]
+        good = np.where(rng.random((100, 1)) < 0.7, truth, guesses)
+        unknown = np.zeros(100), np.ones(3, bool), np.full(100, -1), csr_array((3, 3))
+        answers = [Answers("rule", said, rows >= 0, *unknown) for said in (good, junk, good)]
+        weights = Combination.fit(np.full((100, 3), 1 / 3), answers, truth, False).weights
+        left_out.append(~weights[1:].reshape(3, -1).any(axis=1))
+    first, junk, second = np.transpose(left_out)
+    assert junk.mean() >= 0.8 and not (first & second).any()
 
 
 def test_a_sources_confidence_says_which_of_its_labels_to_ask_about():

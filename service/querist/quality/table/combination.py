@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from querist.features.arrays import Floats, Mask
+from querist.features.arrays import Floats, Ids, Mask
 from querist.learners.newton import Laplace, fit_logistic
 from querist.learners.scores import as_scores, decide, probabilities
 from querist.quality.table.answers import Answers
@@ -27,6 +27,7 @@ MISTAKE = 0.0, 0.5
 # Weights for pairs of a source's class and the true one. If there would be more, REPEATED_MISTAKE serves.
 MOST_MISTAKES = 48
 REPEATED_MISTAKE = 0.3, 0.5  # of the logarithm of how often people have made that correction
+JUNK_ODDS = 3  # that a source says nothing, from which it is left out: its weights would only follow chance
 FLOOR = 1e-7  # added to the model's probabilities
 MOST_VALUES = 2**21  # in the regression's design; beyond that it reads only the latest labels
 # Checks, and the standard deviations by which overruling must then have won more often than lost. The first
@@ -70,7 +71,14 @@ class Combination:
         answers, truth = [each.take(rows) for each in answers], truth[rows]
         design, means, spreads = map(np.array, zip(*_terms(proba[rows], answers, multi_label), strict=True))
         lowest = np.append(0, np.full(width - 1, -np.inf))
-        fitted = fit_logistic(design, truth, means, spreads, multi_label=multi_label, lowest=lowest)
+        sources = np.split(np.arange(1, width), len(answers))  # the places of each one's weights
+        while True:
+            fitted = fit_logistic(design, truth, means, spreads, multi_label=multi_label, lowest=lowest)
+            odds = [_log_odds_of_junk(fitted, means, spreads, own) for own in sources]
+            if max(odds, default=0) <= np.log(JUNK_ODDS):
+                break
+            junk = sources.pop(int(np.argmax(odds)))  # one at a time: two sources may say the same
+            design[junk], means[junk] = 0, 0
 
         scores = _left_out(fitted, design, truth, multi_label)
         kept, lead = _dispute(scores, answers, multi_label)
@@ -104,6 +112,16 @@ def _answered(answers: Sequence[Answers]) -> Mask:
 
 def _imported(answers: Sequence[Answers]) -> Mask:
     return answers[0].given & (answers[0].name == IMPORT)
+
+
+def _log_odds_of_junk(fitted: Laplace, means: Floats, spreads: Floats, own: Ids) -> float:
+    """The Bayes factor, by the Savage-Dickey ratio, for the weights at `own` being all zero."""
+
+    def log_density(mean: Floats, covariance: Floats) -> float:
+        return float(-(mean @ np.linalg.solve(covariance, mean) + np.linalg.slogdet(covariance)[1]) / 2)
+
+    before = log_density(means[own], np.diag(spreads[own] ** 2))
+    return log_density(fitted.mean[own], fitted.covariance[np.ix_(own, own)]) - before
 
 
 def _left_out(fitted: Laplace, design: Floats, truth: Mask, multi_label: bool) -> Floats:
