@@ -72,7 +72,8 @@ def test_answers_in_flight_survive_changes_of_classes_and_deletions(new_session,
     ok(api.delete(f"{session.path}/documents/{documents[0]['id']}"))
     ok(session.patch(rename={"sport": "food", "food": "sport"}, llm=None))
     release.set()
-    assert [each["label"] for each in eventually(lambda: weak_labels(session))] == ["sport"] * 7
+    eventually(lambda: len(weak_labels(session)) >= 7)  # they are logged in batches
+    assert [each["label"] for each in weak_labels(session)] == ["sport"] * 7
 
 
 def test_a_certificate_waits_for_the_calls_and_then_ends_them(new_session, fake, endpoint):
