@@ -82,4 +82,4 @@ def logged(session, size):
 def sign_out(page):
     click(page, "Sign out")
     click(page.get_by_role("dialog"), "Sign out")
-    page.get_by_label("API key").wait_for()
+    page.get_by_role("heading", name="Sign in", exact=True).wait_for()

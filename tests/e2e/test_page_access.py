@@ -64,7 +64,7 @@ def test_a_pasted_key_works_until_it_is_revoked(page, service):
         expect(page.get_by_text(expected)).to_be_visible()
     ok(service.api.delete(f"/v1/keys/{issued['id']}"))
     click(page, "New session", "link")
-    expect(page.get_by_label("API key")).to_be_visible()
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
 
 
 def test_the_files_need_no_key_and_a_preview_does(service):
@@ -100,6 +100,45 @@ def test_a_link_asks_before_it_replaces_a_sign_in_and_signing_out_ends_its_key(p
     sign_out(page)
     refusal(second.get("/v1/me"), 401)
     expect(page.locator(".command")).to_have_text(ok(second.get("/v1/sign-in"))["command"])
+
+
+def hold(page, path):
+    """Keeps back the page's next call to `path`. The function returned waits for it, and lets it through."""
+    held = []
+    page.route(f"**/v1/{path}?*", lambda route: route.continue_() if held else held.append(route))
+
+    def release():
+        eventually(lambda: page.title() and held)  # Playwright delivers events only during its own calls
+        held[0].continue_()
+
+    return release
+
+
+def test_a_link_signs_in_though_the_address_changes_before_the_service_answers(page, service):
+    page.goto(service.url)
+    page.get_by_role("heading", name="Sign in").wait_for()
+    release = hold(page, "sign-in")
+    page.goto(ok(service.api.post("/v1/sign-in-links", json={"role": "admin"}))["url"])
+    click(page, "Querist", "link")
+    release()
+    expect(page.get_by_role("link", name="New session")).to_be_visible()
+
+
+def test_a_link_signs_in_while_the_last_sign_out_is_on_its_way(page, service):
+    sign_in(page, service.api)
+    first = service.client(stored_key(page))
+    release_out, release_in = hold(page, "sign-out"), hold(page, "sign-in")
+    click(page, "Sign out")
+    click(page.get_by_role("dialog"), "Sign out")
+    page.wait_for_function("() => !localStorage.getItem('querist.key')")
+    page.goto(
+        ok(service.api.post("/v1/sign-in-links", json={"role": "annotator", "annotator": "bob"}))["url"]
+    )
+    release_out()
+    eventually(lambda: first.get("/v1/me").status_code == 401)
+    release_in()
+    expect(page.get_by_role("banner")).to_contain_text("bob")
+    expect(page.get_by_role("heading", name="Sessions", exact=True)).to_be_visible()
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,19 @@ import { count } from "./format.js";
 import { notify } from "./notices.js";
 import * as outbox from "./outbox.js";
 
+let lastChange = Promise.resolve();
+
+/** Changes to the sign-in run one at a time, so no view is chosen while one is on its way. */
+const inOrder = (change) => (lastChange = lastChange.then(change, change));
+
 /** Signs in with the keys that the browser keeps, and then with the link in the address, if there is one. */
-export async function restoreSignIn() {
+export function restoreSignIn() {
   const token = location.hash.match(/^#token=(.*)/)?.[1];
   if (token !== undefined) history.replaceState(null, "", location.pathname);
+  return inOrder(() => restore(token));
+}
+
+async function restore(token) {
   if (!account.signedIn() && storedKeys().length) {
     await account.restore();
     if (!account.signedIn() && token === undefined) notify(ENDED);
@@ -41,7 +50,9 @@ async function useLink(token) {
 export async function signOut(leave) {
   if (losses().length && !(await ask("Sign out?", losses(), { out: "Sign out" }))) return false;
   leave();
-  await account.signOut().catch(() => notify("This browser is signed out, but Querist could not be told."));
+  await inOrder(account.signOut).catch(() =>
+    notify("This browser is signed out, but Querist could not be told."),
+  );
   return true;
 }
 
