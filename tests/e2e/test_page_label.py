@@ -31,10 +31,29 @@ def test_leaving_releases_the_leases(page, open_session):
     session = open_session(corpus(10))
     for leave in lambda: click(page, "Find", "link"), lambda: page.goto("about:blank"):
         click(page, "Label", "link")
-        shown(page)
-        assert session.status()["leased"] == 2
+        eventually(lambda: session.status()["leased"] == 2)
         leave()
         eventually(lambda: session.status()["leased"] == 0)
+        expect(page.locator(".labeller")).to_have_count(0)
+
+
+def test_a_late_release_leaves_the_leases_of_the_next_visit(page, open_session):
+    session = open_session(corpus(10))
+    shown(page)
+    page.evaluate(
+        """() => {
+            const [send, gate] = [fetch, new Promise((open) => (window.letThrough = open))];
+            window.fetch = (url, options) => url.includes("/releases")
+                ? (window.released = gate.then(() => send(url, { ...options, signal: null })))
+                : send(url, options);
+        }"""
+    )
+    for tab, labellers in ("Find", 0), ("Label", 1):
+        click(page, tab, "link")
+        expect(page.locator(".labeller")).to_have_count(labellers)
+    assert page.evaluate("async () => (letThrough(), (await released).ok)")
+    shown(page)
+    assert session.status()["leased"] == 2
 
 
 def test_many_classes_are_searched_and_several_toggled(page, open_session):

@@ -1,7 +1,7 @@
 // The queries of one annotator. After an answer it shows the query of the model that has learnt from it.
 // A second, spare query is held for when that takes too long.
 
-import { post, postAndForget } from "./api.js";
+import { post, postAndForget, settled } from "./api.js";
 import * as outbox from "./outbox.js";
 import { sleep } from "./timing.js";
 
@@ -86,6 +86,7 @@ export class QueryQueue {
 
   /** Leases queries. A new answer aborts the call, so that no answered document is shown again. */
   async #poll(wait, signal) {
+    await settled(); // or the last queue's release could take these leases too
     await outbox.drained();
     signal.throwIfAborted();
     const reply = await post(
