@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import httpx
 import psutil
@@ -21,6 +22,8 @@ TOPICS = {
 }
 CLASSES = list(TOPICS)
 FILLER = "today people often really quite another little early report story city group"
+# Each is given once, and all lie below those that the system gives to outgoing connections.
+PORTS = iter(random.Random().sample(range(20_000, 32_768), 5_000))
 
 
 def corpus(size, seed=0, classes=CLASSES):
@@ -40,8 +43,10 @@ def unlabelled(documents):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    for port in PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("no port is free")
 
 
 def eventually(check, seconds=90):

@@ -28,18 +28,15 @@ def service(tmp_path_factory, redis):
 
 
 def celery(redis, *arguments):
-    command = [
-        sys.executable,
-        "-m",
-        "celery",
-        "-A",
-        "querist_workers.app",
-        *arguments,
-        "--timeout",
-        "3",
-        "--json",
-    ]
-    return json.loads(subprocess.check_output(command, env=environment(redis_url=redis.url)))
+    """The replies of both workers. Celery waits a fixed time for them, so a busy one is asked again."""
+    command = [sys.executable, "-m", "celery", "-A", "querist_workers.app", *arguments, "--json"]
+
+    def ask():
+        env = environment(redis_url=redis.url)
+        done = subprocess.run([*command, "--timeout", "3"], env=env, stdout=subprocess.PIPE, check=False)
+        return done.returncode == 0 and len(replies := json.loads(done.stdout)) == 2 and replies
+
+    return eventually(ask)
 
 
 def test_inspect_and_task_events_show_every_kind_of_work(service, redis):

@@ -63,7 +63,6 @@ def test_a_pasted_key_works_until_it_is_revoked(page, service):
         click(page, "Sign in")
         expect(page.get_by_text(expected)).to_be_visible()
     ok(service.api.delete(f"/v1/keys/{issued['id']}"))
-    click(page, "New session", "link")
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
 
 
@@ -181,6 +180,7 @@ def test_remove_ends_any_holders_access_or_says_that_it_could_not(page, service,
     for name, key in keys.items():
         remove(name, "Remove")
         expect(page.locator(".listed", has=page.get_by_text(name, exact=True))).to_be_hidden()
+        expect(page.get_by_text("Working…")).to_be_hidden()
         refusal(service.client(key).get(session.path), 401)
     assert session.status()["labelled"] == 2
 
